@@ -10,7 +10,7 @@
 #include "supervisor.h"
 
 enum {
-    MOST_LOGS = 2000, /* each takes a descriptor */
+    MAX_LOGS = 2000, /* each takes a descriptor */
     TURN_MS = 100,
     LINES_A_TURN =
         1000, /* of one log; a follower skips ahead of a flood, which no reader could keep up with */
@@ -114,8 +114,8 @@ static bool tail_open(struct tail *tail, struct request *request, size_t limit, 
         reply_error(request, "not_found", "no service or supervisor is called '%s'", request->name);
         return false;
     }
-    if (arrlen(tail->sources) > MOST_LOGS) {
-        reply_error(request, "refused", "no more than %d logs are merged; choose a service", MOST_LOGS);
+    if (arrlen(tail->sources) > MAX_LOGS) {
+        reply_error(request, "refused", "no more than %d logs are merged; choose a service", MAX_LOGS);
         return false;
     }
     for (struct source *source = tail->sources; source < tail->sources + arrlen(tail->sources); source++) {

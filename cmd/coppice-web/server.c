@@ -7,7 +7,7 @@
 #include "handlers.h"
 #include "page.h"
 
-enum { MOST_CONNECTIONS = 1024 };
+enum { MAX_CONNECTIONS = 1024 };
 
 struct route {
     const char *method;
@@ -105,7 +105,7 @@ struct MHD_Daemon *server_start(struct server *server, int listening_socket)
     json_object_seed(0); /* which Jansson asks for before there are threads */
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listening_socket, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, HTTP_IDLE_SECONDS, NULL},
         {MHD_OPTION_END, 0, NULL},
     };

@@ -6,10 +6,10 @@
 #include "supervisor.h"
 
 /* Takes over the operation. */
-static void relay(struct request *request, json_t *operation, enum patience patience, unsigned status)
+static void relay(struct request *request, json_t *operation, enum timeout timeout, unsigned status)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
-    AUTO_JSON json_t *result = supervisor_call(request, &client, operation, patience);
+    AUTO_JSON json_t *result = supervisor_call(request, &client, operation, timeout);
     json_decref(operation);
     if (result)
         reply_json(request, status, result);

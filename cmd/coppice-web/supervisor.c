@@ -16,21 +16,21 @@ static int wait_for_change(const struct request *request, struct client *client)
 }
 
 int supervisor_exchange(const struct request *request, struct client *client, json_t *operation,
-                        enum patience patience, json_t **reply)
+                        enum timeout timeout, json_t **reply)
 {
     int error = client_open(client, request->state_folder);
     if (!error)
         error = client_send(client, operation);
-    if (!error && patience == UNTIL_DONE)
+    if (!error && timeout == UNTIL_DONE)
         error = wait_for_change(request, client);
     return error ? error : client_receive(client, ANSWER_SECONDS * 1000, reply);
 }
 
 json_t *supervisor_call(struct request *request, struct client *client, json_t *operation,
-                        enum patience patience)
+                        enum timeout timeout)
 {
     AUTO_JSON json_t *reply = NULL;
-    int error = supervisor_exchange(request, client, operation, patience, &reply);
+    int error = supervisor_exchange(request, client, operation, timeout, &reply);
     const json_t *refusal = json_object_get(reply, "error");
     if (error == -ENOENT || error == -ECONNREFUSED)
         reply_error(request, "no_stack", "no stack is running");

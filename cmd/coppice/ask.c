@@ -48,16 +48,16 @@ static int exchange(const char *state_folder, json_t *request, millis timeout, j
     return ask_judge(reply);
 }
 
-int ask(const struct invocation *invocation, json_t *request, json_t **result)
+int ask(const struct cli_args *cli, json_t *request, json_t **result)
 {
     AUTO_JSON json_t *owned = request;
-    const char *limit = flag_value(invocation, "timeout");
+    const char *limit = flag_value(cli, "timeout");
     millis timeout = FOREVER;
     if (limit && !flag_duration("timeout", limit, &timeout))
         return EXIT_USAGE;
-    if (flag_given(invocation, "no-wait"))
+    if (flag_given(cli, "no-wait"))
         json_object_set_new(request, "cast", json_true());
-    AUTO_FREE char *state_folder = locate_state_folder(invocation);
+    AUTO_FREE char *state_folder = locate_state_folder(cli);
     return state_folder ? exchange(state_folder, owned, timeout, result) : EXIT_NO_STACK;
 }
 
@@ -67,28 +67,27 @@ void ask_print_json(const json_t *value)
     putchar('\n');
 }
 
-int ask_and_print(const struct invocation *invocation, json_t *request, void (*print)(const json_t *result))
+int ask_and_print(const struct cli_args *cli, json_t *request, void (*print)(const json_t *result))
 {
     AUTO_JSON json_t *result = NULL;
-    int code = ask(invocation, request, &result);
-    if (!code && flag_given(invocation, "json"))
+    int code = ask(cli, request, &result);
+    if (!code && flag_given(cli, "json"))
         ask_print_json(result);
     else if (!code && print)
         print(result);
     return code;
 }
 
-json_t *ask_words(const struct invocation *invocation, int first)
+json_t *ask_words(const struct cli_args *cli, int first)
 {
     json_t *words = json_array();
-    for (int index = first; index < invocation->arg_count; index++)
-        json_array_append_new(words, json_text(invocation->args[index]));
+    for (int index = first; index < cli->arg_count; index++)
+        json_array_append_new(words, json_text(cli->args[index]));
     return words;
 }
 
-int ask_about_names(const struct invocation *invocation)
+int ask_about_names(const struct cli_args *cli)
 {
-    json_t *request =
-        json_pack("{ss so}", "op", invocation->command->name, "names", ask_words(invocation, 0));
-    return ask_and_print(invocation, request, NULL);
+    json_t *request = json_pack("{ss so}", "op", cli->command->name, "names", ask_words(cli, 0));
+    return ask_and_print(cli, request, NULL);
 }

@@ -8,14 +8,14 @@
 extern const struct flag ask_timeout_flags[];
 
 int ask_judge(const json_t *reply);
-/* Takes over `request`, and makes it of the stack that the invocation means; with --no-wait, as a cast. */
-int ask(const struct invocation *invocation, json_t *request, json_t **result);
+/* Takes over `request`, and makes it of the stack that the cli means; with --no-wait, as a cast. */
+int ask(const struct cli_args *cli, json_t *request, json_t **result);
 /* The same, and then prints the result: as it is with --json, and otherwise by `print`, unless that is NULL.
  */
-int ask_and_print(const struct invocation *invocation, json_t *request, void (*print)(const json_t *result));
+int ask_and_print(const struct cli_args *cli, json_t *request, void (*print)(const json_t *result));
 
 /* The arguments from `first` on, as a list. */
-json_t *ask_words(const struct invocation *invocation, int first);
+json_t *ask_words(const struct cli_args *cli, int first);
 /* Applies the operation that is named like the command to the names on the command line. */
-int ask_about_names(const struct invocation *invocation);
+int ask_about_names(const struct cli_args *cli);
 void ask_print_json(const json_t *value);

@@ -5,9 +5,9 @@
 
 #include "locate.h"
 #include "log/printable.h"
-#include "loop/alarm.h"
+#include "loop/timer.h"
 
-enum { FIRST_PAUSE_MS = 3000, LONGEST_PAUSE_MS = 5 * 60 * 1000, MOST_NAMED = 5 };
+enum { FIRST_PAUSE_MS = 3000, LONGEST_PAUSE_MS = 5 * 60 * 1000, MAX_NAMED = 5 };
 
 static void add_unsettled(const json_t *rows, struct text *out)
 {
@@ -17,13 +17,13 @@ static void add_unsettled(const json_t *rows, struct text *out)
         const char *state = json_get_string(row, "state"), *exit = json_get_string(row, "last_exit");
         bool is_unsettled =
             !strcmp(state, "starting") || !strcmp(state, "stopping") || !strcmp(state, "backoff");
-        if (!is_unsettled || count++ >= MOST_NAMED)
+        if (!is_unsettled || count++ >= MAX_NAMED)
             continue;
         text_printf(out, "\n  %s: %s%s", json_get_string(row, "name"), state, *exit ? "; last time it " : "");
         printable_add(out, exit, strlen(exit), false);
     }
-    if (count > MOST_NAMED)
-        text_printf(out, "\n  and %d more", count - MOST_NAMED);
+    if (count > MAX_NAMED)
+        text_printf(out, "\n  and %d more", count - MAX_NAMED);
 }
 
 static void tell(const struct client *client, const char *state_folder, const char *opening)
@@ -40,9 +40,9 @@ static void tell(const struct client *client, const char *state_folder, const ch
 
 int await_reply(struct client *client, const char *state_folder, millis timeout, json_t **reply)
 {
-    millis began = alarm_now();
+    millis began = loop_now();
     for (millis pause = FIRST_PAUSE_MS;; pause = pause < LONGEST_PAUSE_MS ? pause * 2 : pause) {
-        millis left = timeout - (alarm_now() - began);
+        millis left = timeout - (loop_now() - began);
         int error = client_receive(client, (int)(left < 0 ? 0 : left < pause ? left : pause), reply);
         if (error != -ETIMEDOUT)
             return error;

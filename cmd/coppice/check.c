@@ -7,7 +7,7 @@
 #include "plan/review.h"
 #include "rehearsal.h"
 
-enum { MOST_REHEARSED = 1000, MOST_REHEARSED_EDGES = 10000 };
+enum { MAX_REHEARSED = 1000, MAX_REHEARSED_EDGES = 10000 };
 
 /* What each crash restarts under this scope, by entry. A job has finished, and cannot crash. */
 static size_t *restarts_under(const struct plan *plan, enum restart_scope scope)
@@ -30,7 +30,7 @@ static size_t *restarts_under(const struct plan *plan, enum restart_scope scope)
 
 static void review_scope(const struct plan *plan, struct diag *diag)
 {
-    if (plan->spec->scope_is_written || !is_within(plan, MOST_REHEARSED, MOST_REHEARSED_EDGES))
+    if (plan->spec->scope_is_written || !is_within(plan, MAX_REHEARSED, MAX_REHEARSED_EDGES))
         return;
     AUTO_FREE size_t *now = restarts_under(plan, SCOPE_REST), *least = restarts_under(plan, SCOPE_DEPENDENTS);
     size_t total = 0, spared = 0, worst = 0;
@@ -98,23 +98,23 @@ static void print_summary(const struct plan *plan, const struct diag *diag)
     putchar('\n');
 }
 
-static int check_run(const struct invocation *invocation)
+static int check_run(const struct cli_args *cli)
 {
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
-    int code = load_stack_quietly(invocation, &stack, &diag);
+    int code = load_stack_quietly(cli, &stack, &diag);
     if (code != EXIT_DONE && !diag.errors) /* there is no file */
         return code;
     if (code == EXIT_DONE) {
         plan_review(stack.plan, &diag);
         review_scope(stack.plan, &diag);
     }
-    if (code == EXIT_DONE && flag_given(invocation, "host"))
+    if (code == EXIT_DONE && flag_given(cli, "host"))
         plan_review_host(stack.plan, &diag);
-    if (flag_given(invocation, "strict"))
+    if (flag_given(cli, "strict"))
         make_warnings_errors(&diag);
 
-    if (flag_given(invocation, "json")) {
+    if (flag_given(cli, "json")) {
         print_json(&diag);
     } else {
         print_findings(&diag);

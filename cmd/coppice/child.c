@@ -30,23 +30,23 @@ static void print_counts(const json_t *result)
         printf("%-12s %lld\n", *key, json_get_integer(result, *key));
 }
 
-static int start(const struct invocation *invocation)
+static int start(const struct cli_args *cli)
 {
     /* Before the "--" there is a supervisor and a name, or a template alone. */
-    int named = invocation->args_before_dashes;
+    int named = cli->args_before_dashes;
     if (named > 3 || named < 2)
         return fail(EXIT_USAGE, "usage: coppice child start SUPERVISOR NAME -- COMMAND...\n"
                                 "            or: coppice child start TEMPLATE -- ARG...");
-    json_t *request = json_pack("{ss so so}", "op", "child_start", "supervisor",
-                                json_text(invocation->args[1]), "args", ask_words(invocation, named));
+    json_t *request = json_pack("{ss so so}", "op", "child_start", "supervisor", json_text(cli->args[1]),
+                                "args", ask_words(cli, named));
     if (named == 3)
-        json_object_set_new(request, "name", json_text(invocation->args[2]));
-    if (flag_given(invocation, "restart"))
-        json_object_set_new(request, "restart", json_text(flag_value(invocation, "restart")));
-    return ask_and_print(invocation, request, print_name);
+        json_object_set_new(request, "name", json_text(cli->args[2]));
+    if (flag_given(cli, "restart"))
+        json_object_set_new(request, "restart", json_text(flag_value(cli, "restart")));
+    return ask_and_print(cli, request, print_name);
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     static const struct {
         const char *verb, *key;
@@ -58,18 +58,17 @@ static int run(const struct invocation *invocation)
         {"which", "supervisor", print_children},
         {"count", "supervisor", print_counts},
     };
-    const char *verb = invocation->args[0];
+    const char *verb = cli->args[0];
     if (strcmp(verb, "start") == 0)
-        return start(invocation);
+        return start(cli);
     for (size_t index = 0; index < COUNT_OF(operations); index++) {
         if (strcmp(verb, operations[index].verb) != 0)
             continue;
-        if (invocation->arg_count > 2)
+        if (cli->arg_count > 2)
             return fail(EXIT_USAGE, "'child %s' takes one name", verb);
-        return ask_and_print(invocation,
-                             json_pack("{ss+ so}", "op", "child_", verb, operations[index].key,
-                                       json_text(invocation->args[1])),
-                             operations[index].print);
+        return ask_and_print(
+            cli, json_pack("{ss+ so}", "op", "child_", verb, operations[index].key, json_text(cli->args[1])),
+            operations[index].print);
     }
     return fail(EXIT_USAGE, "there is no 'child %s'; choose from " VERBS, verb);
 }

@@ -35,7 +35,7 @@ struct given_flag {
     const char *value;
 };
 
-struct invocation {
+struct cli_args {
     const struct command *command;
     struct given_flag *flags; /* a growing array, in the order given */
     char **args;              /* ends with NULL */
@@ -52,9 +52,9 @@ struct command {
     unsigned common_flags;
     const struct flag *flags;
     int min_args, max_args;
-    const char *verbs;                               /* "a|b|c" if the first argument is one of these */
-    enum completion completion;                      /* of the other arguments */
-    int (*run)(const struct invocation *invocation); /* returns the exit code */
+    const char *verbs;                      /* "a|b|c" if the first argument is one of these */
+    enum completion completion;             /* of the other arguments */
+    int (*run)(const struct cli_args *cli); /* returns the exit code */
 };
 
 extern const struct command *const commands[]; /* ends with NULL */
@@ -64,11 +64,11 @@ extern const struct command *const hidden_commands[];
 /* Every flag that the command takes, common ones and --help included, as a growing array. */
 struct flag *command_flags(const struct command *command);
 
-bool flag_given(const struct invocation *invocation, const char *name);
+bool flag_given(const struct cli_args *cli, const char *name);
 /* The last value given, or NULL. */
-const char *flag_value(const struct invocation *invocation, const char *name);
+const char *flag_value(const struct cli_args *cli, const char *name);
 /* Every value given, as a growing array. */
-const char **flag_values(const struct invocation *invocation, const char *name);
+const char **flag_values(const struct cli_args *cli, const char *name);
 
 /* False, after saying why, if the value of a flag is no duration. */
 bool flag_duration(const char *name, const char *value, millis *out);

@@ -11,7 +11,7 @@
 #include "run/run.h"
 
 /* It may still be waiting for whoever reads its output. */
-enum { EXIT_PATIENCE_MS = 5000 };
+enum { EXIT_TIMEOUT_MS = 5000 };
 
 static int stop_orphans(const char *state_folder)
 {
@@ -19,7 +19,7 @@ static int stop_orphans(const char *state_folder)
     return access(journal, F_OK) == 0 ? run_stop_orphans(state_folder) : EXIT_NO_STACK;
 }
 
-static int stop_stack(const struct invocation *invocation, const char *state_folder)
+static int stop_stack(const struct cli_args *cli, const char *state_folder)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     int error = client_open(&client, state_folder);
@@ -30,7 +30,7 @@ static int stop_stack(const struct invocation *invocation, const char *state_fol
     if (error)
         return locate_running(state_folder, NULL);
 
-    bool is_cast = flag_given(invocation, "no-wait");
+    bool is_cast = flag_given(cli, "no-wait");
     AUTO_CLOSE int supervisor = client.supervisor ? (int)syscall(SYS_pidfd_open, client.supervisor, 0) : -1;
     AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "down", "cast", is_cast), *reply = NULL;
     client_send(&client, request);
@@ -38,17 +38,17 @@ static int stop_stack(const struct invocation *invocation, const char *state_fol
     if (code || (reply && is_cast))
         return code;
     if (supervisor >= 0)
-        poll(&(struct pollfd){.fd = supervisor, .events = POLLIN}, 1, EXIT_PATIENCE_MS);
+        poll(&(struct pollfd){.fd = supervisor, .events = POLLIN}, 1, EXIT_TIMEOUT_MS);
     /* Without a reply it was ending already, or has been killed. */
     code = reply ? EXIT_DONE : stop_orphans(state_folder);
     return code == EXIT_NO_STACK ? EXIT_DONE : code;
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    AUTO_FREE char *state_folder = locate_state_folder(invocation);
-    int code = state_folder ? stop_stack(invocation, state_folder) : EXIT_NO_STACK;
-    if (!code && flag_given(invocation, "json"))
+    AUTO_FREE char *state_folder = locate_state_folder(cli);
+    int code = state_folder ? stop_stack(cli, state_folder) : EXIT_NO_STACK;
+    if (!code && flag_given(cli, "json"))
         puts("{}");
     return code;
 }

@@ -39,11 +39,11 @@ static void ignore_change(void *context, const char *file)
     (void)context, (void)file;
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     AUTO_FOLLOWER struct follower follower = FOLLOWER_EMPTY;
-    int code = follower_read_flags(&follower, invocation);
-    AUTO_FREE char *state_folder = code ? NULL : locate_state_folder(invocation);
+    int code = follower_read_flags(&follower, cli);
+    AUTO_FREE char *state_folder = code ? NULL : locate_state_folder(cli);
     if (!state_folder)
         return code ? code : EXIT_NO_STACK;
     AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder), *rotated = xasprintf("%s.1", path);

@@ -16,10 +16,10 @@
 #define DIGITS "0123456789"
 #define WORD LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_.-"
 
-enum { LONGEST_NAMESPACE = 63, MOST_REPLICA_DIGITS = 6 };
+enum { LONGEST_NAMESPACE = 63, MAX_REPLICA_DIGITS = 6 };
 
 struct job {
-    const struct invocation *invocation;
+    const struct cli_args *cli;
     struct export_source source;
     const char **paths; /* ends with NULL */
     struct arena *arena;
@@ -34,7 +34,7 @@ static bool consists_of(const char *text, const char *allowed)
 static int set_replicas(const struct plan *plan, const char *setting, int *replicas)
 {
     const char *number = strchr(setting, '=');
-    if (!number || !consists_of(number + 1, DIGITS) || strlen(number + 1) > MOST_REPLICA_DIGITS)
+    if (!number || !consists_of(number + 1, DIGITS) || strlen(number + 1) > MAX_REPLICA_DIGITS)
         return fail(EXIT_USAGE, "--replicas takes SERVICE=N, with N from 0 to 999999, not '%s'", setting);
     AUTO_FREE char *name = xasprintf("%.*s", (int)(number - setting), setting);
     int entry = load_entry(plan->spec, name), count = (int)strtol(number + 1, NULL, 10);
@@ -52,9 +52,8 @@ static int set_replicas(const struct plan *plan, const char *setting, int *repli
 
 static int to_kubernetes(struct job *job)
 {
-    const char *image = flag_value(job->invocation, "image"),
-               *namespace = flag_value(job->invocation, "namespace");
-    const char *given_workdir = flag_value(job->invocation, "workdir");
+    const char *image = flag_value(job->cli, "image"), *namespace = flag_value(job->cli, "namespace");
+    const char *given_workdir = flag_value(job->cli, "workdir");
     char *workdir = arena_strdup(job->arena, given_workdir ? given_workdir : "/app");
     if (!image)
         return fail(EXIT_USAGE,
@@ -72,7 +71,7 @@ static int to_kubernetes(struct job *job)
         *--end = '\0';
 
     AUTO_ARRAY int *replicas = ints_filled(job->source.plan->count, UNSET);
-    AUTO_ARRAY const char **settings = flag_values(job->invocation, "replicas");
+    AUTO_ARRAY const char **settings = flag_values(job->cli, "replicas");
     EACH (setting, settings)
         if (set_replicas(job->source.plan, setting, replicas) != EXIT_DONE)
             return EXIT_USAGE;
@@ -91,10 +90,10 @@ static int to_systemd(struct job *job)
 {
     struct systemd_options options = {
         .program = absolute("/proc/self/exe", job->arena),
-        .name = flag_value(job->invocation, "name"),
-        .run_as = flag_value(job->invocation, "run-as"),
+        .name = flag_value(job->cli, "name"),
+        .run_as = flag_value(job->cli, "run-as"),
     };
-    bool is_user_unit = flag_given(job->invocation, "user");
+    bool is_user_unit = flag_given(job->cli, "user");
     if (options.name && !spec_is_name(options.name))
         return fail(EXIT_USAGE, "'%s' is not a name: use letters, digits, '_', '.' and '-'", options.name);
     if (options.run_as && is_user_unit)
@@ -122,17 +121,17 @@ static const struct target {
     {"systemd", {"user", "run-as", "name"}, to_systemd},
 };
 
-static const struct target *choose_target(const struct invocation *invocation)
+static const struct target *choose_target(const struct cli_args *cli)
 {
     const struct target *chosen = NULL;
     for (const struct target *target = targets; target < targets + COUNT_OF(targets); target++)
-        if (strcmp(target->name, invocation->args[0]) == 0)
+        if (strcmp(target->name, cli->args[0]) == 0)
             chosen = target;
     if (!chosen)
-        fail(EXIT_USAGE, "cannot export to '%s'; use kubernetes or systemd", invocation->args[0]);
+        fail(EXIT_USAGE, "cannot export to '%s'; use kubernetes or systemd", cli->args[0]);
     for (const struct target *other = targets; chosen && other < targets + COUNT_OF(targets); other++)
         for (const char *const *flag = other->own_flags; other != chosen && *flag; flag++)
-            if (flag_given(invocation, *flag)) {
+            if (flag_given(cli, *flag)) {
                 fail(EXIT_USAGE, "--%s is for 'export %s'", *flag, other->name);
                 return NULL;
             }
@@ -166,18 +165,18 @@ static int write_files(const struct job *job, const char *folder)
     return EXIT_DONE;
 }
 
-static int run_export(const struct invocation *invocation)
+static int run_export(const struct cli_args *cli)
 {
     AUTO(arena_release) struct arena arena = {0};
-    const struct target *target = choose_target(invocation);
-    const char **paths = target ? load_paths(invocation, &arena) : NULL;
+    const struct target *target = choose_target(cli);
+    const char **paths = target ? load_paths(cli, &arena) : NULL;
     if (!paths)
         return EXIT_USAGE;
 
     /* The inputs remember what they have read, so the document is that of the very same stack. */
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
-    struct job job = {.invocation = invocation, .source.diag = &diag, .paths = paths, .arena = &arena};
+    struct job job = {.cli = cli, .source.diag = &diag, .paths = paths, .arena = &arena};
     struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
     int code = EXIT_USAGE;
     if (stack_load(inputs, &stack, &diag) == 0 &&
@@ -191,8 +190,8 @@ static int run_export(const struct invocation *invocation)
     AUTO(export_files_release) struct export_file *files = job.files;
     if (code != EXIT_DONE || diag.errors)
         return EXIT_USAGE;
-    if (flag_given(invocation, "output"))
-        return write_files(&job, flag_value(invocation, "output"));
+    if (flag_given(cli, "output"))
+        return write_files(&job, flag_value(cli, "output"));
     EACH (file, files)
         fputs(file.contents.bytes, stdout);
     return EXIT_DONE;

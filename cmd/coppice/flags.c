@@ -33,24 +33,24 @@ struct flag *command_flags(const struct command *command)
     return flags;
 }
 
-const char **flag_values(const struct invocation *invocation, const char *name)
+const char **flag_values(const struct cli_args *cli, const char *name)
 {
     const char **values = NULL;
-    EACH (given, invocation->flags)
+    EACH (given, cli->flags)
         if (strcmp(given.flag->name, name) == 0)
             arrput(values, given.value ? given.value : "");
     return values;
 }
 
-const char *flag_value(const struct invocation *invocation, const char *name)
+const char *flag_value(const struct cli_args *cli, const char *name)
 {
-    AUTO_ARRAY const char **values = flag_values(invocation, name);
+    AUTO_ARRAY const char **values = flag_values(cli, name);
     return values ? arrlast(values) : NULL;
 }
 
-bool flag_given(const struct invocation *invocation, const char *name)
+bool flag_given(const struct cli_args *cli, const char *name)
 {
-    return flag_value(invocation, name) != NULL;
+    return flag_value(cli, name) != NULL;
 }
 
 bool flag_duration(const char *name, const char *value, millis *out)

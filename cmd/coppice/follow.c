@@ -18,15 +18,15 @@ const struct flag follow_flags[] = {
     {0},
 };
 
-int follower_read_flags(struct follower *follower, const struct invocation *invocation)
+int follower_read_flags(struct follower *follower, const struct cli_args *cli)
 {
-    const char *last = flag_value(invocation, "lines");
+    const char *last = flag_value(cli, "lines");
     if (last && (!*last || last[strspn(last, "0123456789")]))
         return fail(EXIT_USAGE, "-n takes a number of lines, not '%s'", last);
     follower->last = last ? strtoul(last, NULL, 10) : LOG_EVERY_LINE;
-    follower->extent = flag_given(invocation, "follow") ? LOG_FOLLOW : LOG_UNTIL_NOW;
-    follower->raw = flag_given(invocation, "raw");
-    follower->json = flag_given(invocation, "json");
+    follower->extent = flag_given(cli, "follow") ? LOG_FOLLOW : LOG_UNTIL_NOW;
+    follower->raw = flag_given(cli, "raw");
+    follower->json = flag_given(cli, "json");
     follower->colour = colour_wanted(STDOUT_FILENO);
     follower->terminal = isatty(STDOUT_FILENO);
     return follower->raw && follower->json ? fail(EXIT_USAGE, "choose one of --raw and --json") : EXIT_DONE;

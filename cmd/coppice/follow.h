@@ -21,7 +21,7 @@ struct follower {
 
 /* These two return an exit code. The folder is borrowed; it need not exist, and may be removed and come back.
  */
-int follower_read_flags(struct follower *follower, const struct invocation *invocation);
+int follower_read_flags(struct follower *follower, const struct cli_args *cli);
 int follower_watch(struct follower *follower, const char *folder);
 void follower_release(struct follower *follower);
 

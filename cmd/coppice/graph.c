@@ -3,23 +3,23 @@
 #include "load.h"
 #include "plan/drawing.h"
 
-static int run_graph(const struct invocation *invocation)
+static int run_graph(const struct cli_args *cli)
 {
-    const char *format = flag_value(invocation, "format");
-    bool json = flag_given(invocation, "json"), mermaid = format && strcasecmp(format, "mermaid") == 0;
+    const char *format = flag_value(cli, "format");
+    bool json = flag_given(cli, "json"), mermaid = format && strcasecmp(format, "mermaid") == 0;
     if (format && json)
         return fail(EXIT_USAGE, "give either --format or --json");
     if (format && !mermaid && strcasecmp(format, "dot") != 0)
         return fail(EXIT_USAGE, "unknown format '%s'; use dot or mermaid", format);
 
     AUTO(stack_release) struct stack stack = {0};
-    int code = load_stack(invocation, &stack);
+    int code = load_stack(cli, &stack);
     if (code != EXIT_DONE)
         return code;
-    bool complete = json || flag_given(invocation, "all-edges");
+    bool complete = json || flag_given(cli, "all-edges");
     AUTO(drawing_release)
-    struct drawing drawing = flag_given(invocation, "tree") ? drawing_of_tree(stack.plan, complete)
-                                                            : drawing_of_graph(stack.plan, complete);
+    struct drawing drawing = flag_given(cli, "tree") ? drawing_of_tree(stack.plan, complete)
+                                                     : drawing_of_graph(stack.plan, complete);
     if (json)
         drawing_write_json(&drawing, stdout);
     else if (mermaid)

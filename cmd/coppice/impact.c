@@ -5,7 +5,7 @@
 #include "load.h"
 #include "rehearsal.h"
 
-enum { MOST_RANKED = 10000, MOST_RANKED_EDGES = 100000 };
+enum { MAX_RANKED = 10000, MAX_RANKED_EDGES = 100000 };
 
 static int wider(int width, const char *name)
 {
@@ -156,7 +156,7 @@ static void print_ranking(const struct rank *ranks, struct toll total)
 
 static int show_ranking(const struct plan *plan, bool as_json)
 {
-    if (!is_within(plan, MOST_RANKED, MOST_RANKED_EDGES))
+    if (!is_within(plan, MAX_RANKED, MAX_RANKED_EDGES))
         return fail(EXIT_USAGE, "a ranking takes at most 10,000 services and instances, and 100,000 edges; "
                                 "name a service");
     AUTO_ARRAY struct rank *ranks = rank_all(plan);
@@ -172,15 +172,14 @@ static int show_ranking(const struct plan *plan, bool as_json)
     return EXIT_DONE;
 }
 
-static int run_impact(const struct invocation *invocation)
+static int run_impact(const struct cli_args *cli)
 {
     AUTO(stack_release) struct stack stack = {0};
-    int code = load_stack(invocation, &stack);
+    int code = load_stack(cli, &stack);
     if (code != EXIT_DONE)
         return code;
-    bool as_json = flag_given(invocation, "json");
-    return invocation->arg_count ? show_one(stack.plan, invocation->args[0], as_json)
-                                 : show_ranking(stack.plan, as_json);
+    bool as_json = flag_given(cli, "json");
+    return cli->arg_count ? show_one(stack.plan, cli->args[0], as_json) : show_ranking(stack.plan, as_json);
 }
 
 const struct command command_impact = {

@@ -5,11 +5,11 @@
 
 #include "load.h"
 
-static int import_run(const struct invocation *invocation)
+static int import_run(const struct cli_args *cli)
 {
-    struct import_request request = {.files = (const char *const *)invocation->args,
+    struct import_request request = {.files = (const char *const *)cli->args,
                                      .environment = (const char *const *)environ,
-                                     .containers = flag_given(invocation, "containers")};
+                                     .containers = flag_given(cli, "containers")};
     AUTO(diag_release) struct diag diag = {0};
     AUTO_TEXT struct text yaml = {0};
     int error = import_stack(&request, &yaml, &diag);

@@ -48,9 +48,9 @@ static int create(const char *path, const char *contents)
     return error;
 }
 
-static int init_run(const struct invocation *invocation)
+static int init_run(const struct cli_args *cli)
 {
-    const char *path = flag_value(invocation, "file");
+    const char *path = flag_value(cli, "file");
     if (!path) /* coppice.yaml would hide a coppice.yml */
         path = access("coppice.yml", F_OK) == 0 ? "coppice.yml" : "coppice.yaml";
     int error = create(path, starter);

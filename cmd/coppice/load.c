@@ -18,9 +18,9 @@ static const char *shortest_path(const char *real_path)
     return here && strlen(here) == length && strncmp(here, real_path, length) == 0 ? name : real_path;
 }
 
-const char **load_paths(const struct invocation *invocation, struct arena *arena)
+const char **load_paths(const struct cli_args *cli, struct arena *arena)
 {
-    AUTO_ARRAY const char **paths = flag_values(invocation, "file");
+    AUTO_ARRAY const char **paths = flag_values(cli, "file");
     if (!paths) {
         AUTO_FREE char *found = address_find_file();
         if (!found) {
@@ -34,10 +34,10 @@ const char **load_paths(const struct invocation *invocation, struct arena *arena
     return arena_copy(arena, paths, arrlenu(paths) * sizeof *paths);
 }
 
-int load_stack_quietly(const struct invocation *invocation, struct stack *out, struct diag *diag)
+int load_stack_quietly(const struct cli_args *cli, struct stack *out, struct diag *diag)
 {
     AUTO(arena_release) struct arena arena = {0};
-    const char **paths = load_paths(invocation, &arena);
+    const char **paths = load_paths(cli, &arena);
     if (!paths)
         return EXIT_USAGE;
     struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
@@ -46,10 +46,10 @@ int load_stack_quietly(const struct invocation *invocation, struct stack *out, s
     return error ? EXIT_USAGE : EXIT_DONE;
 }
 
-int load_stack(const struct invocation *invocation, struct stack *out)
+int load_stack(const struct cli_args *cli, struct stack *out)
 {
     AUTO(diag_release) struct diag diag = {0};
-    int code = load_stack_quietly(invocation, out, &diag);
+    int code = load_stack_quietly(cli, out, &diag);
     print_findings(&diag);
     return code;
 }

@@ -6,12 +6,12 @@
 
 /* The files that -f names or else the one that is found, then NULL, in the arena. NULL, after saying so, if
  * there is none. */
-const char **load_paths(const struct invocation *invocation, struct arena *arena);
+const char **load_paths(const struct cli_args *cli, struct arena *arena);
 
 /* Returns EXIT_DONE or, after printing every error, EXIT_USAGE. */
-int load_stack(const struct invocation *invocation, struct stack *out);
+int load_stack(const struct cli_args *cli, struct stack *out);
 /* The same, but what is found in the file goes to `diag`. */
-int load_stack_quietly(const struct invocation *invocation, struct stack *out, struct diag *diag);
+int load_stack_quietly(const struct cli_args *cli, struct stack *out, struct diag *diag);
 
 /* To standard error, in colour if that is a terminal that wants it. */
 void print_findings(const struct diag *diag);

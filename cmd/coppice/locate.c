@@ -119,13 +119,13 @@ static char *locate_by_name(const char *name)
     return NULL;
 }
 
-char *locate_state_folder(const struct invocation *invocation)
+char *locate_state_folder(const struct cli_args *cli)
 {
-    const char *name = flag_value(invocation, "name");
+    const char *name = flag_value(cli, "name");
     if (name)
         return locate_by_name(name);
 
-    AUTO_ARRAY const char **files = flag_values(invocation, "file");
+    AUTO_ARRAY const char **files = flag_values(cli, "file");
     AUTO_FREE char *found = files ? NULL : address_find_file();
     char *folder = address_state_folder(NULL, files ? files[0] : found);
     if (!folder)

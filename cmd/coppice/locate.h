@@ -8,7 +8,7 @@
 /* From --name, the first --file, or the file that is found. A --name that no stack was started with may be
  * the display name of one that runs. The folder need not exist, and the caller frees it. NULL, after saying
  * why, if nothing identifies a stack: exit with EXIT_NO_STACK. */
-char *locate_state_folder(const struct invocation *invocation);
+char *locate_state_folder(const struct cli_args *cli);
 
 /* The state folders of this user's stacks, running or not, as a growing array. */
 const char **locate_all(struct arena *arena);

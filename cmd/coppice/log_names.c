@@ -89,12 +89,12 @@ static void search_events(struct search *search, const char *state_folder)
     log_reader_close(reader);
 }
 
-int log_names_resolve(const struct invocation *invocation, const char *state_folder, const char **owners,
+int log_names_resolve(const struct cli_args *cli, const char *state_folder, const char **owners,
                       struct arena *arena, const char ***out)
 {
     AUTO_JSON json_t *status = NULL;
     bool has_asked = false;
-    for (char **name = invocation->args; *name; name++) {
+    for (char **name = cli->args; *name; name++) {
         struct search search = {.nearest.typed = *name, .arena = arena, .out = out};
         arrput(*out, *name);
         EACH (owner, owners)

@@ -13,5 +13,5 @@ bool log_owner_matches(const char *owner, const char *name);
 
 /* Appends the services that the arguments mean to the growing array `out`. Returns an exit code, after saying
  * which name is unknown to the logs, the supervisor and the events alike. */
-int log_names_resolve(const struct invocation *invocation, const char *state_folder, const char **owners,
+int log_names_resolve(const struct cli_args *cli, const char *state_folder, const char **owners,
                       struct arena *arena, const char ***out);

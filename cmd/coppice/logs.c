@@ -161,11 +161,11 @@ static int print_logs(struct merge *merge, const char **owners)
     return merge->code;
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     AUTO_FOLLOWER struct follower follower = FOLLOWER_EMPTY;
-    int code = follower_read_flags(&follower, invocation);
-    AUTO_FREE char *state_folder = code ? NULL : locate_state_folder(invocation);
+    int code = follower_read_flags(&follower, cli);
+    AUTO_FREE char *state_folder = code ? NULL : locate_state_folder(cli);
     if (!state_folder)
         return code ? code : EXIT_NO_STACK;
     AUTO_FREE char *folder = xasprintf("%s/logs", state_folder);
@@ -176,7 +176,7 @@ static int run(const struct invocation *invocation)
     AUTO_ARRAY const char **owners = log_owners(folder, &merge.arena);
     if (!owners && (code = locate_running(state_folder, "there are no logs")))
         return code;
-    if ((code = log_names_resolve(invocation, state_folder, owners, &merge.arena, &merge.wanted)))
+    if ((code = log_names_resolve(cli, state_folder, owners, &merge.arena, &merge.wanted)))
         return code;
     if (!owners)
         fail(EXIT_DONE, "no output has been kept so far (with 'logs: none', none will be)");

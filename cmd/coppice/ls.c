@@ -69,10 +69,10 @@ static void print_stacks(const json_t *stacks)
     table_print(&table);
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     AUTO_JSON json_t *stacks = find_stacks(), *result = json_pack("{sO}", "stacks", stacks);
-    if (flag_given(invocation, "json"))
+    if (flag_given(cli, "json"))
         ask_print_json(result);
     else if (json_array_size(stacks))
         print_stacks(stacks);

@@ -43,7 +43,7 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-static bool parse_flags(int argc, char **argv, struct flag *flags, struct invocation *invocation)
+static bool parse_flags(int argc, char **argv, struct flag *flags, struct cli_args *cli)
 {
     AUTO_ARRAY struct option *options = NULL;
     AUTO_TEXT struct text letters = {0};
@@ -64,35 +64,35 @@ static bool parse_flags(int argc, char **argv, struct flag *flags, struct invoca
             return false;
         EACH (flag, flags)
             if (found == flag.letter || found == FIRST_LONG_OPTION + flag_index)
-                arrput(invocation->flags, ((struct given_flag){&flags[flag_index], optarg}));
+                arrput(cli->flags, ((struct given_flag){&flags[flag_index], optarg}));
     }
-    invocation->args = argv + optind;
-    invocation->arg_count = argc - optind;
-    invocation->args_before_dashes = invocation->arg_count - after_dashes;
+    cli->args = argv + optind;
+    cli->arg_count = argc - optind;
+    cli->args_before_dashes = cli->arg_count - after_dashes;
     return true;
 }
 
 static int run_command(const struct command *command, int argc, char **argv)
 {
     AUTO_ARRAY struct flag *flags = command_flags(command);
-    struct invocation invocation = {.command = command};
-    bool parsed = parse_flags(argc, argv, flags, &invocation);
-    AUTO_ARRAY __attribute__((unused)) struct given_flag *given = invocation.flags;
+    struct cli_args cli = {.command = command};
+    bool parsed = parse_flags(argc, argv, flags, &cli);
+    AUTO_ARRAY __attribute__((unused)) struct given_flag *given = cli.flags;
 
     if (!parsed)
         return fail(EXIT_USAGE, "see 'coppice %s --help'", command->name);
-    if (flag_given(&invocation, "help")) {
+    if (flag_given(&cli, "help")) {
         help_command(command, stdout);
         return EXIT_DONE;
     }
-    if (invocation.arg_count && !command->max_args)
+    if (cli.arg_count && !command->max_args)
         return fail(EXIT_USAGE, "'%s' takes no arguments%s", command->name,
-                    access(invocation.args[0], F_OK) == 0 ? "; name a file with -f" : "");
-    if (invocation.arg_count < command->min_args ||
-        (command->max_args != ANY_NUMBER && invocation.arg_count > command->max_args))
+                    access(cli.args[0], F_OK) == 0 ? "; name a file with -f" : "");
+    if (cli.arg_count < command->min_args ||
+        (command->max_args != ANY_NUMBER && cli.arg_count > command->max_args))
         return fail(EXIT_USAGE, "usage: coppice %s [OPTION...] %s", command->name,
                     command->usage ? command->usage : "");
-    return command->run(&invocation);
+    return command->run(&cli);
 }
 
 /* --file and --name may come before the command as well as after it. */

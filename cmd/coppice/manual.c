@@ -28,7 +28,7 @@ static int save(const char *folder, const char *name, const struct text *content
     return error ? fail(EXIT_FAILED, "cannot write %s: %s", path, strerror(-error)) : EXIT_DONE;
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     static const struct {
         const char *name;
@@ -42,13 +42,13 @@ static int run(const struct invocation *invocation)
     for (size_t i = 0; i < COUNT_OF(files) && !code; i++) {
         AUTO_TEXT struct text contents = {0};
         files[i].write(&contents);
-        code = save(invocation->args[0], files[i].name, &contents);
+        code = save(cli->args[0], files[i].name, &contents);
     }
     for (const struct command *const *command = commands; *command && !code; command++) {
         AUTO_TEXT struct text contents = {0};
         AUTO_FREE char *name = xasprintf("man1/coppice-%s.1", (*command)->name);
         manual_roff_command(*command, &contents);
-        code = save(invocation->args[0], name, &contents);
+        code = save(cli->args[0], name, &contents);
     }
     return code;
 }

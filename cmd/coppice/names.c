@@ -57,7 +57,7 @@ static void print_children(const json_t *node)
     }
 }
 
-static bool print_running(const struct invocation *typed)
+static bool print_running(const struct cli_args *typed)
 {
     AUTO_FREE char *state_folder = locate_state_folder(typed);
     AUTO_JSON json_t *status = state_folder ? locate_status(state_folder) : NULL;
@@ -65,7 +65,7 @@ static bool print_running(const struct invocation *typed)
     return status != NULL;
 }
 
-static void print_written(const struct invocation *typed)
+static void print_written(const struct cli_args *typed)
 {
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
@@ -74,15 +74,15 @@ static void print_written(const struct invocation *typed)
             puts(stack.spec->entries[i].name);
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    const struct command *command = command_among(invocation->args);
+    const struct command *command = command_among(cli->args);
     if (!command)
         return EXIT_USAGE;
     AUTO(arena_release) struct arena arena = {0};
     AUTO_ARRAY struct flag *flags = command_flags(command);
-    AUTO_ARRAY struct given_flag *given = flags_among(invocation->args, flags, &arena);
-    struct invocation typed = {.command = command, .flags = given};
+    AUTO_ARRAY struct given_flag *given = flags_among(cli->args, flags, &arena);
+    struct cli_args typed = {.command = command, .flags = given};
     if (command->section == SECTION_FILE || !print_running(&typed))
         print_written(&typed);
     return EXIT_DONE;

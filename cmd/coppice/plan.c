@@ -142,14 +142,14 @@ static void print_json(const struct plan *plan, const struct schedule *schedule)
     put("}\n");
 }
 
-static int run_plan(const struct invocation *invocation)
+static int run_plan(const struct cli_args *cli)
 {
     AUTO(stack_release) struct stack stack = {0};
-    int code = load_stack(invocation, &stack);
+    int code = load_stack(cli, &stack);
     if (code != EXIT_DONE)
         return code;
     AUTO(schedule_release) struct schedule schedule = schedule_compute(stack.plan);
-    if (flag_given(invocation, "json")) {
+    if (flag_given(cli, "json")) {
         print_json(stack.plan, &schedule);
     } else {
         print_tree(stack.plan);

@@ -16,16 +16,16 @@ static void print_changes(const json_t *result)
         puts("no service is affected");
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     json_t *request =
-        json_pack("{ss sb s[]}", "op", "reload", "dry_run", flag_given(invocation, "dry-run"), "overlays");
-    AUTO_ARRAY const char **files = flag_values(invocation, "file");
+        json_pack("{ss sb s[]}", "op", "reload", "dry_run", flag_given(cli, "dry-run"), "overlays");
+    AUTO_ARRAY const char **files = flag_values(cli, "file");
     for (ptrdiff_t index = 1; index < arrlen(files); index++) {
         AUTO_FREE char *path = path_absolute(files[index]);
         json_array_append_new(json_object_get(request, "overlays"), json_text(path));
     }
-    return ask_and_print(invocation, request, print_changes);
+    return ask_and_print(cli, request, print_changes);
 }
 
 const struct command command_reload = {

@@ -2,14 +2,14 @@
 
 #include "ask.h"
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    const char *count = invocation->args[1];
+    const char *count = cli->args[1];
     if (!*count || count[strspn(count, "0123456789")])
         return fail(EXIT_USAGE, "'%s' is not a number of instances", count);
-    return ask_and_print(invocation,
-                         json_pack("{ss so sI}", "op", "scale", "name", json_text(invocation->args[0]),
-                                   "count", (json_int_t)strtoll(count, NULL, 10)),
+    return ask_and_print(cli,
+                         json_pack("{ss so sI}", "op", "scale", "name", json_text(cli->args[0]), "count",
+                                   (json_int_t)strtoll(count, NULL, 10)),
                          NULL);
 }
 

@@ -243,9 +243,9 @@ void schema_write(struct text *out)
     text_printf(out, "%s\n", text);
 }
 
-static int schema_run(const struct invocation *invocation)
+static int schema_run(const struct cli_args *cli)
 {
-    (void)invocation;
+    (void)cli;
     AUTO_TEXT struct text schema = {0};
     schema_write(&schema);
     fputs(schema.bytes, stdout);

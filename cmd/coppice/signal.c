@@ -1,14 +1,13 @@
 #include "ask.h"
 #include "base/quantity.h"
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    const char *signal = invocation->args[1];
+    const char *signal = cli->args[1];
     if (!signal_parse(signal))
         return fail(EXIT_USAGE, "there is no signal '%s'; try HUP, USR1 or KILL", signal);
     return ask_and_print(
-        invocation,
-        json_pack("{ss so ss}", "op", "signal", "name", json_text(invocation->args[0]), "signal", signal),
+        cli, json_pack("{ss so ss}", "op", "signal", "name", json_text(cli->args[0]), "signal", signal),
         NULL);
 }
 

@@ -210,15 +210,15 @@ static const struct flag simulate_flags[] = {
     {0},
 };
 
-static int run_simulate(const struct invocation *invocation)
+static int run_simulate(const struct cli_args *cli)
 {
     AUTO(stack_release) struct stack stack = {0};
-    int code = load_stack(invocation, &stack);
+    int code = load_stack(cli, &stack);
     if (code != EXIT_DONE)
         return code;
     AUTO(arena_release) struct arena arena = {0};
     AUTO_ARRAY struct cue *cues = NULL;
-    EACH (given, invocation->flags) {
+    EACH (given, cli->flags) {
         bool is_crash = strcmp(given.flag->name, "crash") == 0;
         if (!is_crash && strcmp(given.flag->name, "exit") != 0)
             continue;
@@ -230,7 +230,7 @@ static int run_simulate(const struct invocation *invocation)
     if (!cues)
         return fail(EXIT_USAGE, "simulate needs something to play, such as --crash db --crash db@2s");
     qsort(cues, arrlenu(cues), sizeof *cues, by_time);
-    return simulate(stack.plan, cues, flag_given(invocation, "json"));
+    return simulate(stack.plan, cues, flag_given(cli, "json"));
 }
 
 const struct command command_simulate = {

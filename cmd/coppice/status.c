@@ -102,9 +102,9 @@ static void print_status(const json_t *status)
     text_release(&listing.margin);
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    return ask_and_print(invocation, json_pack("{ss}", "op", "status"), print_status);
+    return ask_and_print(cli, json_pack("{ss}", "op", "status"), print_status);
 }
 
 const struct command command_status = {

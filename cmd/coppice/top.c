@@ -2,9 +2,9 @@
 
 #include "locate.h"
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    AUTO_FREE char *state_folder = locate_state_folder(invocation);
+    AUTO_FREE char *state_folder = locate_state_folder(cli);
     int code = state_folder ? locate_running(state_folder, NULL) : EXIT_NO_STACK;
     if (code)
         return code;

@@ -27,20 +27,20 @@ static int check_names(const struct spec *spec, const struct boot_options *boot)
     return EXIT_DONE;
 }
 
-static int read_options(const struct invocation *invocation, struct run_options *options)
+static int read_options(const struct cli_args *cli, struct run_options *options)
 {
-    bool detaches = flag_given(invocation, "detach");
+    bool detaches = flag_given(cli, "detach");
     *options = (struct run_options){
-        .name = flag_value(invocation, "name"),
-        .boot = {.names = {(const char **)invocation->args, (size_t)invocation->arg_count},
-                 .exit_with = flag_value(invocation, "exit-with"),
-                 .keep_going = flag_given(invocation, "keep-going")},
+        .name = flag_value(cli, "name"),
+        .boot = {.names = {(const char **)cli->args, (size_t)cli->arg_count},
+                 .exit_with = flag_value(cli, "exit-with"),
+                 .keep_going = flag_given(cli, "keep-going")},
         .boot_timeout = FOREVER,
-        .shows_output = !detaches && !flag_given(invocation, "quiet"),
+        .shows_output = !detaches && !flag_given(cli, "quiet"),
         .has_colour = {colour_wanted(STDOUT_FILENO), colour_wanted(STDERR_FILENO)},
         .detach = detaches ? detach_complete : NULL,
     };
-    const char *timeout = flag_value(invocation, "timeout");
+    const char *timeout = flag_value(cli, "timeout");
     if (timeout && !flag_duration("timeout", timeout, &options->boot_timeout))
         return EXIT_USAGE;
     if (options->name && !spec_is_name(options->name))
@@ -58,12 +58,12 @@ static void warn_of_namesake(const char *file)
         fail(EXIT_DONE, "this file is already running with --name %s; starting it once more", name);
 }
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
     struct run_options options;
     AUTO(arena_release) struct arena arena = {0};
-    int code = read_options(invocation, &options);
-    const char **paths = code ? NULL : load_paths(invocation, &arena);
+    int code = read_options(cli, &options);
+    const char **paths = code ? NULL : load_paths(cli, &arena);
     if (!paths)
         return EXIT_USAGE;
 

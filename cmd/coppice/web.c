@@ -1,16 +1,16 @@
 #include "base/containers.h"
 #include "locate.h"
 
-static int run(const struct invocation *invocation)
+static int run(const struct cli_args *cli)
 {
-    AUTO_FREE char *state_folder = locate_state_folder(invocation);
+    AUTO_FREE char *state_folder = locate_state_folder(cli);
     int code = state_folder ? locate_running(state_folder, NULL) : EXIT_NO_STACK;
     if (code)
         return code;
 
     /* By default any free port, so that the dashboard never takes one that a service is about to need. */
-    const char *address = flag_value(invocation, "listen");
-    AUTO_ARRAY const char **hosts = flag_values(invocation, "allow-host"), **words = NULL;
+    const char *address = flag_value(cli, "listen");
+    AUTO_ARRAY const char **hosts = flag_values(cli, "allow-host"), **words = NULL;
     arrput(words, address ? address : "127.0.0.1:0");
     EACH (host, hosts)
         arrput(words, host);

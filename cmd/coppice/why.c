@@ -61,18 +61,18 @@ static int explain_absence(const struct spec *spec, int from, int to)
                 ordered ? "it only starts after it" : "it is the other way round", spelled);
 }
 
-static int run_why(const struct invocation *invocation)
+static int run_why(const struct cli_args *cli)
 {
     AUTO(stack_release) struct stack stack = {0};
-    int code = load_stack(invocation, &stack);
+    int code = load_stack(cli, &stack);
     if (code != EXIT_DONE)
         return code;
-    int from = load_entry(stack.spec, invocation->args[0]), to = load_entry(stack.spec, invocation->args[1]);
+    int from = load_entry(stack.spec, cli->args[0]), to = load_entry(stack.spec, cli->args[1]);
     if (from == UNSET || to == UNSET)
         return EXIT_USAGE;
 
     AUTO_ARRAY struct link *chain = find_chain(stack.spec, ONLY_DEPENDS_ON, from, to);
-    if (flag_given(invocation, "json"))
+    if (flag_given(cli, "json"))
         print_json(stack.spec, chain);
     else if (chain)
         print_chain(stack.spec, chain);

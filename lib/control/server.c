@@ -10,30 +10,30 @@
 #include "control/address.h"
 #include "control/socket.h"
 #include "log/stamp.h"
-#include "loop/alarm.h"
-#include "loop/channel.h"
+#include "loop/fd_watch.h"
+#include "loop/timer.h"
 
 enum {
     READ_SIZE = 16 * 1024,
-    MOST_UNSENT = 256 * 1024, /* past this, a client's requests wait and its events are dropped */
+    MAX_UNSENT = 256 * 1024, /* past this, a client's requests wait and its events are dropped */
     REQUESTS_PER_TURN = 64,
     ACCEPT_RETRY_MS = 100,
-    PARTING_PATIENCE_MS = 200,
+    PARTING_TIMEOUT_MS = 200,
 };
 
 struct server {
     const struct server_owner *owner;
     void *context;
     int folder_fd;
-    struct channel listener;
-    struct alarm retry;
+    struct fd_watch listener;
+    struct timer retry;
     struct connection *connections;
 };
 
 struct connection {
     struct server *server;
-    struct channel socket;
-    struct alarm next_turn;
+    struct fd_watch socket;
+    struct timer next_turn;
     struct text received, unsent;
     size_t taken, sent; /* of those two */
     bool skips_line, has_more, has_ended, is_subscribed;
@@ -51,7 +51,7 @@ struct call {
 
 static bool is_backed_up(const struct connection *connection)
 {
-    return connection->unsent.length - connection->sent > MOST_UNSENT;
+    return connection->unsent.length - connection->sent > MAX_UNSENT;
 }
 
 /* `body` is the value of `key`, as JSON. */
@@ -136,9 +136,9 @@ static void take_line(struct connection *connection, const char *line, size_t le
 
 static void take_requests(struct connection *connection);
 
-static void on_next_turn(struct alarm *alarm)
+static void on_next_turn(struct timer *timer)
 {
-    take_requests(CONTAINER_OF(alarm, struct connection, next_turn));
+    take_requests(CONTAINER_OF(timer, struct connection, next_turn));
 }
 
 /* Sets `has_more` if it stops before the last whole line. */
@@ -181,8 +181,8 @@ static void drop(struct connection *connection)
             server->owner->on_abandoned(server->context, call->note);
     }
     DL_DELETE(server->connections, connection);
-    channel_close(&connection->socket);
-    alarm_cancel(&connection->next_turn);
+    fd_watch_close(&connection->socket);
+    timer_cancel(&connection->next_turn);
     text_release(&connection->received);
     text_release(&connection->unsent);
     free(connection);
@@ -194,7 +194,7 @@ static bool has_hung_up(const struct connection *connection)
     return poll(&state, 1, 0) > 0;
 }
 
-static void on_socket(struct channel *socket, int events)
+static void on_socket(struct fd_watch *socket, int events)
 {
     struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
     if (connection->has_ended && !connection->has_more && has_hung_up(connection)) {
@@ -265,8 +265,8 @@ static void flush(struct connection *connection)
     send_some(connection);
     if (connection->missed && !is_backed_up(connection))
         tell_missed(connection);
-    if (connection->has_more && !is_backed_up(connection) && !alarm_is_set(&connection->next_turn))
-        alarm_set(&connection->next_turn, 1, on_next_turn);
+    if (connection->has_more && !is_backed_up(connection) && !timer_is_set(&connection->next_turn))
+        timer_set(&connection->next_turn, 1, on_next_turn);
     if (connection->has_ended && !connection->has_more && !connection->unsent.length && !connection->calls &&
         !connection->is_subscribed) {
         drop(connection);
@@ -274,7 +274,7 @@ static void flush(struct connection *connection)
     }
     /* Urgent data never comes, but waiting for it is the way to hear of a hang-up alone. */
     int input = connection->has_more ? 0 : connection->has_ended ? UV_PRIORITIZED : UV_READABLE;
-    channel_await(&connection->socket, input | (connection->unsent.length ? UV_WRITABLE : 0));
+    fd_watch_await(&connection->socket, input | (connection->unsent.length ? UV_WRITABLE : 0));
 }
 
 void server_flush(struct server *server)
@@ -284,23 +284,23 @@ void server_flush(struct server *server)
         flush(connection);
 }
 
-static void resume_accepting(struct alarm *alarm)
+static void resume_accepting(struct timer *timer)
 {
-    channel_await(&CONTAINER_OF(alarm, struct server, retry)->listener, UV_READABLE);
+    fd_watch_await(&CONTAINER_OF(timer, struct server, retry)->listener, UV_READABLE);
 }
 
-static void on_client(struct channel *listener, int events)
+static void on_client(struct fd_watch *listener, int events)
 {
     (void)events;
     struct server *server = CONTAINER_OF(listener, struct server, listener);
     struct connection *connection = xcalloc(1, sizeof *connection);
-    int error = channel_open(&connection->socket, accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC),
-                             UV_READABLE, on_socket);
+    int error = fd_watch_open(&connection->socket, accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC),
+                              UV_READABLE, on_socket);
     if (error) {
         free(connection);
         if (error != -EAGAIN) { /* out of descriptors: the client waits in the queue */
-            channel_await(listener, 0);
-            alarm_set(&server->retry, ACCEPT_RETRY_MS, resume_accepting);
+            fd_watch_await(listener, 0);
+            timer_set(&server->retry, ACCEPT_RETRY_MS, resume_accepting);
         }
         return;
     }
@@ -329,7 +329,7 @@ int server_open(struct server **out, const char *state_folder, const struct serv
 
     struct server *server = xcalloc(1, sizeof *server);
     *server = (struct server){.owner = owner, .context = context, .folder_fd = take_descriptor(&folder_fd)};
-    channel_open(&server->listener, take_descriptor(&fd), UV_READABLE, on_client);
+    fd_watch_open(&server->listener, take_descriptor(&fd), UV_READABLE, on_client);
     *out = server;
     return 0;
 }
@@ -338,15 +338,15 @@ void server_close(struct server *server)
 {
     unlinkat(server->folder_fd, CONTROL_SOCKET, 0);
     close_descriptor(&server->folder_fd);
-    channel_close(&server->listener);
-    alarm_cancel(&server->retry);
-    millis deadline = alarm_now() + PARTING_PATIENCE_MS;
+    fd_watch_close(&server->listener);
+    timer_cancel(&server->retry);
+    millis deadline = loop_now() + PARTING_TIMEOUT_MS;
     while (server->connections) {
         struct connection *connection = server->connections;
         struct pollfd room = {.fd = connection->socket.fd, .events = POLLOUT};
         send_some(connection);
-        millis patience = deadline - alarm_now();
-        if (!connection->unsent.length || patience <= 0 || poll(&room, 1, (int)patience) <= 0)
+        millis timeout = deadline - loop_now();
+        if (!connection->unsent.length || timeout <= 0 || poll(&room, 1, (int)timeout) <= 0)
             drop(connection);
     }
     free(server);

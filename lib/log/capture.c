@@ -14,7 +14,7 @@ enum {
     TAIL_SIZE = 2048,
     USUAL_PIPE_SIZE = 64 * 1024,
     WIDE_PIPE_SIZE = 1024 * 1024,
-    MOST_WIDE_PIPES = 8,    /* they count against a quota that all programs of the user share */
+    MAX_WIDE_PIPES = 8,     /* they count against a quota that all programs of the user share */
     READ_SIZE = 128 * 1024, /* per turn of the loop, so that a flood starves nobody */
 };
 
@@ -64,12 +64,12 @@ static ssize_t read_some(struct capture *capture)
     if (length <= 0)
         return 0;
     /* A writer that fills its pipe gets a larger one, and then has to wait less often. */
-    if (length >= USUAL_PIPE_SIZE / 2 && !capture->is_widened && wide_pipes < MOST_WIDE_PIPES) {
+    if (length >= USUAL_PIPE_SIZE / 2 && !capture->is_widened && wide_pipes < MAX_WIDE_PIPES) {
         wide_pipes++;
         fcntl(capture->pipe.fd, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
         capture->is_widened = true;
     }
-    if (capture->log.file.shelf)
+    if (capture->log.file.dir)
         log_writer_add(&capture->log, bytes, (size_t)length);
     keep_tail(&capture->tail, bytes, (size_t)length);
     if (told <= 0)
@@ -77,7 +77,7 @@ static ssize_t read_some(struct capture *capture)
     return length;
 }
 
-static void on_readable(struct channel *pipe, int events)
+static void on_readable(struct fd_watch *pipe, int events)
 {
     (void)events;
     read_some(CONTAINER_OF(pipe, struct capture, pipe));
@@ -85,25 +85,25 @@ static void on_readable(struct channel *pipe, int events)
 
 int capture_open(struct capture *capture, const char *path)
 {
-    if (channel_is_open(&capture->pipe))
+    if (fd_watch_is_open(&capture->pipe))
         return 0;
     if (mkfifo(path, 0600) < 0 && errno != EEXIST)
         return -errno;
     /* As one of its writers, the supervisor never sees the end of the pipe, and keeps it across restarts. */
     int fd = descriptor_keep(open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC));
-    return channel_open(&capture->pipe, fd, UV_READABLE, on_readable);
+    return fd_watch_open(&capture->pipe, fd, UV_READABLE, on_readable);
 }
 
 void capture_drain(struct capture *capture)
 {
-    if (!channel_is_open(&capture->pipe))
+    if (!fd_watch_is_open(&capture->pipe))
         return;
     /* No more than is there now, in case somebody still writes. */
     int waiting = 0;
     ioctl(capture->pipe.fd, FIONREAD, &waiting);
     for (ssize_t length; waiting > 0 && (length = read_some(capture));)
         waiting -= (int)length;
-    if (capture->log.file.shelf)
+    if (capture->log.file.dir)
         log_writer_end_line(&capture->log);
     if (capture->line.length)
         tell_lines(capture, "\n", 1);
@@ -113,7 +113,7 @@ void capture_close(struct capture *capture)
 {
     wide_pipes -= capture->is_widened;
     capture->is_widened = false;
-    channel_close(&capture->pipe);
+    fd_watch_close(&capture->pipe);
     log_writer_close(&capture->log);
     text_release(&capture->line);
 }

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "log/writer.h"
-#include "loop/channel.h"
+#include "loop/fd_watch.h"
 
 struct capture {
     /* For its owner to set. */
-    struct log_writer log; /* without a shelf, nothing is written */
+    struct log_writer log; /* without a dir, nothing is written */
     void (*on_line)(struct capture *capture, const char *text, size_t length); /* or NULL; a NUL follows */
     /* Lines stay in the pipe until on_line has returned, so that a kill loses none untold. */
     bool tells_first;
 
-    struct channel pipe;
+    struct fd_watch pipe;
     struct text line, tail;
     bool is_widened;
 };

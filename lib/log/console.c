@@ -10,9 +10,9 @@
 
 enum {
     CHUNK_SIZE = 16 * 1024,
-    MOST_QUEUED = 4 * 1024 * 1024,
-    TURN_PATIENCE_MS = 50,
-    CLOSING_PATIENCE_MS = 2000,
+    MAX_QUEUED = 4 * 1024 * 1024,
+    TURN_TIMEOUT_MS = 50,
+    CLOSING_TIMEOUT_MS = 2000,
 };
 
 struct chunk {
@@ -90,7 +90,7 @@ struct console *console_open(void)
 static bool wait_until_written(struct console *console)
 {
     while (console->queued) {
-        if (uv_cond_timedwait(&console->changed, &console->lock, CLOSING_PATIENCE_MS * UINT64_C(1000000)) < 0)
+        if (uv_cond_timedwait(&console->changed, &console->lock, CLOSING_TIMEOUT_MS * UINT64_C(1000000)) < 0)
             return false;
     }
     return true;
@@ -99,13 +99,13 @@ static bool wait_until_written(struct console *console)
 /* With the lock held. */
 static bool wait_for_room(struct console *console)
 {
-    const uint64_t patience_ns = TURN_PATIENCE_MS * UINT64_C(1000000);
-    while (console->queued > MOST_QUEUED && console->waited_ns < patience_ns) {
+    const uint64_t timeout_ns = TURN_TIMEOUT_MS * UINT64_C(1000000);
+    while (console->queued > MAX_QUEUED && console->waited_ns < timeout_ns) {
         uint64_t began = uv_hrtime();
-        uv_cond_timedwait(&console->changed, &console->lock, patience_ns - console->waited_ns);
+        uv_cond_timedwait(&console->changed, &console->lock, timeout_ns - console->waited_ns);
         console->waited_ns += uv_hrtime() - began;
     }
-    return console->queued <= MOST_QUEUED;
+    return console->queued <= MAX_QUEUED;
 }
 
 static bool hand_over(struct console *console)
@@ -121,7 +121,7 @@ static bool hand_over(struct console *console)
         if (!console->has_thread) /* at the limit of processes, which it may be about to report */
             write_first(console);
     }
-    console->is_dropping = console->is_dropping ? console->queued > MOST_QUEUED / 2 : !wait_for_room(console);
+    console->is_dropping = console->is_dropping ? console->queued > MAX_QUEUED / 2 : !wait_for_room(console);
     uv_mutex_unlock(&console->lock);
     return !console->is_dropping;
 }

@@ -9,18 +9,18 @@
 #include "base/quantity.h"
 
 /* What a set of files have in common. */
-struct log_shelf {
+struct log_dir {
     const char *folder;
     uint64_t max_size;
     int keep;
-    void (*on_trouble)(struct log_shelf *shelf, const char *path, int error);
+    void (*on_trouble)(struct log_dir *dir, const char *path, int error);
 
     struct log_file *open_files;
     int open_count;
 };
 
 struct log_file {
-    struct log_shelf *shelf;
+    struct log_dir *dir;
     const char *name, *extension;
 
     int fd;

@@ -42,7 +42,7 @@ static bool begin_line(struct log_writer *writer, struct batch *batch, struct li
                        const char *prefix)
 {
     struct log_file *file = &writer->file;
-    uint64_t size = file->size + batch->length, limit = file->shelf->max_size;
+    uint64_t size = file->size + batch->length, limit = file->dir->max_size;
     if (!piece.ends_line && (writer->held.length || size + LONGEST_RECORD > limit)) {
         text_add(&writer->held, piece.text, piece.length);
         return false;

@@ -6,12 +6,12 @@
 
 #include "base/memory.h"
 
-static void on_readable(struct channel *channel, int events)
+static void on_readable(struct fd_watch *watch, int events)
 {
     (void)events;
-    struct signals *signals = CONTAINER_OF(channel, struct signals, channel);
+    struct signals *signals = CONTAINER_OF(watch, struct signals, watch);
     struct signalfd_siginfo received[8];
-    ssize_t length = read(channel->fd, received, sizeof received);
+    ssize_t length = read(watch->fd, received, sizeof received);
     for (ssize_t index = 0; index < length / (ssize_t)sizeof *received; index++)
         signals->on_signal(signals, (int)received[index].ssi_signo, (pid_t)received[index].ssi_pid);
 }
@@ -46,5 +46,5 @@ int signals_hold(void)
 
 int signals_open(struct signals *signals, int fd)
 {
-    return channel_open(&signals->channel, fd, UV_READABLE, on_readable);
+    return fd_watch_open(&signals->watch, fd, UV_READABLE, on_readable);
 }

@@ -1,12 +1,12 @@
 /* Signals as events of the loop. None ever has a handler, so a new child has nothing to undo but the mask. */
 #pragma once
 
-#include "loop/channel.h"
+#include "loop/fd_watch.h"
 
 struct signals {
     /* For SIGCHLD, `sender` is one of the children that have exited. */
     void (*on_signal)(struct signals *signals, int signal, pid_t sender);
-    struct channel channel;
+    struct fd_watch watch;
 };
 
 /* Holds back CHLD, TERM and INT; and HUP and QUIT unless they were ignored. Returns a descriptor for

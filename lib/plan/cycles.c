@@ -3,7 +3,7 @@
 #include "base/containers.h"
 #include "plan/waits.h"
 
-enum { MOST_STEPS_SHOWN = 200 };
+enum { MAX_STEPS_SHOWN = 200 };
 
 /* A link, or else a jump between two members of one vertex. */
 struct step {
@@ -68,7 +68,7 @@ static void report_steps(struct search *search, const struct step *steps)
     EACH (step, steps) {
         if (&steps[step_index] == closing)
             continue;
-        if (step_index >= MOST_STEPS_SHOWN) {
+        if (step_index >= MAX_STEPS_SHOWN) {
             diag_note(search->diag, *step.link.at, "the rest of the cycle's %td edges are not shown",
                       arrlen(steps));
             break;

@@ -5,7 +5,7 @@
 enum {
     CROWDED = 30,        /* strokes */
     SMALLEST_MERGER = 3, /* services */
-    MOST_REDUCED = 8192, /* points: finding what is implied is quadratic, and no picture holds more */
+    MAX_REDUCED = 8192,  /* points: finding what is implied is quadratic, and no picture holds more */
     WORD_BITS = 64,
 };
 
@@ -33,7 +33,7 @@ static void drop_implied_strokes(struct drawing *drawing)
 {
     const struct plan *plan = drawing->plan;
     AUTO_WAITS struct waits waits = waits_build(plan->spec, ONLY_DEPENDS_ON);
-    if (waits.point_count > MOST_REDUCED)
+    if (waits.point_count > MAX_REDUCED)
         return;
     size_t words = waits.point_count / WORD_BITS + 1, kept = 0;
     AUTO_FREE uint64_t *indirect = indirect_reach(&waits, words);

@@ -8,7 +8,7 @@
 #include "plan/ranking.h"
 
 /* The root and a domain are two levels of supervisors, and each split adds two: 16 in all. */
-enum { MOST_SPLITS = 7 };
+enum { MAX_SPLITS = 7 };
 
 /* A node before it has its place. It comes after its parent, and after the siblings listed before it. */
 struct draft {
@@ -89,7 +89,7 @@ static void add_domains(struct builder *builder, const struct ranking *ranking)
         int list = previous == UNSET ? draft_of_domain[ranking->domain[vertex]] : supervisor[previous];
         if (previous == UNSET)
             builder->drafts[list].name = name_after(builder, "domain:", vertex);
-        else if (ranking->parts[previous] > 1 && builder->drafts[list].splits < MOST_SPLITS)
+        else if (ranking->parts[previous] > 1 && builder->drafts[list].splits < MAX_SPLITS)
             list = add_branch(builder, ranking, list, vertex);
         supervisor[vertex] = list;
         add_vertex(builder, list, vertex);

@@ -6,8 +6,8 @@
 #include "plan/host.h"
 
 enum {
-    MOST_REMARKS = 30,
-    MOST_RESTARTS_PER_MS = 10, /* beyond any machine: it takes a fifth of a millisecond to start a process */
+    MAX_REMARKS = 30,
+    MAX_RESTARTS_PER_MS = 10, /* beyond any machine: it takes a fifth of a millisecond to start a process */
 };
 
 enum topic { TOPIC_READINESS, TOPIC_TEMPORARY, TOPIC_LIMIT, TOPIC_PORT, TOPIC_COUNT };
@@ -28,7 +28,7 @@ struct review {
 PRINTF(4)
 static void remark(struct review *review, enum topic topic, struct position at, const char *format, ...)
 {
-    if (review->remarks[topic]++ >= MOST_REMARKS)
+    if (review->remarks[topic]++ >= MAX_REMARKS)
         return;
     va_list arguments;
     va_start(arguments, format);
@@ -95,7 +95,7 @@ static void remark_on_limit(struct review *review, const struct entry *entry, st
 
 static void review_rate(struct review *review, const struct entry *entry, struct intensity limit)
 {
-    if (limit.max_restarts / MOST_RESTARTS_PER_MS > limit.window)
+    if (limit.max_restarts / MAX_RESTARTS_PER_MS > limit.window)
         remark_on_limit(review, entry, limit, ": no process restarts that fast");
 }
 
@@ -227,9 +227,9 @@ void plan_review(const struct plan *plan, struct diag *diag)
     review_ports(&review);
     diag_sort(diag, first);
     for (int topic = 0; topic < TOPIC_COUNT; topic++)
-        if (review.remarks[topic] > MOST_REMARKS)
+        if (review.remarks[topic] > MAX_REMARKS)
             diag_note(diag, whole_file(plan), "%zu more warnings about %s are not shown",
-                      review.remarks[topic] - MOST_REMARKS, topic_names[topic]);
+                      review.remarks[topic] - MAX_REMARKS, topic_names[topic]);
 }
 
 void plan_review_host(const struct plan *plan, struct diag *diag)

@@ -25,7 +25,7 @@ static socklen_t parse_address(const char *text, struct sockaddr_un *address)
 
 void notify_receive(struct notify_socket *socket)
 {
-    for (int count = 0; count < MESSAGES_PER_TURN && channel_is_open(&socket->channel); count++) {
+    for (int count = 0; count < MESSAGES_PER_TURN && fd_watch_is_open(&socket->watch); count++) {
         char lines[1 + LONGEST_MESSAGE + 1] = "\n";
         /* With no room for descriptors, any that are sent are closed, which is what a barrier waits for. */
         alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
@@ -33,7 +33,7 @@ void notify_receive(struct notify_socket *socket)
                                  .msg_iovlen = 1,
                                  .msg_control = control,
                                  .msg_controllen = sizeof control};
-        ssize_t length = recvmsg(socket->channel.fd, &message, MSG_CMSG_CLOEXEC);
+        ssize_t length = recvmsg(socket->watch.fd, &message, MSG_CMSG_CLOEXEC);
         if (length < 0)
             return;
         lines[1 + length] = '\n';
@@ -47,10 +47,10 @@ void notify_receive(struct notify_socket *socket)
     }
 }
 
-static void on_readable(struct channel *channel, int events)
+static void on_readable(struct fd_watch *watch, int events)
 {
     (void)events;
-    notify_receive(CONTAINER_OF(channel, struct notify_socket, channel));
+    notify_receive(CONTAINER_OF(watch, struct notify_socket, watch));
 }
 
 int notify_listen(struct notify_socket *listener, const char *address)
@@ -64,7 +64,7 @@ int notify_listen(struct notify_socket *listener, const char *address)
         close_descriptor(&fd);
         return -error;
     }
-    return channel_open(&listener->channel, fd, UV_READABLE, on_readable);
+    return fd_watch_open(&listener->watch, fd, UV_READABLE, on_readable);
 }
 
 void notify_send(const char *address, const char *message)

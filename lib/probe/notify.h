@@ -1,12 +1,12 @@
 /* Both ends of systemd's readiness protocol, as in sd_notify(3). */
 #pragma once
 
-#include "loop/channel.h"
+#include "loop/fd_watch.h"
 
 struct notify_socket {
     /* Any process may send, so the owner must judge the sender. */
     void (*on_ready)(struct notify_socket *socket, pid_t sender, uid_t user);
-    struct channel channel;
+    struct fd_watch watch;
 };
 
 /* `address` is a value for NOTIFY_SOCKET. 0, or a negative errno. */

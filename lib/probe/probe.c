@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "log/printable.h"
-#include "probe/knock.h"
+#include "probe/net_check.h"
 
 /* The pause is a share of the time waited so far, so readiness is noticed at most that much late. */
 enum { SHORTEST_PAUSE_MS = 2, PAUSE_DIVISOR = 8 };
@@ -21,10 +21,10 @@ struct probe {
     int failures;
     char *complaint;
 
-    struct alarm alarm; /* the next attempt, or the end of this one's time */
-    struct knock *knock;
-    struct errand *errand;
-    struct capture output; /* of the errand */
+    struct timer timer; /* the next attempt, or the end of this one's time */
+    struct net_check *check;
+    struct helper_process *helper;
+    struct capture output; /* of the helper */
     regex_t *pattern;
     struct file_version {
         ino_t inode;
@@ -33,11 +33,11 @@ struct probe {
     } stale_file;
 };
 
-static void attempt(struct alarm *alarm);
+static void attempt(struct timer *timer);
 
 static millis next_pause(const struct probe *probe)
 {
-    millis pause = SHORTEST_PAUSE_MS + (alarm_now() - probe->began) / PAUSE_DIVISOR;
+    millis pause = SHORTEST_PAUSE_MS + (loop_now() - probe->began) / PAUSE_DIVISOR;
     return probe->is_health || pause > probe->spec->interval ? probe->spec->interval : pause;
 }
 
@@ -50,16 +50,16 @@ static void drop_output(struct probe *probe)
 static void conclude(void *context, const char *complaint)
 {
     struct probe *probe = context;
-    probe->knock = NULL;
-    probe->errand = NULL;
+    probe->check = NULL;
+    probe->helper = NULL;
     drop_output(probe);
     free(probe->complaint);
     probe->complaint = complaint ? xstrdup(complaint) : NULL;
     probe->failures = complaint ? probe->failures + probe->is_health : 0;
     if (probe->is_health ? probe->failures < probe->spec->failures : complaint != NULL) {
-        alarm_set(&probe->alarm, next_pause(probe), attempt);
+        timer_set(&probe->timer, next_pause(probe), attempt);
     } else {
-        alarm_cancel(&probe->alarm);
+        timer_cancel(&probe->timer);
         probe->owner->on_verdict(probe->context);
     }
 }
@@ -74,13 +74,13 @@ static void on_command_done(void *context, int status)
     conclude(probe, status == 0 ? NULL : complaint.bytes);
 }
 
-static void on_timeout(struct alarm *alarm)
+static void on_timeout(struct timer *timer)
 {
-    struct probe *probe = CONTAINER_OF(alarm, struct probe, alarm);
-    if (probe->knock) {
-        knock_conclude(probe->knock);
+    struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
+    if (probe->check) {
+        net_check_conclude(probe->check);
     } else {
-        errand_cancel(&probe->errand);
+        helper_cancel(&probe->helper);
         conclude(probe, "not finished in time");
     }
 }
@@ -101,30 +101,30 @@ static const char *check_file(const struct probe *probe)
                                                              : NULL;
 }
 
-static void attempt(struct alarm *alarm)
+static void attempt(struct timer *timer)
 {
-    struct probe *probe = CONTAINER_OF(alarm, struct probe, alarm);
+    struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
     const struct probe_spec *spec = probe->spec;
     if (spec->kind == PROBE_FILE) {
         conclude(probe, check_file(probe));
         return;
     }
-    alarm_set(alarm, spec->timeout, on_timeout);
+    timer_set(timer, spec->timeout, on_timeout);
     if (spec->kind != PROBE_EXEC) {
-        probe->knock = knock_start(spec, conclude, probe);
+        probe->check = net_check_start(spec, conclude, probe);
         return;
     }
     AUTO_TEXT struct text problem = {0};
-    probe->errand =
+    probe->helper =
         probe->owner->run(probe->context, &spec->command, &probe->output, on_command_done, probe, &problem);
-    if (!probe->errand)
+    if (!probe->helper)
         conclude(probe, text_string(&problem));
 }
 
 static struct probe *new_probe(const struct probe_spec *spec, const struct probe_owner *owner, void *context)
 {
     struct probe *probe = xcalloc(1, sizeof *probe);
-    *probe = (struct probe){.spec = spec, .owner = owner, .context = context, .began = alarm_now()};
+    *probe = (struct probe){.spec = spec, .owner = owner, .context = context, .began = loop_now()};
     return probe;
 }
 
@@ -152,7 +152,7 @@ struct probe *probe_readiness(const struct probe_spec *spec, millis age, const s
         if (!age || !is_younger(found.changed, age + FILE_CLOCK_TICK_MS))
             probe->stale_file = found;
     }
-    alarm_set(&probe->alarm, 0, attempt);
+    timer_set(&probe->timer, 0, attempt);
     return probe;
 }
 
@@ -162,16 +162,16 @@ struct probe *probe_health(const struct probe_spec *spec, const struct probe_own
         return NULL;
     struct probe *probe = new_probe(spec, owner, context);
     probe->is_health = true;
-    alarm_set(&probe->alarm, spec->interval, attempt);
+    timer_set(&probe->timer, spec->interval, attempt);
     return probe;
 }
 
 void probe_rebind(struct probe *probe, const struct probe_spec *spec)
 {
     probe->spec = spec;
-    if (probe->knock) {
-        knock_cancel(&probe->knock);
-        alarm_set(&probe->alarm, 0, attempt);
+    if (probe->check) {
+        net_check_cancel(&probe->check);
+        timer_set(&probe->timer, 0, attempt);
     }
 }
 
@@ -180,9 +180,9 @@ void probe_free(struct probe **probe_pointer)
     struct probe *probe = *probe_pointer;
     if (!probe)
         return;
-    alarm_cancel(&probe->alarm);
-    knock_cancel(&probe->knock);
-    errand_cancel(&probe->errand);
+    timer_cancel(&probe->timer);
+    net_check_cancel(&probe->check);
+    helper_cancel(&probe->helper);
     drop_output(probe);
     if (probe->pattern)
         regfree(probe->pattern);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "log/capture.h"
-#include "proc/errand.h"
+#include "proc/helper_process.h"
 #include "spec/spec.h"
 
 struct probe;
@@ -11,8 +11,8 @@ struct probe_owner {
     /* The service is ready; or, for a health probe, it is not healthy. This may free the probe. */
     void (*on_verdict)(void *context);
     /* Starts a command as the service itself would be started, and opens `output` for it. */
-    struct errand *(*run)(void *context, const struct command_line *command, struct capture *output,
-                          errand_callback *on_done, void *done_context, struct text *problem);
+    struct helper_process *(*run)(void *context, const struct command_line *command, struct capture *output,
+                                  helper_callback *on_done, void *done_context, struct text *problem);
 };
 
 /* Make it before the service starts; or, for one that is adopted, say how long ago that was. NULL for the

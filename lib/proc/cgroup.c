@@ -12,7 +12,7 @@
 
 #include "base/containers.h"
 #include "base/file.h"
-#include "proc/trace.h"
+#include "proc/procfs.h"
 
 static char *own_folder(void)
 {
@@ -87,7 +87,7 @@ void cgroup_kill(int parent_fd, const char *name)
         return;
     /* Linux before 5.14 has no switch. */
     AUTO_FREE char *members_path = xasprintf("%s/cgroup.procs", name);
-    AUTO_ARRAY pid_t *members = trace_listed_in(parent_fd, members_path);
+    AUTO_ARRAY pid_t *members = procfs_listed_in(parent_fd, members_path);
     EACH (pid, members)
         kill(pid, SIGKILL);
     each_below(parent_fd, name, cgroup_kill);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "proc/clone.h"
-#include "proc/trace.h"
+#include "proc/procfs.h"
 
 /* The child makes system calls directly: glibc's wrappers would act on the threads of the parent, whose
  * memory it shares. */
@@ -49,14 +49,14 @@ IN_CHILD static char *put_number(char *end, int64_t number)
     return end;
 }
 
-IN_CHILD static void announce(struct child *child, struct announcement *announcement)
+IN_CHILD static void announce(struct child *child, struct pid_record *pid_record)
 {
     char rest[128];
-    char *end = put(put_number(rest, syscall(SYS_getpid)), announcement->between);
-    end = put(put_number(end, child->born), announcement->after);
-    struct iovec parts[] = {announcement->before, {rest, (size_t)(end - rest)}};
-    long length = syscall(SYS_writev, announcement->fd, parts, 2);
-    announcement->written = length == (long)(parts[0].iov_len + parts[1].iov_len) ? length : -1;
+    char *end = put(put_number(rest, syscall(SYS_getpid)), pid_record->between);
+    end = put(put_number(end, child->born), pid_record->after);
+    struct iovec parts[] = {pid_record->before, {rest, (size_t)(end - rest)}};
+    long length = syscall(SYS_writev, pid_record->fd, parts, 2);
+    pid_record->written = length == (long)(parts[0].iov_len + parts[1].iov_len) ? length : -1;
 }
 
 IN_CHILD static bool take_marks(struct child *child)
@@ -181,8 +181,8 @@ IN_CHILD static int run_child(void *argument)
     /* Until it closes its descriptors it holds the stack's lock, so no later supervisor can miss it. */
     if (take_marks(child)) {
         syscall(SYS_setsid);
-        if (child->request->announcement)
-            announce(child, child->request->announcement);
+        if (child->request->pid_record)
+            announce(child, child->request->pid_record);
         if (open_descriptors(child) && set_limits(child) && become_user(child) && enter_dir(child)) {
             const uint64_t no_signals = 0;
             syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, sizeof no_signals);

@@ -17,7 +17,7 @@ struct resource_limit {
 
 /* A line that the child itself appends to a file, so that there is no instant at which it runs unrecorded:
  * `before`, its pid, `between`, the time of its birth, `after`. */
-struct announcement {
+struct pid_record {
     int fd;
     struct iovec before;
     const char *between, *after; /* a few letters each */
@@ -31,16 +31,16 @@ struct spawn_request {
     const struct account *account; /* or NULL */
     const struct resource_limit *limits;
     size_t limit_count;
-    int input_fd;                      /* or 0, for /dev/null */
-    const char *output;                /* the path of its standard output and error; or NULL, for /dev/null */
-    bool hides_errors;                 /* standard error is /dev/null all the same */
-    struct announcement *announcement; /* or NULL */
+    int input_fd;                  /* or 0, for /dev/null */
+    const char *output;            /* the path of its standard output and error; or NULL, for /dev/null */
+    bool hides_errors;             /* standard error is /dev/null all the same */
+    struct pid_record *pid_record; /* or NULL */
 };
 
 /* How the process and its descendants can be found again: by one of these. */
 struct spawn_marks {
     int cgroup_fd; /* or -1 */
-    uint64_t tag;  /* or 0; see trace.h */
+    uint64_t tag;  /* or 0; see procfs.h */
 };
 
 /* Returns once the program has been executed, with its pid and the time of its birth; or with a negative

@@ -6,14 +6,14 @@
 
 #include "base/containers.h"
 #include "base/file.h"
-#include "proc/trace.h"
+#include "proc/procfs.h"
 
 static pid_t *descendants_of(pid_t head)
 {
     pid_t *pids = NULL;
     arrput(pids, head);
     EACH (parent, pids) {
-        AUTO_ARRAY pid_t *children = trace_children(parent);
+        AUTO_ARRAY pid_t *children = procfs_children(parent);
         EACH (child, children)
             arrput(pids, child);
     }
@@ -25,14 +25,14 @@ bool usage_measure(const char *cgroup, pid_t pid, struct usage *out)
     AUTO_CLOSE int folder = cgroup ? open(cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     AUTO_TEXT struct text cpu = {0};
     bool has_cgroup = file_read(folder, "cpu.stat", SIZE_MAX, &cpu) == 0;
-    AUTO_ARRAY pid_t *pids = has_cgroup ? trace_listed_in(folder, "cgroup.procs") : descendants_of(pid);
+    AUTO_ARRAY pid_t *pids = has_cgroup ? procfs_listed_in(folder, "cgroup.procs") : descendants_of(pid);
 
     struct usage usage = {0};
     EACH (member, pids) {
-        struct trace trace;
-        if (trace_process(member, &trace)) {
-            usage.cpu_microseconds += trace.cpu_microseconds;
-            usage.memory_bytes += trace.memory_bytes;
+        struct procfs_stat process;
+        if (procfs_read_stat(member, &process)) {
+            usage.cpu_microseconds += process.cpu_microseconds;
+            usage.memory_bytes += process.memory_bytes;
             usage.processes++;
         }
     }

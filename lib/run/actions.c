@@ -5,7 +5,7 @@
 
 struct core *core_now(struct supervisor *supervisor)
 {
-    core_set_time(supervisor->core, alarm_now());
+    core_set_time(supervisor->core, loop_now());
     return supervisor->core;
 }
 

@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "proc/trace.h"
+#include "proc/procfs.h"
 #include "run/launch.h"
 #include "run/report.h"
 #include "run/unit.h"
 
 #define AUTO_CONTENTS AUTO(journal_contents_release)
-enum { BURIAL_PATIENCE_MS = 5000 };
+enum { BURIAL_TIMEOUT_MS = 5000 };
 
 /* -ENOENT also for a journal from before the machine or the container last started: nothing of that is left.
  */
@@ -23,7 +23,7 @@ static int read_journal(const char *state_folder, struct journal_contents *out)
     if (error || !text.length || (!text.bytes[0] && memcmp(text.bytes, text.bytes + 1, text.length) == 0))
         return error ? error : -ENOENT;
     error = journal_parse(&text, out);
-    trace_pid_space(&pid_space);
+    procfs_pid_space(&pid_space);
     return out->pid_space && strcmp(out->pid_space, pid_space.bytes) != 0 ? -ENOENT : error;
 }
 
@@ -31,7 +31,7 @@ static int count_living(const struct journal_contents *contents, bool with_teard
 {
     int count = 0;
     EACH (entry, contents->entries)
-        count += trace_is_alive(entry.pid, entry.born) || (with_teardowns && entry.saved.owes_teardown);
+        count += procfs_is_alive(entry.pid, entry.born) || (with_teardowns && entry.saved.owes_teardown);
     return count;
 }
 
@@ -59,30 +59,30 @@ static int load_record(struct supervisor *supervisor, struct stack *out)
     return error;
 }
 
-static void on_buried(struct family *family)
+static void on_buried(struct process_tree *tree)
 {
-    (void)family;
+    (void)tree;
 }
 
 /* Kills, and waits for, what is left of those that will not be adopted, or it could keep their successors
  * from a port or a lock. */
 static void bury(struct supervisor *supervisor, struct journal_entry *entries)
 {
-    AUTO_FREE struct family *families = xcalloc(arrlenu(entries) + 1, sizeof *families);
+    AUTO_FREE struct process_tree *trees = xcalloc(arrlenu(entries) + 1, sizeof *trees);
     EACH (entry, entries) {
-        struct family *family = &families[entry_index];
-        *family = (struct family){.role = "service", .name = entry.key, .on_end = on_buried};
-        family_adopt(family, supervisor->keeper, entry.pid, entry.born);
-        family_kill(family);
+        struct process_tree *tree = &trees[entry_index];
+        *tree = (struct process_tree){.role = "service", .name = entry.key, .on_end = on_buried};
+        process_tree_adopt(tree, supervisor->reaper, entry.pid, entry.born);
+        process_tree_kill(tree);
     }
-    millis deadline = alarm_now() + BURIAL_PATIENCE_MS;
+    millis deadline = loop_now() + BURIAL_TIMEOUT_MS;
     for (ptrdiff_t index = 0; index < arrlen(entries); index++) {
-        for (; families[index].is_alive && alarm_now() < deadline; uv_sleep(1)) {
+        for (; trees[index].is_alive && loop_now() < deadline; uv_sleep(1)) {
             uv_run(uv_default_loop(), UV_RUN_NOWAIT);
-            alarms_ring();
-            keeper_settle(supervisor->keeper);
+            timers_fire();
+            reaper_collect(supervisor->reaper);
         }
-        family_release(&families[index]);
+        process_tree_release(&trees[index]);
     }
 }
 
@@ -135,7 +135,7 @@ static void take_over(struct supervisor *supervisor, struct journal_entry *entri
             continue;
         }
         unit_adopt(unit, entry.pid, entry.born);
-        if (!unit->family.has_head && !is_periodic(node))
+        if (!unit->tree.has_main && !is_periodic(node))
             arrput(dead, unit);
     }
     core_resume(core_now(supervisor));
@@ -179,7 +179,7 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
         explain(supervisor, RECORD_FILE, error, problem);
         return false;
     }
-    struct keeper *keeper = supervisor->keeper = keeper_open(&contents.keeper, false);
+    struct reaper *reaper = supervisor->reaper = reaper_open(&contents.reaper, false);
     if (is_alive) {
         supervisor->core = core_new(supervisor->current.stack.plan);
         supervisor_follow_spec(supervisor);
@@ -192,8 +192,8 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
             arrput(dead, entry);
     }
     bury(supervisor, dead);
-    keeper_close(keeper, true);
-    supervisor->keeper = NULL;
+    reaper_close(reaper, true);
+    supervisor->reaper = NULL;
     journal_close(&supervisor->journal, true);
     return true;
 }

@@ -26,7 +26,7 @@ static int open_terminal(struct unit *unit, struct launch *launch, struct text *
                                   .input_fd = far,
                                   .output = launch->request.output,
                                   .hides_errors = true};
-    unit->relay = errand_start(unit->supervisor->keeper, &relay, unit_on_relay_end, unit, problem);
+    unit->relay = helper_start(unit->supervisor->reaper, &relay, unit_on_relay_end, unit, problem);
     if (!unit->relay)
         close_descriptor(&near);
     launch->request.output = arena_strdup(&launch->arena, ptsname(far));
@@ -50,15 +50,15 @@ static bool prepare(struct birth *birth)
         return false;
     unit->uid = launch->request.account ? launch->request.account->uid : geteuid();
     unit_hand_over_output(unit, &launch->request);
-    if (journal_announce(&unit->supervisor->journal, unit->node, &birth->draft, &birth->announcement))
-        launch->request.announcement = &birth->announcement;
+    if (journal_announce(&unit->supervisor->journal, unit->node, &birth->draft, &birth->pid_record))
+        launch->request.pid_record = &birth->pid_record;
     return true;
 }
 
 static void deliver(struct task *task)
 {
     struct birth *birth = CONTAINER_OF(task, struct birth, task);
-    family_spawn(&birth->unit->family, &birth->launch.request, &birth->problem);
+    process_tree_spawn(&birth->unit->tree, &birth->launch.request, &birth->problem);
 }
 
 void birth_begin(struct birth *birth, struct unit *unit)
@@ -67,20 +67,20 @@ void birth_begin(struct birth *birth, struct unit *unit)
     capture_forget_tail(&unit->capture);
     if (!prepare(birth))
         return;
-    family_begin(&unit->family, unit->supervisor->keeper);
-    unit->family.recurs = !unit->node->is_job;
-    crew_add(unit->supervisor->crew, &birth->task);
+    process_tree_begin(&unit->tree, unit->supervisor->reaper);
+    unit->tree.recurs = !unit->node->is_job;
+    thread_pool_add(unit->supervisor->threads, &birth->task);
 }
 
 void birth_end(struct birth *birth)
 {
     struct unit *unit = birth->unit;
-    journal_announced(&unit->supervisor->journal, &birth->announcement);
+    journal_announced(&unit->supervisor->journal, &birth->pid_record);
     if (birth->problem.length) {
-        errand_cancel(&unit->relay);
+        helper_cancel(&unit->relay);
         unit_rest(unit); /* the next try gets a new pipe, in case somebody has removed this one */
     } else {
-        family_enrol(&unit->family);
+        process_tree_register(&unit->tree);
     }
     close_descriptor(&birth->terminal);
     text_release(&birth->draft);

@@ -2,7 +2,7 @@
  * every birth_end the core must not be fed, because another thread reads what the current spec says. */
 #pragma once
 
-#include "loop/crew.h"
+#include "loop/thread_pool.h"
 #include "run/launch.h"
 #include "run/unit.h"
 
@@ -13,10 +13,10 @@ struct birth {
     struct task task;
     struct launch launch;
     struct text draft;
-    struct announcement announcement;
+    struct pid_record pid_record;
     int terminal;
 };
 
 void birth_begin(struct birth *birth, struct unit *unit);
-/* After crew_finish. The caller releases `problem`. */
+/* After thread_pool_finish. The caller releases `problem`. */
 void birth_end(struct birth *birth);

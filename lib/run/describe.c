@@ -20,9 +20,9 @@ static json_t *pid_of(const struct node *node)
 
 static void add_process(json_t *row, const struct unit *unit)
 {
-    AUTO_FREE char *cgroup = family_cgroup(&unit->family);
+    AUTO_FREE char *cgroup = process_tree_cgroup(&unit->tree);
     if (unit_pid(unit->node))
-        json_object_set_new(row, "uptime_ms", json_integer(alarm_now() - unit->started_at));
+        json_object_set_new(row, "uptime_ms", json_integer(loop_now() - unit->started_at));
     if (cgroup)
         json_object_set_new(row, "cgroup", json_text(cgroup));
     if (unit->last_exit)
@@ -32,8 +32,8 @@ static void add_process(json_t *row, const struct unit *unit)
 static void add_schedule(json_t *row, const struct unit *unit)
 {
     json_object_set_new(row, "failed_runs", json_integer(unit->failed_runs));
-    if (unit->node->phase == PHASE_RUNNING && alarm_is_set(&unit->alarm) && !unit->family.is_alive)
-        json_object_set_new(row, "next_run_in_ms", json_integer(alarm_due_in(&unit->alarm)));
+    if (unit->node->phase == PHASE_RUNNING && timer_is_set(&unit->timer) && !unit->tree.is_alive)
+        json_object_set_new(row, "next_run_in_ms", json_integer(timer_due_in(&unit->timer)));
 }
 
 static void add_definition(json_t *row, const struct service *service)
@@ -80,7 +80,7 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
     if (cause != node)
         json_object_set_new(row, "waiting_for", json_string(cause->name));
     if (state == STATE_BACKOFF && node_delayer(node)) {
-        millis left = node_delayer(node)->delayed_until - alarm_now();
+        millis left = node_delayer(node)->delayed_until - loop_now();
         json_object_set_new(row, "retry_in_ms", json_integer(left > 0 ? left : 0));
     }
     const struct service *service = unit && unit->service ? unit->service
@@ -132,7 +132,7 @@ void describe_status(struct supervisor *supervisor, struct text *out)
     struct core *core = supervisor->core;
     struct node *root = core_root(core);
     open_object(out, json_pack("{si ss sI so so so ss ss}", "pid", getpid(), "version", COPPICE_VERSION,
-                               "uptime_ms", (json_int_t)(alarm_now() - supervisor->began), "name",
+                               "uptime_ms", (json_int_t)(loop_now() - supervisor->began), "name",
                                json_text(supervisor_name(supervisor)), "file",
                                json_text(supervisor_spec(supervisor)->file), "state_dir",
                                json_text(supervisor->options->state_folder), "phase",
@@ -140,7 +140,7 @@ void describe_status(struct supervisor *supervisor, struct text *out)
                                : core_is_booting(core) ? "booting"
                                                        : "running",
                                "containment",
-                               keeper_identity(supervisor->keeper)->cgroup ? "cgroup" : "subreaper"));
+                               reaper_identity(supervisor->reaper)->cgroup ? "cgroup" : "subreaper"));
     text_add_string(out, ",\"services\":[");
     const char *separator = "";
     struct known_cause *known = NULL;

@@ -6,11 +6,11 @@
 #include "run/launch.h"
 #include "run/report.h"
 
-enum { MOST_AT_ONCE = 32 };
+enum { MAX_AT_ONCE = 32 };
 
 struct hook {
     struct supervisor *supervisor;
-    struct errand *errand;
+    struct helper_process *helper;
     struct capture capture;
     char *pipe;
     struct hook *prev, *next;
@@ -52,13 +52,13 @@ static bool start(struct hook *hook, struct launch *launch, struct text *problem
         running++;
     int error = capture_open(&hook->capture, hook->pipe);
     launch->request.output = hook->pipe;
-    if (running >= MOST_AT_ONCE)
+    if (running >= MAX_AT_ONCE)
         text_printf(problem, "%d are running already", running);
     else if (error)
         text_printf(problem, "cannot open the pipe %s: %s", hook->pipe, strerror(-error));
     else
-        hook->errand = errand_start(supervisor->keeper, &launch->request, on_done, hook, problem);
-    return hook->errand;
+        hook->helper = helper_start(supervisor->reaper, &launch->request, on_done, hook, problem);
+    return hook->helper;
 }
 
 void hook_run(struct supervisor *supervisor, const char *event, const struct node *culprit,
@@ -90,14 +90,14 @@ void hook_run(struct supervisor *supervisor, const char *event, const struct nod
     }
 }
 
-static void kill_hooks(struct alarm *alarm)
+static void kill_hooks(struct timer *timer)
 {
-    for (struct hook *hook = CONTAINER_OF(alarm, struct supervisor, hook_limit)->hooks; hook;
+    for (struct hook *hook = CONTAINER_OF(timer, struct supervisor, hook_limit)->hooks; hook;
          hook = hook->next)
-        errand_kill(hook->errand);
+        helper_kill(hook->helper);
 }
 
-void hooks_limit(struct supervisor *supervisor, millis patience)
+void hooks_limit(struct supervisor *supervisor, millis timeout)
 {
-    alarm_set(&supervisor->hook_limit, patience, kill_hooks);
+    timer_set(&supervisor->hook_limit, timeout, kill_hooks);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "proc/trace.h"
+#include "proc/procfs.h"
 
 /* A rewrite costs as much as the file has grown since the last, so its share of each change stays constant.
  */
@@ -55,7 +55,7 @@ static void begin_line(struct text *out, const struct node *node, const struct s
 }
 
 /* False if there is nothing to say. */
-static bool add_line(struct text *out, const struct node *node, const struct family *process)
+static bool add_line(struct text *out, const struct node *node, const struct process_tree *process)
 {
     struct saved_node saved;
     if (!core_save(node, &saved))
@@ -67,7 +67,7 @@ static bool add_line(struct text *out, const struct node *node, const struct fam
     return true;
 }
 
-void journal_note(struct journal *journal, const struct node *node, const struct family *process)
+void journal_note(struct journal *journal, const struct node *node, const struct process_tree *process)
 {
     if (journal->fd >= 0 && !node->retired && !add_line(&journal->unwritten, node, process))
         journal_forget(journal, node);
@@ -80,13 +80,13 @@ void journal_forget(struct journal *journal, const struct node *node)
 }
 
 bool journal_announce(struct journal *journal, const struct node *node, struct text *draft,
-                      struct announcement *out)
+                      struct pid_record *out)
 {
     struct saved_node saved;
     core_save(node, &saved);
     begin_line(draft, node, &saved);
     text_add_string(draft, ",\"pid\":");
-    *out = (struct announcement){
+    *out = (struct pid_record){
         .fd = journal->fd, .before = {draft->bytes, draft->length}, .between = ",\"born\":", .after = "}\n"};
     return journal->fd >= 0 && !journal->is_behind;
 }
@@ -99,12 +99,12 @@ static void fall_behind(struct journal *journal)
         close_descriptor(&journal->fd);
 }
 
-void journal_announced(struct journal *journal, const struct announcement *announcement)
+void journal_announced(struct journal *journal, const struct pid_record *pid_record)
 {
-    if (announcement->written < 0)
+    if (pid_record->written < 0)
         fall_behind(journal);
     else if (!journal->is_behind)
-        journal->size += (size_t)announcement->written;
+        journal->size += (size_t)pid_record->written;
 }
 
 int journal_flush(struct journal *journal)
@@ -125,14 +125,14 @@ bool journal_needs_rewrite(const struct journal *journal)
     return journal->size > SMALLEST_WORTH_REWRITING && journal->size > journal->compact_size * GROWTH_FACTOR;
 }
 
-int journal_rewrite(struct journal *journal, const struct keeper_identity *keeper, const struct node *root,
-                    const struct family *(*process_of)(const struct node *node))
+int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
+                    const struct process_tree *(*process_of)(const struct node *node))
 {
     AUTO_TEXT struct text pid_space = {0}, contents = {0};
-    trace_pid_space(&pid_space);
+    procfs_pid_space(&pid_space);
     AUTO_JSON json_t *header =
         json_pack("{si ss sI so}", "format", JOURNAL_FORMAT, "pid_space", pid_space.bytes, "salt",
-                  (json_int_t)keeper->salt, "cgroup", json_text(keeper->cgroup));
+                  (json_int_t)reaper->salt, "cgroup", json_text(reaper->cgroup));
     json_add_line(&contents, header);
     for (const struct node *node = root; node; node = node_next(node, root))
         add_line(&contents, node, process_of(node));

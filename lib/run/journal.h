@@ -3,7 +3,7 @@
 
 #include "control/protocol.h"
 #include "core/saved.h"
-#include "proc/family.h"
+#include "proc/process_tree.h"
 
 #define JOURNAL_FILE "state.jsonl"
 #define RECORD_FILE "stack.record"
@@ -19,19 +19,19 @@ struct journal {
     bool is_behind; /* a write has failed, so only a rewrite can make it true again */
 };
 
-/* `process` is NULL, or the node's family. */
-void journal_note(struct journal *journal, const struct node *node, const struct family *process);
+/* `process` is NULL, or the node's tree. */
+void journal_note(struct journal *journal, const struct node *node, const struct process_tree *process);
 void journal_forget(struct journal *journal, const struct node *node);
 /* Prepares the line that a new process appends for itself; `draft` holds it. False if there can be none. */
 bool journal_announce(struct journal *journal, const struct node *node, struct text *draft,
-                      struct announcement *out);
-void journal_announced(struct journal *journal, const struct announcement *announcement);
+                      struct pid_record *out);
+void journal_announced(struct journal *journal, const struct pid_record *pid_record);
 
 /* Each returns 0 or a negative errno. */
 int journal_flush(struct journal *journal);
 bool journal_needs_rewrite(const struct journal *journal);
-int journal_rewrite(struct journal *journal, const struct keeper_identity *keeper, const struct node *root,
-                    const struct family *(*process_of)(const struct node *node));
+int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
+                    const struct process_tree *(*process_of)(const struct node *node));
 void journal_close(struct journal *journal, bool removes);
 
 /* A journal as it is read: the last line of each node. */
@@ -47,7 +47,7 @@ struct journal_entry {
 
 struct journal_contents {
     const char *pid_space;
-    struct keeper_identity keeper;
+    struct reaper_identity reaper;
     struct journal_entry *entries; /* a growing array, in the order of their first lines */
     struct arena arena;
 };

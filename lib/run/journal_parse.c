@@ -97,11 +97,11 @@ static void read_entry(struct parser *parser, const json_t *line)
     shputs(parser->by_name, entry);
 }
 
-/* All that is in this cgroup will be killed, so it must be the one that its keeper would have made. */
-static bool is_keepers_cgroup(const struct keeper_identity *keeper)
+/* All that is in this cgroup will be killed, so it must be the one that its reaper would have made. */
+static bool is_reapers_cgroup(const struct reaper_identity *reaper)
 {
-    AUTO_FREE char *name = xasprintf("coppice-%012" PRIx64, keeper->salt);
-    return strcmp(basename(keeper->cgroup), name) == 0;
+    AUTO_FREE char *name = xasprintf("coppice-%012" PRIx64, reaper->salt);
+    return strcmp(basename(reaper->cgroup), name) == 0;
 }
 
 static int read_header(struct parser *parser, const json_t *line)
@@ -110,10 +110,10 @@ static int read_header(struct parser *parser, const json_t *line)
     if (json_get_integer(line, "format") > JOURNAL_FORMAT)
         return -ENOTSUP;
     contents->pid_space = read_string(parser, line, "pid_space");
-    contents->keeper.salt = (uint64_t)read_number(parser, line, "salt", LLONG_MAX);
-    contents->keeper.cgroup = read_string(parser, line, "cgroup");
+    contents->reaper.salt = (uint64_t)read_number(parser, line, "salt", LLONG_MAX);
+    contents->reaper.cgroup = read_string(parser, line, "cgroup");
     parser->is_damaged |= json_get_integer(line, "format") != JOURNAL_FORMAT || !contents->pid_space ||
-                          (contents->keeper.cgroup && !is_keepers_cgroup(&contents->keeper));
+                          (contents->reaper.cgroup && !is_reapers_cgroup(&contents->reaper));
     return 0;
 }
 

@@ -19,7 +19,7 @@ enum {
 
 struct reporter {
     struct supervisor *supervisor;
-    struct log_shelf shelf;
+    struct log_dir dir;
     struct log_file events;
     struct text unwritten;
     int last_error;
@@ -32,9 +32,9 @@ struct reporter {
     struct text line;
 };
 
-static void on_trouble(struct log_shelf *shelf, const char *path, int error)
+static void on_trouble(struct log_dir *dir, const char *path, int error)
 {
-    report_unwritable(CONTAINER_OF(shelf, struct reporter, shelf)->supervisor, path, error);
+    report_unwritable(CONTAINER_OF(dir, struct reporter, dir)->supervisor, path, error);
 }
 
 void reporter_open(struct supervisor *supervisor)
@@ -42,11 +42,11 @@ void reporter_open(struct supervisor *supervisor)
     struct reporter *reporter = supervisor->reporter = xcalloc(1, sizeof *reporter);
     *reporter = (struct reporter){
         .supervisor = supervisor,
-        .shelf = {.folder = supervisor->options->state_folder,
-                  .max_size = EVENTS_MAX_SIZE,
-                  .keep = EVENTS_KEPT,
-                  .on_trouble = on_trouble},
-        .events = {.shelf = &reporter->shelf, .name = "events", .extension = "jsonl"},
+        .dir = {.folder = supervisor->options->state_folder,
+                .max_size = EVENTS_MAX_SIZE,
+                .keep = EVENTS_KEPT,
+                .on_trouble = on_trouble},
+        .events = {.dir = &reporter->dir, .name = "events", .extension = "jsonl"},
         .console = console_open(),
         .has_colour = {[STDOUT_FILENO] = supervisor->options->has_colour.out,
                        [STDERR_FILENO] = supervisor->options->has_colour.error},
@@ -145,9 +145,9 @@ void report_warning(struct supervisor *supervisor, const char *name, const char 
 void report_unwritable(struct supervisor *supervisor, const char *path, int error)
 {
     struct reporter *reporter = supervisor->reporter;
-    bool is_news = error != reporter->last_error || alarm_now() - reporter->last_error_at > TROUBLE_MEMORY_MS;
+    bool is_news = error != reporter->last_error || loop_now() - reporter->last_error_at > TROUBLE_MEMORY_MS;
     reporter->last_error = error;
-    reporter->last_error_at = alarm_now();
+    reporter->last_error_at = loop_now();
     if (is_news)
         report_warning(supervisor, NULL, "cannot write %s: %s; supervision goes on without it", path,
                        strerror(-error));

@@ -17,7 +17,7 @@
 #include "run/report.h"
 #include "run/unit.h"
 
-enum { LOCK_PATIENCE_MS = 3000, SPARE_DESCRIPTORS = 256 };
+enum { LOCK_TIMEOUT_MS = 3000, SPARE_DESCRIPTORS = 256 };
 
 static void kill_everything(struct supervisor *supervisor)
 {
@@ -35,7 +35,7 @@ static void on_signal(struct signals *signals, int signal, pid_t sender)
 {
     struct supervisor *supervisor = CONTAINER_OF(signals, struct supervisor, signals);
     if (signal == SIGCHLD) {
-        keeper_reap(supervisor->keeper, sender);
+        reaper_reap(supervisor->reaper, sender);
         return;
     }
     bool is_repeated = signal == SIGINT && supervisor->first_signal;
@@ -49,9 +49,9 @@ static void on_signal(struct signals *signals, int signal, pid_t sender)
         report_remark(supervisor, "", "interrupt again to kill what is left");
 }
 
-static void on_boot_limit(struct alarm *alarm)
+static void on_boot_limit(struct timer *timer)
 {
-    struct supervisor *supervisor = CONTAINER_OF(alarm, struct supervisor, boot_limit);
+    struct supervisor *supervisor = CONTAINER_OF(timer, struct supervisor, boot_limit);
     reminder_list(supervisor, 0, &supervisor->awaited);
     struct node *root = core_root(supervisor->core);
     /* Where nothing holds it up, a boot that is only waiting out its quiet time is in time. */
@@ -68,14 +68,14 @@ static bool take_lock(struct supervisor *supervisor, struct text *problem)
 {
     const char *folder = supervisor->options->state_folder;
     supervisor->lock_fd = openat(supervisor->journal.folder_fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    millis deadline = alarm_now() + LOCK_PATIENCE_MS;
+    millis deadline = loop_now() + LOCK_TIMEOUT_MS;
     while (supervisor->lock_fd < 0 || flock(supervisor->lock_fd, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK) {
             text_printf(problem, "cannot lock %s/lock: %s", folder, strerror(errno));
             return false;
         }
         AUTO_CLIENT struct client client = CLIENT_CLOSED;
-        if (client_open(&client, folder) == 0 || alarm_now() > deadline) {
+        if (client_open(&client, folder) == 0 || loop_now() > deadline) {
             text_add_string(problem, "this stack is already running");
             if (client.supervisor)
                 text_printf(problem, ", under pid %d", client.supervisor);
@@ -103,9 +103,9 @@ static bool claim_folder(struct supervisor *supervisor, struct text *problem)
     return true;
 }
 
-static void on_log_trouble(struct log_shelf *shelf, const char *path, int error)
+static void on_log_trouble(struct log_dir *dir, const char *path, int error)
 {
-    report_unwritable(CONTAINER_OF(shelf, struct supervisor, logs), path, error);
+    report_unwritable(CONTAINER_OF(dir, struct supervisor, logs), path, error);
 }
 
 static size_t count_processes(const struct plan *plan)
@@ -125,9 +125,9 @@ static bool open_supervisor(struct supervisor *supervisor, struct text *problem)
         fprintf(stderr, "coppice: cannot start: %s\n", strerror(errno));
         exit(EXIT_FAILED);
     }
-    supervisor->began = alarm_now();
+    supervisor->began = loop_now();
     supervisor->lock_fd = supervisor->journal.fd = supervisor->journal.folder_fd = -1;
-    supervisor->logs = (struct log_shelf){
+    supervisor->logs = (struct log_dir){
         .folder = arena_printf(&supervisor->arena, "%s/logs", supervisor->options->state_folder),
         .on_trouble = on_log_trouble};
     reporter_open(supervisor);
@@ -160,7 +160,7 @@ static void release_tree(struct supervisor *supervisor)
         text_printf(&supervisor->verdict, "\nthe %d adopted services still run; 'coppice down' stops them",
                     left_running);
     core_free(supervisor->core);
-    keeper_close(supervisor->keeper, !left_running);
+    reaper_close(supervisor->reaper, !left_running);
     journal_close(&supervisor->journal, !left_running);
 }
 
@@ -182,10 +182,10 @@ static int close_supervisor(struct supervisor *supervisor, const struct text *pr
     if (problem->length)
         fprintf(stderr, "coppice: %s\n", problem->bytes);
 
-    channel_close(&supervisor->signals.channel);
-    alarm_cancel(&supervisor->boot_limit);
-    alarm_cancel(&supervisor->reminder);
-    alarm_cancel(&supervisor->hook_limit);
+    fd_watch_close(&supervisor->signals.watch);
+    timer_cancel(&supervisor->boot_limit);
+    timer_cancel(&supervisor->reminder);
+    timer_cancel(&supervisor->hook_limit);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     edition_release(&supervisor->current);
     edition_release(&supervisor->incoming);
@@ -200,7 +200,7 @@ static int close_supervisor(struct supervisor *supervisor, const struct text *pr
 static void begin_afresh(struct supervisor *supervisor)
 {
     const char *wish = getenv("COPPICE_CONTAINMENT");
-    supervisor->keeper = keeper_open(NULL, wish && strcmp(wish, "subreaper") == 0);
+    supervisor->reaper = reaper_open(NULL, wish && strcmp(wish, "subreaper") == 0);
     supervisor->current = supervisor->incoming;
     supervisor->incoming = (struct edition){0};
     supervisor->core = core_new(supervisor->current.stack.plan);
@@ -223,7 +223,7 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
         core_boot(core_now(&supervisor), stack.plan, &options->boot);
         actions_draw(&supervisor);
         if (core_is_booting(supervisor.core))
-            alarm_set(&supervisor.boot_limit, options->boot_timeout, on_boot_limit);
+            timer_set(&supervisor.boot_limit, options->boot_timeout, on_boot_limit);
         turns_run(&supervisor);
         if (options->detach && supervisor.was_interrupted_in_boot)
             supervisor.exit_code = EXIT_FAILED;

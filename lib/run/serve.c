@@ -120,7 +120,7 @@ static void serve_signal(const struct control_request *request)
     AUTO_JSON json_t *signalled = json_array();
     EACH_IN_SUBTREE (node, top) {
         struct unit *unit = node->user;
-        if (unit_pid(node) && family_signal(&unit->family, signal, unit_has_shell(unit)) == 0)
+        if (unit_pid(node) && process_tree_signal(&unit->tree, signal, unit_has_shell(unit)) == 0)
             json_array_append_new(signalled, json_string(node->name));
     }
     if (json_array_size(signalled))

@@ -112,8 +112,8 @@ static void add_escalation(struct node *culprit, struct text *out)
 
 static int code_of_exit(const struct unit *unit)
 {
-    int status = unit ? unit->family.status : STATUS_UNKNOWN;
-    if (unit && !unit->family.pid) /* it never ran */
+    int status = unit ? unit->tree.status : STATUS_UNKNOWN;
+    if (unit && !unit->tree.pid) /* it never ran */
         return unit->last_exit ? EXIT_FAILED : EXIT_DONE;
     return status == STATUS_UNKNOWN ? EXIT_FAILED
            : WIFSIGNALED(status)    ? KILLED_BY + WTERMSIG(status)
@@ -170,7 +170,7 @@ static void tell_shutdown(struct supervisor *supervisor, const struct action *ac
 {
     struct text *verdict = &supervisor->verdict;
     supervisor->exit_code = judge_ending(supervisor, action->ending, action->node, verdict);
-    alarm_cancel(&supervisor->boot_limit);
+    timer_cancel(&supervisor->boot_limit);
     /* The console gets the verdict at the very end, where it is seen. */
     if (action->ending == ENDING_BOOT_FAILED)
         report_event(supervisor, (struct event){.kind = "boot_failed", .is_minor = true}, "%s",
@@ -190,11 +190,11 @@ static void tell_booted(struct supervisor *supervisor, struct node *failed)
                      words.bytes);
     } else {
         report_event(supervisor, (struct event){.kind = "booted"}, "the stack is up, after %s",
-                     duration_format(alarm_now() - supervisor->began).text);
+                     duration_format(loop_now() - supervisor->began).text);
     }
     supervisor->has_booted = true;
     supervisor->exit_code = failed ? EXIT_FAILED : EXIT_DONE;
-    alarm_cancel(&supervisor->boot_limit);
+    timer_cancel(&supervisor->boot_limit);
     notify_send(getenv("NOTIFY_SOCKET"), "READY=1");
 }
 

@@ -8,7 +8,7 @@
 #include "control/server.h"
 #include "log/file.h"
 #include "loop/signals.h"
-#include "proc/errand.h"
+#include "proc/helper_process.h"
 #include "run/journal.h"
 #include "run/run.h"
 
@@ -29,16 +29,16 @@ struct supervisor {
 
     struct edition current, incoming; /* the core's plan, and the one that will replace it */
     struct core *core;
-    struct alarm core_alarm;
+    struct timer core_timer;
     millis core_deadline; /* that it is set for */
-    struct keeper *keeper;
-    struct crew *crew;
+    struct reaper *reaper;
+    struct thread_pool *threads;
     struct journal journal;
     uint64_t stored_record; /* its hash */
     struct server *server;
     struct reporter *reporter;
     struct watcher *watcher;
-    struct log_shelf logs;
+    struct log_dir logs;
     struct signals signals;
     uv_prepare_t before_sleep;
     uv_check_t after_sleep;
@@ -48,7 +48,7 @@ struct supervisor {
     struct call **down_calls;
     struct hook *hooks;
     unsigned long hooks_run, exits;
-    struct alarm boot_limit, reminder, hook_limit, rewrite_retry;
+    struct timer boot_limit, reminder, hook_limit, rewrite_retry;
     millis reminder_pause;
     struct text awaited; /* what boot was waiting for when its time was up */
     struct text verdict; /* why the stack ends, if that is a failure */
@@ -81,7 +81,7 @@ struct core *core_now(struct supervisor *supervisor);
 void actions_draw(struct supervisor *supervisor);
 
 /* adopt.c */
-/* If services of an earlier supervisor still run, makes the keeper and the core, with those in them. False
+/* If services of an earlier supervisor still run, makes the reaper and the core, with those in them. False
  * after explaining in `problem`. */
 bool adopt(struct supervisor *supervisor, struct text *problem);
 
@@ -101,7 +101,7 @@ int reminder_list(struct supervisor *supervisor, millis at_least, struct text *o
 void hook_run(struct supervisor *supervisor, const char *event, const struct node *culprit,
               const struct node *above, const char *reason);
 /* Those that are still running get this long. */
-void hooks_limit(struct supervisor *supervisor, millis patience);
+void hooks_limit(struct supervisor *supervisor, millis timeout);
 
 /* serve.c */
 extern const struct server_owner serve_owner;

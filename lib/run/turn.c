@@ -4,7 +4,7 @@
 #include "base/exit_code.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "loop/crew.h"
+#include "loop/thread_pool.h"
 #include "run/report.h"
 #include "run/unit.h"
 
@@ -21,9 +21,9 @@ static void complain(struct supervisor *supervisor, const char *file, int error)
     report_unwritable(supervisor, path, error);
 }
 
-static void retry_rewrite(struct alarm *alarm)
+static void retry_rewrite(struct timer *timer)
 {
-    CONTAINER_OF(alarm, struct supervisor, rewrite_retry)->needs_rewrite = true;
+    CONTAINER_OF(timer, struct supervisor, rewrite_retry)->needs_rewrite = true;
 }
 
 static void rewrite_state(struct supervisor *supervisor)
@@ -39,7 +39,7 @@ static void rewrite_state(struct supervisor *supervisor)
     if (record->length)
         supervisor->stored_record = hash_bytes(HASH_START, record->bytes, record->length);
     text_release(record);
-    error = journal_rewrite(journal, keeper_identity(supervisor->keeper), core_root(supervisor->core),
+    error = journal_rewrite(journal, reaper_identity(supervisor->reaper), core_root(supervisor->core),
                             unit_process);
     if (error)
         complain(supervisor, JOURNAL_FILE, error);
@@ -54,8 +54,8 @@ static void save_state(struct supervisor *supervisor)
     if (supervisor->needs_rewrite || (journal_needs_rewrite(journal) && !journal->is_behind))
         rewrite_state(supervisor);
     supervisor->needs_rewrite = false;
-    if (journal->is_behind && !alarm_is_set(&supervisor->rewrite_retry))
-        alarm_set(&supervisor->rewrite_retry, REWRITE_RETRY_MS, retry_rewrite);
+    if (journal->is_behind && !timer_is_set(&supervisor->rewrite_retry))
+        timer_set(&supervisor->rewrite_retry, REWRITE_RETRY_MS, retry_rewrite);
 }
 
 static void carry_out_orders(struct supervisor *supervisor)
@@ -66,28 +66,28 @@ static void carry_out_orders(struct supervisor *supervisor)
             units_stop(supervisor);
         else if (supervisor->starts)
             starts += units_start(supervisor, STARTS_PER_TURN - starts);
-        else if (!keeper_settle(supervisor->keeper))
+        else if (!reaper_collect(supervisor->reaper))
             break;
     }
-    keeper_settle(supervisor->keeper);
+    reaper_collect(supervisor->reaper);
     save_state(supervisor);
 }
 
-static void on_core_deadline(struct alarm *alarm)
+static void on_core_deadline(struct timer *timer)
 {
-    struct supervisor *supervisor = CONTAINER_OF(alarm, struct supervisor, core_alarm);
+    struct supervisor *supervisor = CONTAINER_OF(timer, struct supervisor, core_timer);
     core_now(supervisor);
     actions_draw(supervisor);
 }
 
-/* Set anew in every turn, an alarm that is due would never get to ring. */
+/* Set anew in every turn, a timer that is due would never get to ring. */
 static void follow_core_deadline(struct supervisor *supervisor)
 {
     millis deadline = core_deadline(supervisor->core);
-    if (deadline == supervisor->core_deadline && alarm_is_set(&supervisor->core_alarm))
+    if (deadline == supervisor->core_deadline && timer_is_set(&supervisor->core_timer))
         return;
     supervisor->core_deadline = deadline;
-    alarm_set(&supervisor->core_alarm, deadline == FOREVER ? FOREVER : deadline - alarm_now(),
+    timer_set(&supervisor->core_timer, deadline == FOREVER ? FOREVER : deadline - loop_now(),
               on_core_deadline);
 }
 
@@ -108,9 +108,9 @@ static void do_nothing(uv_idle_t *idle)
 
 static void end_when_quiet(struct supervisor *supervisor)
 {
-    if (keeper_is_idle(supervisor->keeper))
+    if (reaper_is_idle(supervisor->reaper))
         uv_stop(uv_default_loop());
-    else if (supervisor->hooks && !alarm_is_set(&supervisor->hook_limit))
+    else if (supervisor->hooks && !timer_is_set(&supervisor->hook_limit))
         hooks_limit(supervisor, supervisor->exit_code == EXIT_DONE ? LAST_HOOK_WHEN_ASKED_MS : LAST_HOOK_MS);
 }
 
@@ -125,7 +125,7 @@ static void take_turn(uv_prepare_t *handle)
         after_boot(supervisor);
 
     follow_core_deadline(supervisor);
-    if (supervisor->stops || supervisor->starts || alarms_are_due())
+    if (supervisor->stops || supervisor->starts || timers_are_due())
         uv_idle_start(&supervisor->stay_awake, do_nothing);
     else
         uv_idle_stop(&supervisor->stay_awake);
@@ -135,14 +135,14 @@ static void take_turn(uv_prepare_t *handle)
 
 static void take_stock(uv_check_t *handle)
 {
-    keeper_settle(CONTAINER_OF(handle, struct supervisor, after_sleep)->keeper);
-    alarms_ring();
+    reaper_collect(CONTAINER_OF(handle, struct supervisor, after_sleep)->reaper);
+    timers_fire();
 }
 
 void turns_run(struct supervisor *supervisor)
 {
     uv_loop_t *loop = uv_default_loop();
-    supervisor->crew = crew_open();
+    supervisor->threads = thread_pool_open();
     uv_idle_init(loop, &supervisor->stay_awake);
     uv_prepare_init(loop, &supervisor->before_sleep);
     uv_prepare_start(&supervisor->before_sleep, take_turn);
@@ -152,7 +152,7 @@ void turns_run(struct supervisor *supervisor)
     uv_close((uv_handle_t *)&supervisor->stay_awake, NULL);
     uv_close((uv_handle_t *)&supervisor->before_sleep, NULL);
     uv_close((uv_handle_t *)&supervisor->after_sleep, NULL);
-    crew_close(supervisor->crew);
-    alarm_cancel(&supervisor->core_alarm);
-    alarm_cancel(&supervisor->rewrite_retry);
+    thread_pool_close(supervisor->threads);
+    timer_cancel(&supervisor->core_timer);
+    timer_cancel(&supervisor->rewrite_retry);
 }

@@ -10,7 +10,8 @@ struct unit *unit_of(struct supervisor *supervisor, struct node *node)
         struct unit *unit = node->user = xcalloc(1, sizeof *unit);
         unit->supervisor = supervisor;
         unit->node = node;
-        unit->family = (struct family){.role = "service", .name = node->name, .on_end = unit_on_family_end};
+        unit->tree =
+            (struct process_tree){.role = "service", .name = node->name, .on_end = unit_on_family_end};
         unit->capture.log.file = (struct log_file){.name = node->name, .extension = "log"};
     }
     return node->user;
@@ -45,7 +46,7 @@ void unit_rebind(struct unit *unit)
         return;
     if (unit->probe)
         probe_rebind(unit->probe, probes_health ? unit->service->health : unit->service->ready);
-    if (channel_is_open(&unit->capture.pipe))
+    if (fd_watch_is_open(&unit->capture.pipe))
         unit_choose_listeners(unit);
 }
 
@@ -60,21 +61,21 @@ void unit_order(struct unit *unit, enum order order)
         DL_APPEND(*queues[order], unit);
 }
 
-const struct family *unit_process(const struct node *node)
+const struct process_tree *unit_process(const struct node *node)
 {
     const struct unit *unit = node->user;
-    return unit ? &unit->family : NULL;
+    return unit ? &unit->tree : NULL;
 }
 
 pid_t unit_pid(const struct node *node)
 {
-    const struct family *process = unit_process(node);
+    const struct process_tree *process = unit_process(node);
     return process && process->is_alive ? process->pid : 0;
 }
 
 void unit_note(struct unit *unit)
 {
-    journal_note(&unit->supervisor->journal, unit->node, &unit->family);
+    journal_note(&unit->supervisor->journal, unit->node, &unit->tree);
 }
 
 void unit_set_last_exit(struct unit *unit, const char *format, ...)
@@ -93,12 +94,12 @@ void unit_free(struct unit *unit)
 {
     unit_order(unit, ORDER_NONE);
     probe_free(&unit->probe);
-    errand_cancel(&unit->stopper);
-    errand_release(&unit->relay);
-    alarm_cancel(&unit->alarm);
-    alarm_cancel(&unit->relay_limit);
+    helper_cancel(&unit->stopper);
+    helper_release(&unit->relay);
+    timer_cancel(&unit->timer);
+    timer_cancel(&unit->relay_limit);
     unit_rest(unit);
-    family_release(&unit->family);
+    process_tree_release(&unit->tree);
     capture_forget_tail(&unit->capture);
     arena_release(&unit->arena);
     free(unit->last_exit);

@@ -14,13 +14,13 @@ struct unit {
     const struct service *service; /* as of its last start */
     struct arena arena;            /* holds that, if the spec does not */
 
-    struct family family;
+    struct process_tree tree;
     struct capture capture;
     struct notify_socket notify;
     struct probe *probe;
-    struct errand *relay, *stopper;
-    struct alarm alarm;       /* ready_timeout, the next run, or the time to kill */
-    struct alarm relay_limit; /* set from the end of the family to that of its relay */
+    struct helper_process *relay, *stopper;
+    struct timer timer;       /* ready_timeout, the next run, or the time to kill */
+    struct timer relay_limit; /* set from the end of the tree to that of its relay */
 
     millis started_at, waited_since; /* the latter is 0 unless it has a long start or a stop */
     char *last_exit;
@@ -42,7 +42,7 @@ void unit_rebind(struct unit *unit);
 void unit_order(struct unit *unit, enum order order);
 /* Its node has changed, or its process. */
 void unit_note(struct unit *unit);
-const struct family *unit_process(const struct node *node);
+const struct process_tree *unit_process(const struct node *node);
 /* 0 without a process. */
 pid_t unit_pid(const struct node *node);
 void unit_set_last_exit(struct unit *unit, const char *format, ...) PRINTF(2);
@@ -64,8 +64,8 @@ void unit_drain(struct unit *unit);
 void unit_rest(struct unit *unit);
 /* Runs a command with the service's user, folder and environment. Its output goes to `aside` or, if that is
  * NULL, to the service's log. */
-struct errand *unit_run(struct unit *unit, const struct command_line *command, struct capture *aside,
-                        errand_callback *on_done, void *context, struct text *problem);
+struct helper_process *unit_run(struct unit *unit, const struct command_line *command, struct capture *aside,
+                                helper_callback *on_done, void *context, struct text *problem);
 /* Lets the user of a process open /dev/stdout anew, which only its owner may do. */
 void unit_hand_over_output(struct unit *unit, const struct spawn_request *request);
 
@@ -83,5 +83,5 @@ void units_stop(struct supervisor *supervisor);
 /* Whether its head is a shell that stays, so that a signal must go to the whole process group. */
 bool unit_has_shell(const struct unit *unit);
 void unit_kill(struct unit *unit);
-void unit_on_family_end(struct family *family);
+void unit_on_family_end(struct process_tree *tree);
 void unit_on_relay_end(void *context, int status);

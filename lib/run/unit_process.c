@@ -17,7 +17,7 @@ const char *unit_pipe_path(const struct unit *unit, struct arena *arena)
 /* The same for a later supervisor. It is abstract, so that any user can reach it. */
 struct label unit_notify_address(const struct unit *unit)
 {
-    uint64_t salt = keeper_identity(unit->supervisor->keeper)->salt;
+    uint64_t salt = reaper_identity(unit->supervisor->reaper)->salt;
     struct label address;
     snprintf(address.text, sizeof address.text, "@coppice/%016" PRIx64,
              hash_string(HASH_START ^ salt, unit->node->name));
@@ -28,7 +28,7 @@ static void on_notified(struct notify_socket *socket, pid_t sender, uid_t user)
 {
     struct unit *unit = CONTAINER_OF(socket, struct unit, notify);
     if (user == 0 || user == geteuid() || user == unit->uid ||
-        (sender > 0 && getsid(sender) == unit->family.pid))
+        (sender > 0 && getsid(sender) == unit->tree.pid))
         unit_become_ready(unit);
 }
 
@@ -53,7 +53,7 @@ void unit_choose_listeners(struct unit *unit)
     capture->tells_first = probe_listens(unit->probe);
     if (!supervisor_spec(supervisor)->keeps_logs)
         log_writer_close(&capture->log);
-    capture->log.file.shelf = supervisor_spec(supervisor)->keeps_logs ? &supervisor->logs : NULL;
+    capture->log.file.dir = supervisor_spec(supervisor)->keeps_logs ? &supervisor->logs : NULL;
 }
 
 static bool open_pipe(struct capture *capture, const char *path, struct text *problem)
@@ -76,7 +76,7 @@ bool unit_listen(struct unit *unit, struct text *problem)
     if (!open_own_pipe(unit, problem))
         return false;
     unit->notify.on_ready = on_notified;
-    int error = unit->service->ready->kind == PROBE_NOTIFY && !channel_is_open(&unit->notify.channel)
+    int error = unit->service->ready->kind == PROBE_NOTIFY && !fd_watch_is_open(&unit->notify.watch)
                     ? notify_listen(&unit->notify, unit_notify_address(unit).text)
                     : 0;
     if (error)
@@ -88,18 +88,18 @@ void unit_drain(struct unit *unit)
 {
     capture_drain(&unit->capture);
     notify_receive(&unit->notify);
-    channel_close(&unit->notify.channel); /* so that nothing that this run has sent can speak for the next */
+    fd_watch_close(&unit->notify.watch); /* so that nothing that this run has sent can speak for the next */
 }
 
 void unit_rest(struct unit *unit)
 {
-    family_rest(&unit->family);
-    channel_close(&unit->notify.channel);
-    if (!channel_is_open(&unit->capture.pipe))
+    process_tree_rest(&unit->tree);
+    fd_watch_close(&unit->notify.watch);
+    if (!fd_watch_is_open(&unit->capture.pipe))
         return;
     capture_close(&unit->capture);
     AUTO(arena_release) struct arena arena = {0};
-    if (!unit->family.is_alive)
+    if (!unit->tree.is_alive)
         unlink(unit_pipe_path(unit, &arena));
 }
 
@@ -122,8 +122,8 @@ void unit_hand_over_output(struct unit *unit, const struct spawn_request *reques
                        strerror(errno));
 }
 
-struct errand *unit_run(struct unit *unit, const struct command_line *command, struct capture *aside,
-                        errand_callback *on_done, void *context, struct text *problem)
+struct helper_process *unit_run(struct unit *unit, const struct command_line *command, struct capture *aside,
+                                helper_callback *on_done, void *context, struct text *problem)
 {
     AUTO_LAUNCH struct launch launch = {0};
     const char *pipe = launch.request.output =
@@ -132,11 +132,11 @@ struct errand *unit_run(struct unit *unit, const struct command_line *command, s
         !(aside ? open_pipe(aside, pipe, problem) : open_own_pipe(unit, problem)))
         return NULL;
     unit_hand_over_output(unit, &launch.request);
-    if (unit->family.has_head)
-        launch_set(&launch, "MAINPID", arena_printf(&launch.arena, "%d", unit->family.pid));
-    struct errand *errand =
-        errand_start(unit->supervisor->keeper, &launch.request, on_done, context, problem);
+    if (unit->tree.has_main)
+        launch_set(&launch, "MAINPID", arena_printf(&launch.arena, "%d", unit->tree.pid));
+    struct helper_process *helper =
+        helper_start(unit->supervisor->reaper, &launch.request, on_done, context, problem);
     if (aside)
         unlink(pipe); /* both ends are open, and nobody is to adopt it */
-    return errand;
+    return helper;
 }

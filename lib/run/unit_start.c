@@ -2,15 +2,16 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "probe/knock.h"
+#include "probe/net_check.h"
 #include "run/birth.h"
 #include "run/report.h"
 
 /* How long an adopted service gets to say that it is ready, which it may have done while nobody listened. */
 enum { NOTIFY_GRACE_MS = 5000 };
 
-static struct errand *run_probe(void *unit, const struct command_line *command, struct capture *output,
-                                errand_callback *on_done, void *context, struct text *problem)
+static struct helper_process *run_probe(void *unit, const struct command_line *command,
+                                        struct capture *output, helper_callback *on_done, void *context,
+                                        struct text *problem)
 {
     return unit_run(unit, command, output, on_done, context, problem);
 }
@@ -20,7 +21,7 @@ static void fault(struct unit *unit, const char *kind)
 {
     struct supervisor *supervisor = unit->supervisor;
     probe_free(&unit->probe);
-    alarm_cancel(&unit->alarm);
+    timer_cancel(&unit->timer);
     report_event(supervisor, (struct event){.kind = kind, .name = unit->node->name}, "%s", unit->last_exit);
     unit->has_faulted = true;
     core_faulted(core_now(supervisor), unit->node);
@@ -49,12 +50,12 @@ void unit_become_ready(struct unit *unit)
     struct supervisor *supervisor = unit->supervisor;
     if (unit->node->phase != PHASE_STARTING || unit->has_faulted)
         return;
-    alarm_cancel(&unit->alarm);
+    timer_cancel(&unit->timer);
     watch_health(unit);
     bool was_awaited = unit->service->ready->kind != PROBE_NONE;
     report_event(supervisor,
                  (struct event){.kind = "ready", .name = unit->node->name, .is_minor = !was_awaited},
-                 "ready after %s", duration_format(alarm_now() - unit->started_at).text);
+                 "ready after %s", duration_format(loop_now() - unit->started_at).text);
     core_ready(core_now(supervisor), unit->node);
     actions_draw(supervisor);
 }
@@ -70,9 +71,9 @@ static void begin_probing(struct unit *unit, millis age)
     unit->probe = probe_readiness(unit->service->ready, age, &owner, unit);
 }
 
-static void on_ready_timeout(struct alarm *alarm)
+static void on_ready_timeout(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(alarm, struct unit, alarm);
+    struct unit *unit = CONTAINER_OF(timer, struct unit, timer);
     const struct service *service = unit->service;
     AUTO_TEXT struct text awaited = {0};
     probe_describe(service->ready, unit->probe, &awaited);
@@ -80,7 +81,7 @@ static void on_ready_timeout(struct alarm *alarm)
                        duration_format(service->ready_timeout).text, awaited.bytes);
     if (unit->node->is_job && service->allow_failure) {
         report_warning(unit->supervisor, unit->node->name, "%s", unit->last_exit);
-        family_kill(&unit->family);
+        process_tree_kill(&unit->tree);
     } else {
         fault(unit, "start_failed");
     }
@@ -93,31 +94,31 @@ static void await_readiness(struct unit *unit)
         return;
     }
     unit->waited_since = unit->started_at;
-    alarm_set(&unit->alarm, unit->service->ready_timeout, on_ready_timeout);
+    timer_set(&unit->timer, unit->service->ready_timeout, on_ready_timeout);
     reminder_expect(unit->supervisor);
 }
 
 static void tell_started(struct unit *unit)
 {
-    unit->started_at = alarm_now();
+    unit->started_at = loop_now();
     report_event(unit->supervisor,
                  (struct event){.kind = "started",
                                 .name = unit->node->name,
-                                .details = json_pack("{si}", "pid", unit->family.pid),
+                                .details = json_pack("{si}", "pid", unit->tree.pid),
                                 .is_minor = unit->service->every},
-                 "started as pid %d", unit->family.pid);
+                 "started as pid %d", unit->tree.pid);
 }
 
-static void on_run_due(struct alarm *alarm)
+static void on_run_due(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(alarm, struct unit, alarm);
+    struct unit *unit = CONTAINER_OF(timer, struct unit, timer);
     if (unit->node->phase != PHASE_RUNNING)
         return;
     /* A run is recorded by itself, so what led to it must be on disk first. */
     journal_flush(&unit->supervisor->journal);
     struct birth birth;
     birth_begin(&birth, unit);
-    crew_finish(unit->supervisor->crew);
+    thread_pool_finish(unit->supervisor->threads);
     birth_end(&birth);
     AUTO_TEXT struct text problem = birth.problem;
     if (!problem.length) {
@@ -134,7 +135,7 @@ static void on_run_due(struct alarm *alarm)
 
 void unit_schedule_run(struct unit *unit, millis delay)
 {
-    alarm_set(&unit->alarm, delay, on_run_due);
+    timer_set(&unit->timer, delay, on_run_due);
 }
 
 static void end_without_process(struct unit *unit, enum exit_reason reason)
@@ -166,7 +167,7 @@ static void begin_start(struct start *start, struct unit *unit)
     *start = (struct start){.unit = unit};
     unit_order(unit, ORDER_NONE);
     unit->is_stopping = unit->has_faulted = false;
-    unit->started_at = alarm_now();
+    unit->started_at = loop_now();
     if (!unit_define(unit, &start->birth.problem))
         return;
     const struct service *service = unit->service;
@@ -176,7 +177,7 @@ static void begin_start(struct start *start, struct unit *unit)
         start->kind = START_NEEDLESS;
     } else {
         start->kind = START_PROCESS;
-        if (knock_finds_listener(service->ready))
+        if (net_check_finds_listener(service->ready))
             report_warning(unit->supervisor, unit->node->name,
                            "port %d already answers, so another program may be taken for this one",
                            service->ready->port);
@@ -212,7 +213,7 @@ int units_start(struct supervisor *supervisor, int most)
     AUTO_FREE struct start *starts = xcalloc((size_t)count, sizeof *starts);
     for (int index = 0; index < count; index++)
         begin_start(&starts[index], supervisor->starts);
-    crew_finish(supervisor->crew);
+    thread_pool_finish(supervisor->threads);
     for (int index = 0; index < count; index++) {
         if (starts[index].kind == START_PROCESS)
             birth_end(&starts[index].birth);
@@ -222,20 +223,20 @@ int units_start(struct supervisor *supervisor, int most)
     return count;
 }
 
-static void on_notify_grace_over(struct alarm *alarm)
+static void on_notify_grace_over(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(alarm, struct unit, alarm);
+    struct unit *unit = CONTAINER_OF(timer, struct unit, timer);
     report_warning(unit->supervisor, unit->node->name,
                    "taken to be ready: it may have said so while nobody listened");
     unit_become_ready(unit);
 }
 
-static void on_adopted_while_starting(struct alarm *alarm)
+static void on_adopted_while_starting(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(alarm, struct unit, alarm);
+    struct unit *unit = CONTAINER_OF(timer, struct unit, timer);
     await_readiness(unit);
     if (unit->service->ready->kind == PROBE_NOTIFY)
-        alarm_set(alarm, NOTIFY_GRACE_MS, on_notify_grace_over);
+        timer_set(timer, NOTIFY_GRACE_MS, on_notify_grace_over);
 }
 
 static millis age_of(millis born)
@@ -251,25 +252,25 @@ void unit_adopt(struct unit *unit, pid_t pid, millis born)
     struct supervisor *supervisor = unit->supervisor;
     const char *name = unit->node->name;
     bool is_starting = unit->node->phase == PHASE_STARTING;
-    family_adopt(&unit->family, supervisor->keeper, pid, born);
-    unit->started_at = alarm_now() - age_of(born);
+    process_tree_adopt(&unit->tree, supervisor->reaper, pid, born);
+    unit->started_at = loop_now() - age_of(born);
     const struct account *account =
         is_starting && unit->service->user ? account_find(unit->service->user, &unit->arena) : NULL;
     unit->uid = account ? account->uid : geteuid();
-    if (is_starting && unit->family.has_head)
+    if (is_starting && unit->tree.has_main)
         begin_probing(unit, age_of(born) + 1);
     AUTO_TEXT struct text problem = {0};
     if (!unit_listen(unit, &problem))
         report_warning(supervisor, name, "%s", problem.bytes);
     log_writer_resume(&unit->capture.log);
-    if (!unit->family.has_head)
+    if (!unit->tree.has_main)
         return;
 
     report_event(supervisor,
                  (struct event){.kind = "adopted", .name = name, .details = json_pack("{si}", "pid", pid)},
                  "adopted as pid %d", pid);
     if (is_starting)
-        alarm_set(&unit->alarm, 0, on_adopted_while_starting);
+        timer_set(&unit->timer, 0, on_adopted_while_starting);
     else
         watch_health(unit);
 }

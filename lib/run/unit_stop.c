@@ -7,7 +7,7 @@
 #include "spec/script.h"
 
 /* A relay ends by itself once it has copied everything, unless a stranger holds the terminal. */
-enum { RELAY_PATIENCE_MS = 250 };
+enum { RELAY_TIMEOUT_MS = 250 };
 /* For the teardown of a job whose `shutdown` names no time. */
 enum { TEARDOWN_MS = 5000 };
 enum { KILL_AGAIN_MS = 5000 };
@@ -27,7 +27,7 @@ static enum exit_reason reason_for(const struct service *service, int status)
 
 static void tell_exit(struct unit *unit, const char *kind, enum exit_reason reason)
 {
-    int status = unit->family.status;
+    int status = unit->tree.status;
     json_t *details = json_pack("{ss}", "reason", exit_reason_names[reason]);
     if (status != STATUS_UNKNOWN && WIFSIGNALED(status))
         json_object_set_new(details, "signal", json_string(signal_format(WTERMSIG(status)).text));
@@ -44,7 +44,7 @@ static void tell_exit(struct unit *unit, const char *kind, enum exit_reason reas
 static void tell_core(struct unit *unit, enum exit_reason reason)
 {
     probe_free(&unit->probe);
-    alarm_cancel(&unit->alarm);
+    timer_cancel(&unit->timer);
     unit_order(unit, ORDER_NONE);
     unit->is_stopping = false;
     unit->waited_since = 0;
@@ -54,7 +54,7 @@ static void tell_core(struct unit *unit, enum exit_reason reason)
 
 static void end_run(struct unit *unit, enum exit_reason reason)
 {
-    unit_set_last_exit(unit, "%s", status_format(unit->family.status).text);
+    unit_set_last_exit(unit, "%s", status_format(unit->tree.status).text);
     unit->failed_runs = reason == REASON_NORMAL ? 0 : unit->failed_runs + 1;
     tell_exit(unit, reason == REASON_NORMAL ? "exited" : "run_failed", reason);
     unit_note(unit);
@@ -64,14 +64,14 @@ static void end_run(struct unit *unit, enum exit_reason reason)
 static void end_by_itself(struct unit *unit)
 {
     const struct node *node = unit->node;
-    enum exit_reason reason = reason_for(unit->service, unit->family.status);
+    enum exit_reason reason = reason_for(unit->service, unit->tree.status);
     if (unit->service->every) {
         end_run(unit, reason);
         return;
     }
     bool is_early = node->phase == PHASE_STARTING && !node->is_job;
     bool is_allowed = node->is_job && unit->service->allow_failure && reason != REASON_NORMAL;
-    unit_set_last_exit(unit, "%s%s", status_format(unit->family.status).text,
+    unit_set_last_exit(unit, "%s%s", status_format(unit->tree.status).text,
                        is_early     ? " before it was ready"
                        : is_allowed ? ", which allow_failure permits"
                                     : "");
@@ -87,9 +87,9 @@ static void end_by_itself(struct unit *unit)
 /* Called whenever one of the things that it waits for is over. */
 static void end_if_all_gone(struct unit *unit)
 {
-    if (unit->family.is_alive || unit->relay || unit->stopper)
+    if (unit->tree.is_alive || unit->relay || unit->stopper)
         return;
-    alarm_cancel(&unit->relay_limit);
+    timer_cancel(&unit->relay_limit);
     unit_drain(unit);
     if (!unit->is_stopping && !unit->has_faulted) {
         end_by_itself(unit);
@@ -98,7 +98,7 @@ static void end_if_all_gone(struct unit *unit)
     if (unit->is_stopping)
         report_event(unit->supervisor, (struct event){.kind = "stopped", .name = unit->node->name},
                      "stopped");
-    if (!unit->has_faulted && unit->family.pid) {
+    if (!unit->has_faulted && unit->tree.pid) {
         free(unit->last_exit);
         unit->last_exit = NULL;
     }
@@ -113,48 +113,48 @@ void unit_on_relay_end(void *context, int status)
     end_if_all_gone(unit);
 }
 
-static void on_relay_limit(struct alarm *alarm)
+static void on_relay_limit(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(alarm, struct unit, relay_limit);
-    errand_cancel(&unit->relay);
+    struct unit *unit = CONTAINER_OF(timer, struct unit, relay_limit);
+    helper_cancel(&unit->relay);
     end_if_all_gone(unit);
 }
 
-void unit_on_family_end(struct family *family)
+void unit_on_family_end(struct process_tree *tree)
 {
-    struct unit *unit = CONTAINER_OF(family, struct unit, family);
+    struct unit *unit = CONTAINER_OF(tree, struct unit, tree);
     if (unit->relay)
-        alarm_set(&unit->relay_limit, RELAY_PATIENCE_MS, on_relay_limit);
+        timer_set(&unit->relay_limit, RELAY_TIMEOUT_MS, on_relay_limit);
     end_if_all_gone(unit);
 }
 
-static void kill_again(struct alarm *alarm)
+static void kill_again(struct timer *timer)
 {
-    unit_kill(CONTAINER_OF(alarm, struct unit, alarm));
+    unit_kill(CONTAINER_OF(timer, struct unit, timer));
 }
 
 void unit_kill(struct unit *unit)
 {
     if (unit->stopper)
-        errand_kill(unit->stopper);
-    if (family_kill(&unit->family))
+        helper_kill(unit->stopper);
+    if (process_tree_kill(&unit->tree))
         return;
     /* While the stack goes on, giving it up could lead to a second process. */
     bool is_left = core_is_stopping(unit->supervisor->core);
     report_warning(unit->supervisor, unit->node->name,
-                   "pid %d belongs to a user whom coppice may not signal, and %s", unit->family.pid,
+                   "pid %d belongs to a user whom coppice may not signal, and %s", unit->tree.pid,
                    is_left ? "is left running" : "is waited for");
     if (is_left)
-        family_abandon(&unit->family);
+        process_tree_abandon(&unit->tree);
     else
-        alarm_set(&unit->alarm, KILL_AGAIN_MS, kill_again);
+        timer_set(&unit->timer, KILL_AGAIN_MS, kill_again);
 }
 
-static void on_shutdown_over(struct alarm *alarm)
+static void on_shutdown_over(struct timer *timer)
 {
-    struct unit *unit = CONTAINER_OF(alarm, struct unit, alarm);
+    struct unit *unit = CONTAINER_OF(timer, struct unit, timer);
     report_warning(unit->supervisor, unit->node->name, "%s within its shutdown time of %s, and is killed",
-                   unit->family.is_alive ? "it has not stopped" : "its stop_command has not finished",
+                   unit->tree.is_alive ? "it has not stopped" : "its stop_command has not finished",
                    duration_format(unit->service->shutdown).text);
     unit->is_overdue = true;
     unit_kill(unit);
@@ -171,9 +171,9 @@ static void send_stop_signal(struct unit *unit)
     const struct service *service = unit->service;
     bool is_script = service->command.script;
     if (unit_has_shell(unit))
-        unit->family.patient_signal = service->stop_signal;
-    family_signal(&unit->family, service->stop_signal, is_script);
-    family_signal(&unit->family, SIGCONT, is_script); /* a suspended process would not get to see it */
+        unit->tree.patient_signal = service->stop_signal;
+    process_tree_signal(&unit->tree, service->stop_signal, is_script);
+    process_tree_signal(&unit->tree, SIGCONT, is_script); /* a suspended process would not get to see it */
 }
 
 static void on_stop_command_done(void *context, int status)
@@ -190,7 +190,7 @@ static void on_stop_command_done(void *context, int status)
 static void ask_to_stop(struct unit *unit, bool is_teardown)
 {
     const struct command_line *command = &unit->service->stop_command;
-    if ((command->script || command->argv.count) && (is_teardown || unit->family.has_head)) {
+    if ((command->script || command->argv.count) && (is_teardown || unit->tree.has_main)) {
         AUTO_TEXT struct text problem = {0};
         unit->stopper = unit_run(unit, command, NULL, on_stop_command_done, unit, &problem);
         if (!unit->stopper)
@@ -206,19 +206,19 @@ static void begin_stop(struct unit *unit)
     AUTO_TEXT struct text problem = {0};
     unit_order(unit, ORDER_NONE);
     probe_free(&unit->probe);
-    alarm_cancel(&unit->alarm);
+    timer_cancel(&unit->timer);
     unit->is_stopping = true;
     unit->is_overdue = false;
-    unit->family.recurs &= unit->node->wanted;
-    unit->waited_since = alarm_now();
+    unit->tree.recurs &= unit->node->wanted;
+    unit->waited_since = loop_now();
 
-    bool is_teardown = unit->node->owes_teardown && !unit->family.is_alive;
+    bool is_teardown = unit->node->owes_teardown && !unit->tree.is_alive;
     if (!unit_define(unit, &problem) || unit->supervisor->is_killing ||
         (unit->service->shutdown == BRUTAL_KILL && !is_teardown)) {
         unit_kill(unit);
     } else {
         ask_to_stop(unit, is_teardown);
-        alarm_set(&unit->alarm,
+        timer_set(&unit->timer,
                   unit->service->shutdown == BRUTAL_KILL ? TEARDOWN_MS : unit->service->shutdown,
                   on_shutdown_over);
     }

@@ -24,7 +24,7 @@ struct interest {
 
 struct watcher {
     struct supervisor *supervisor;
-    struct channel inotify;
+    struct fd_watch inotify;
     struct {
         int key;
         struct interest *value;
@@ -33,7 +33,7 @@ struct watcher {
         char *key;   /* a service */
         char *value; /* what has changed */
     } * due;
-    struct alarm quiet;
+    struct timer quiet;
     millis burst_began;
     bool is_stale; /* a path may now lead elsewhere */
     bool has_complained;
@@ -125,9 +125,9 @@ static void watch_path(struct watcher *watcher, const char *service, const char 
     watch_tree(watcher, service, path, real);
 }
 
-static void restart_due(struct alarm *alarm)
+static void restart_due(struct timer *timer)
 {
-    struct watcher *watcher = CONTAINER_OF(alarm, struct watcher, quiet);
+    struct watcher *watcher = CONTAINER_OF(timer, struct watcher, quiet);
     struct supervisor *supervisor = watcher->supervisor;
     AUTO_ARRAY struct node **nodes = NULL;
     for (ptrdiff_t index = 0; index < shlen(watcher->due); index++) {
@@ -152,12 +152,12 @@ static void note_change(struct watcher *watcher, const char *service, const char
 {
     if (!watcher->due) {
         sh_new_strdup(watcher->due);
-        watcher->burst_began = alarm_now();
+        watcher->burst_began = loop_now();
     }
     if (shgeti(watcher->due, service) < 0)
         shput(watcher->due, service, xstrdup(path));
-    if (alarm_now() - watcher->burst_began < LONGEST_BURST_MS)
-        alarm_set(&watcher->quiet, QUIET_MS, restart_due);
+    if (loop_now() - watcher->burst_began < LONGEST_BURST_MS)
+        timer_set(&watcher->quiet, QUIET_MS, restart_due);
 }
 
 static void take_change(struct watcher *watcher, struct interest interest, const struct inotify_event *event)
@@ -218,7 +218,7 @@ static void take_event(struct watcher *watcher, const struct inotify_event *even
     }
 }
 
-static void on_readable(struct channel *inotify, int events)
+static void on_readable(struct fd_watch *inotify, int events)
 {
     (void)events;
     alignas(struct inotify_event) char bytes[4096];
@@ -252,7 +252,7 @@ static bool open_watcher(struct supervisor *supervisor)
 {
     struct watcher *watcher = supervisor->watcher = xcalloc(1, sizeof *watcher);
     watcher->supervisor = supervisor;
-    int error = channel_open(&watcher->inotify, inotify_init1(IN_CLOEXEC), UV_READABLE, on_readable);
+    int error = fd_watch_open(&watcher->inotify, inotify_init1(IN_CLOEXEC), UV_READABLE, on_readable);
     if (error) {
         report_warning(supervisor, NULL, "cannot watch any file: %s", strerror(-error));
         watcher_close(supervisor);
@@ -279,10 +279,10 @@ void watcher_close(struct supervisor *supervisor)
     struct watcher *watcher = supervisor->watcher;
     if (!watcher)
         return;
-    channel_close(&watcher->inotify);
+    fd_watch_close(&watcher->inotify);
     forget_all_interests(watcher);
     hmfree(watcher->interests);
-    alarm_cancel(&watcher->quiet);
+    timer_cancel(&watcher->quiet);
     for (ptrdiff_t index = 0; index < shlen(watcher->due); index++)
         free(watcher->due[index].value);
     shfree(watcher->due);

@@ -215,7 +215,7 @@ static const struct key service_keys[] = {
     {KEY("description", TEXT, service_draft, service.description),
      .help = "A line about it"},
 };
-static_assert(COUNT_OF(service_keys) <= MOST_KEYS, "raise MOST_KEYS");
+static_assert(COUNT_OF(service_keys) <= MAX_KEYS, "raise MOST_KEYS");
 
 static int only_zero[] = {0};
 static const struct service_draft initial_service = {

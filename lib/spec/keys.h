@@ -55,7 +55,7 @@ struct table {
     const void *initial; /* the draft, for a table of the file or of an entry */
 };
 
-enum { MOST_KEYS = 32 };
+enum { MAX_KEYS = 32 };
 
 struct file_draft {
     const char *name;

@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 
-enum { MOST_WITHOUT_INDEX = 24 };
+enum { MAX_WITHOUT_INDEX = 24 };
 
 static ptrdiff_t search(const struct pair_set *set, const struct value *key)
 {
@@ -21,7 +21,7 @@ ptrdiff_t pair_set_add(struct pair_set *set, const struct pair *pair)
     if (found >= 0)
         return found;
     arrput(set->pairs, *pair);
-    while (arrlen(set->pairs) > MOST_WITHOUT_INDEX && set->index.count < arrlenu(set->pairs))
+    while (arrlen(set->pairs) > MAX_WITHOUT_INDEX && set->index.count < arrlenu(set->pairs))
         name_index_add(&set->index, set->pairs[set->index.count].key.text);
     return -1;
 }

@@ -20,7 +20,7 @@ struct origin {
         const char *key; /* the name of a service whose values depend on the instance */
         struct value map;
     } * sources;
-    const struct value *defaults[MOST_KEYS];
+    const struct value *defaults[MAX_KEYS];
     struct strings environment; /* of `up` */
     bool has_ports;             /* some service has */
     struct arena arena;
@@ -72,7 +72,7 @@ const char *reader_suggest(struct reader *reader, const char *word);
 /* Finds each key of the table in the map, or leaves NULL, and reports other keys and missing ones. `owner` is
  * the name of the service or group that the map defines, or NULL. */
 bool read_keys(struct reader *reader, const struct table *table, const struct value *owner,
-               const struct value *map, bool is_defaults, const struct value *given[MOST_KEYS]);
+               const struct value *map, bool is_defaults, const struct value *given[MAX_KEYS]);
 /* Reads one key's value into its field of the draft. `value` may be NULL. */
 bool read_value(struct reader *reader, const struct key *key, const struct value *value, void *draft);
 /* Both of those, for every key. */

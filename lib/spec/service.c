@@ -15,8 +15,8 @@ static const struct probe_spec simple_probes[] = {
 struct reading {
     struct reader *reader;
     struct service_memory *memory;
-    const struct value *own[MOST_KEYS];
-    bool is_faulty[MOST_KEYS];
+    const struct value *own[MAX_KEYS];
+    bool is_faulty[MAX_KEYS];
     struct service_draft draft;
 };
 

@@ -8,7 +8,7 @@
 
 /* What was read last. Services that get a value from `defaults` or from an anchor then share the result. */
 struct service_memory {
-    const void *values[MOST_KEYS]; /* the contents of the value whose result is in `draft` */
+    const void *values[MAX_KEYS]; /* the contents of the value whose result is in `draft` */
     struct service_draft draft;
     struct strings default_env;
     enum { FITS_NO_OTHER, FITS_THE_USUAL, FITS_ALL } default_env_fits; /* the usual: .env and no env_file */

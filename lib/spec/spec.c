@@ -12,7 +12,7 @@
 #include "spec/variables.h"
 
 /* Variables and `defaults` can multiply a small file, and its faults, as aliases can. */
-enum { MOST_BYTES_OF_DEFINITIONS = 512 << 20, MOST_FAULTS = 20 * DIAG_MAX_FINDINGS };
+enum { MAX_BYTES_OF_DEFINITIONS = 512 << 20, MAX_FAULTS = 20 * DIAG_MAX_FINDINGS };
 
 struct definition {
     const struct value *map;
@@ -178,11 +178,11 @@ static void read_top_level(struct loader *loader, const struct value *root)
 
 static bool is_small_enough(struct loader *loader, struct position at)
 {
-    if (loader->spec->arena.total + loader->bytes_of_instances <= MOST_BYTES_OF_DEFINITIONS)
+    if (loader->spec->arena.total + loader->bytes_of_instances <= MAX_BYTES_OF_DEFINITIONS)
         return true;
     return reader_fault(&loader->reader, at,
                         "the stack is past the limit of %d MiB, with its defaults and variables filled in",
-                        MOST_BYTES_OF_DEFINITIONS >> 20);
+                        MAX_BYTES_OF_DEFINITIONS >> 20);
 }
 
 /* For a service whose values depend on the instance: each is checked now, and the source is kept for later.
@@ -223,7 +223,7 @@ static bool read_services(struct loader *loader)
             return report_too_many(loader, entry->at);
         if (instances_differ && loader->reader.faults == faults && !check_instances(loader, entry, map))
             return false;
-        if (loader->reader.faults > MOST_FAULTS || !is_small_enough(loader, entry->at))
+        if (loader->reader.faults > MAX_FAULTS || !is_small_enough(loader, entry->at))
             return false;
     }
     return true;
@@ -233,7 +233,7 @@ static bool read_services(struct loader *loader)
 static void keep_defaults(struct spec *spec)
 {
     const struct value **defaults = spec->origin->defaults;
-    for (size_t i = 0; i < MOST_KEYS; i++)
+    for (size_t i = 0; i < MAX_KEYS; i++)
         if (defaults[i] && spec->origin->sources) {
             struct value copy = value_copy(defaults[i], &spec->arena);
             defaults[i] = arena_copy(&spec->arena, &copy, sizeof copy);

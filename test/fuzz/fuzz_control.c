@@ -91,11 +91,11 @@ static void boot(struct supervisor *supervisor)
 
     reporter_open(supervisor);
     reporter_leave_console(supervisor);
-    supervisor->keeper = keeper_open(NULL, true);
+    supervisor->reaper = reaper_open(NULL, true);
     supervisor->core = core_new(supervisor->current.stack.plan);
     REQUIRE(server_open(&supervisor->server, folder, &serve_owner, supervisor) == 0);
     /* In the past, so that its quiet time is over. */
-    core_set_time(supervisor->core, alarm_now() - 1000);
+    core_set_time(supervisor->core, loop_now() - 1000);
     core_boot(supervisor->core, supervisor->current.stack.plan, &supervisor->options->boot);
     actions_draw(supervisor);
     obey(supervisor, false);
@@ -125,7 +125,7 @@ static void release(struct supervisor *supervisor)
             unit_free(node->user);
     }
     core_free(supervisor->core);
-    keeper_close(supervisor->keeper, false);
+    reaper_close(supervisor->reaper, false);
     reporter_close(supervisor);
     unlink(events);
     edition_release(&supervisor->current);

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     REQUIRE(contents.pid_space);
-    REQUIRE(!contents.keeper.cgroup || strncmp(basename(contents.keeper.cgroup), "coppice-", 8) == 0);
+    REQUIRE(!contents.reaper.cgroup || strncmp(basename(contents.reaper.cgroup), "coppice-", 8) == 0);
     for (ptrdiff_t index = 0; index < arrlen(contents.entries); index++) {
         const struct journal_entry *entry = &contents.entries[index];
         check_entry(entry);

@@ -4,13 +4,13 @@
 #include "core/forecast.h"
 #include "world.h"
 
-enum { MOST_CALM_STEPS = 5000, MOST_CALM_DELAYS = 12, MOST_CRASHES_IN_A_ROW = 100 };
+enum { MAX_CALM_STEPS = 5000, MAX_CALM_DELAYS = 12, MAX_CRASHES_IN_A_ROW = 100 };
 
 void let_processes_finish(struct world *world)
 {
     for (int steps = 0; !world->broken_rule && world_progress(world); steps++) {
         world_obey(world);
-        require(world, steps < MOST_CALM_STEPS, "without faults a stack comes to rest", "");
+        require(world, steps < MAX_CALM_STEPS, "without faults a stack comes to rest", "");
     }
     check_rest(world);
 }
@@ -18,7 +18,7 @@ void let_processes_finish(struct world *world)
 void calm_down(struct world *world)
 {
     let_processes_finish(world);
-    for (int i = 0; i < MOST_CALM_DELAYS && core_awaits_time(world->core); i++) {
+    for (int i = 0; i < MAX_CALM_DELAYS && core_awaits_time(world->core); i++) {
         world_pass_time(world, core_deadline(world->core) - world->now);
         world_obey(world);
         let_processes_finish(world);
@@ -108,7 +108,7 @@ static void try_crash(struct world *world, struct record *victim)
 static void try_crash_loop(struct world *world, const struct node *victim)
 {
     int allowed = 1;
-    for (const struct node *level = victim; level->parent && allowed <= MOST_CRASHES_IN_A_ROW;
+    for (const struct node *level = victim; level->parent && allowed <= MAX_CRASHES_IN_A_ROW;
          level = level->parent) {
         /* When an intrinsic group gives up, its parent ends without counting or backing off. */
         if (level != victim && level->restart == RESTART_INTRINSIC)
@@ -117,7 +117,7 @@ static void try_crash_loop(struct world *world, const struct node *victim)
         if (level->parent->policy->on_limit == ON_LIMIT_BACKOFF)
             break;
     }
-    if (victim->is_added || allowed > MOST_CRASHES_IN_A_ROW)
+    if (victim->is_added || allowed > MAX_CRASHES_IN_A_ROW)
         return;
     struct record *record = victim->user;
     for (; record->life == LIFE_READY && !world->broken_rule; allowed--) {

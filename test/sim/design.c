@@ -49,7 +49,7 @@ static int perhaps(struct dice *dice, int percent)
 
 struct design design_new(struct dice *dice)
 {
-    struct design design = {.count = 2 + roll(dice, MOST_ENTRIES - 1)};
+    struct design design = {.count = 2 + roll(dice, MAX_ENTRIES - 1)};
     design.odds.edge = 5 + roll(dice, 40);
     design.odds.after = perhaps(dice, 12);
     design.odds.group = perhaps(dice, 30);
@@ -109,7 +109,7 @@ void design_edit(struct design *design, struct dice *dice)
 
 /* Which slots the groups have taken; a group with nothing to take is left out. */
 struct layout {
-    unsigned present, grouped, children[MOST_ENTRIES], inside[MOST_ENTRIES];
+    unsigned present, grouped, children[MAX_ENTRIES], inside[MAX_ENTRIES];
 };
 
 static struct layout lay_out(const struct design *design)

@@ -4,7 +4,7 @@
 #include "dice.h"
 #include "plan/stack.h"
 
-enum { MOST_ENTRIES = 12 };
+enum { MAX_ENTRIES = 12 };
 
 /* Edges lead to earlier slots, and a group takes its children from those just before it. */
 struct slot {
@@ -29,7 +29,7 @@ struct odds {
 
 struct design {
     struct odds odds;
-    struct slot slots[MOST_ENTRIES];
+    struct slot slots[MAX_ENTRIES];
     int count, max_restarts;
     bool escalates, spares_the_rest;
 };

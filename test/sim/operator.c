@@ -3,7 +3,7 @@
 
 #include "world.h"
 
-enum { MOST_RECORDS = 60 };
+enum { MAX_RECORDS = 60 };
 
 static const char *const verb_names[VERB_COUNT] = {
     "start",  "stop",        "restart",         "wait",          "scale",
@@ -27,10 +27,10 @@ static refusal add_child(struct world *world, uint64_t id, struct node **node)
     static const char *words[] = {"added", NULL};
     char name[16]; /* now and then one that a later file may use */
     snprintf(name, sizeof name, "%c%d", chance(&world->dice, 25) ? 'n' : 'x',
-             roll(&world->dice, MOST_ENTRIES));
+             roll(&world->dice, MAX_ENTRIES));
     struct child_spec spec = {
         node_is_template(*node) ? NULL : name, {words, 1}, roll(&world->dice, RESTART_COUNT)};
-    if (arrlen(world->records) >= MOST_RECORDS)
+    if (arrlen(world->records) >= MAX_RECORDS)
         return "there are enough";
     trace(world, "  as %s, %s", name, restart_names[spec.restart]);
     return core_child_start(world->core, id, *node, &spec, node);

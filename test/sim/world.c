@@ -242,8 +242,8 @@ void world_boot(struct world *world)
     const struct stack *stack = world->next_stack.plan ? &world->next_stack : &world->stack;
     const char *names[2];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        static const char *const all[MOST_ENTRIES] = {"n0", "n1", "n2", "n3", "n4",  "n5",
-                                                      "n6", "n7", "n8", "n9", "n10", "n11"};
+        static const char *const all[MAX_ENTRIES] = {"n0", "n1", "n2", "n3", "n4",  "n5",
+                                                     "n6", "n7", "n8", "n9", "n10", "n11"};
         const struct entry *entry = &stack->spec->entries[roll(&world->dice, (int)stack->spec->count)];
         bool can_decide = entry->service && entry->service->replicas == UNSET && !entry->service->is_template;
         names[i] = i == 0 || can_decide ? all[strtol(entry->name + 1, NULL, 10)] : NULL;

@@ -279,7 +279,7 @@ static void set_probe_and_stop(struct compose_service *compose, const char *cont
         arena_printf(&draft->arena, "docker inspect -f '{{.State.Health.Status}}' %s | grep -qx healthy",
                      shell_quote(draft, container));
 
-    /* Killing the client would leave the container running, so docker must be the first to lose patience. */
+    /* Killing the client would leave the container running, so docker must be the first to give up. */
     const char *seconds = arena_printf(&draft->arena, "-t%d", (int)((service->shutdown + 999) / 1000));
     service->stop_command = WORDS(draft, "docker", "stop", seconds, container);
     service->stops_container = true;

@@ -201,11 +201,11 @@ static void add_supervision(struct spelling *spelling, struct item *map)
         add(draft, map, ITEM_TEXT, "stop_signal",
             arena_strdup(&draft->arena, signal_format(service->stop_signal).text));
     add_command(spelling, map, "stop_command", &service->stop_command, "");
-    millis patience = service->shutdown == UNSET ? DEFAULT_SHUTDOWN : service->shutdown;
-    const char *shutdown = patience == FOREVER ? "infinity"
-                           : patience          ? arena_strdup(&draft->arena, duration_format(patience).text)
-                                               : "brutal_kill";
-    add(draft, map, ITEM_TEXT, "shutdown", shutdown)->goes_unsaid = patience == DEFAULT_SHUTDOWN;
+    millis timeout = service->shutdown == UNSET ? DEFAULT_SHUTDOWN : service->shutdown;
+    const char *shutdown = timeout == FOREVER ? "infinity"
+                           : timeout          ? arena_strdup(&draft->arena, duration_format(timeout).text)
+                                              : "brutal_kill";
+    add(draft, map, ITEM_TEXT, "shutdown", shutdown)->goes_unsaid = timeout == DEFAULT_SHUTDOWN;
 }
 
 static struct item *add_entry(struct draft *draft, struct item *parent, const struct draft_service *service)

@@ -1,4 +1,4 @@
-#include "proc/trace.h"
+#include "proc/procfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -17,7 +17,7 @@ static bool read_about(pid_t pid, const char *file, struct text *out)
     return file_read(AT_FDCWD, path, SIZE_MAX, out) == 0 && out->length;
 }
 
-bool trace_process(pid_t pid, struct trace *out)
+bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
 {
     /* As proc(5) counts them. */
     enum { STATE = 3, GROUP = 5, SESSION = 6, TIMES = 14, THREADS = 20, STARTED = 22, PAGES = 24 };
@@ -31,24 +31,24 @@ bool trace_process(pid_t pid, struct trace *out)
     for (int field = STATE + 1; field <= PAGES; field++)
         fields[field] = strtoll(cursor, &cursor, 10);
     long long ticks = fields[TIMES] + fields[TIMES + 1] + fields[TIMES + 2] + fields[TIMES + 3];
-    *out = (struct trace){.pid = pid,
-                          .group = (pid_t)fields[GROUP],
-                          .session = (pid_t)fields[SESSION],
-                          .started = fields[STARTED] * 1000 / sysconf(_SC_CLK_TCK),
-                          .cpu_microseconds = ticks * 1000000 / sysconf(_SC_CLK_TCK),
-                          .memory_bytes = fields[PAGES] * sysconf(_SC_PAGESIZE),
-                          .is_dead = (state == 'Z' || state == 'X') && fields[THREADS] <= 1};
+    *out = (struct procfs_stat){.pid = pid,
+                                .group = (pid_t)fields[GROUP],
+                                .session = (pid_t)fields[SESSION],
+                                .started = fields[STARTED] * 1000 / sysconf(_SC_CLK_TCK),
+                                .cpu_microseconds = ticks * 1000000 / sysconf(_SC_CLK_TCK),
+                                .memory_bytes = fields[PAGES] * sysconf(_SC_PAGESIZE),
+                                .is_dead = (state == 'Z' || state == 'X') && fields[THREADS] <= 1};
     return true;
 }
 
-bool trace_is_alive(pid_t pid, millis born)
+bool procfs_is_alive(pid_t pid, millis born)
 {
-    struct trace trace;
-    return pid > 1 && trace_process(pid, &trace) && !trace.is_dead && trace.started <= born &&
-           trace.session == pid;
+    struct procfs_stat process;
+    return pid > 1 && procfs_read_stat(pid, &process) && !process.is_dead && process.started <= born &&
+           process.session == pid;
 }
 
-uint64_t trace_tag(pid_t pid)
+uint64_t procfs_tag(pid_t pid)
 {
     static const char label[] = "Max file locks";
     AUTO_TEXT struct text limits = {0};
@@ -56,7 +56,7 @@ uint64_t trace_tag(pid_t pid)
     return row ? strtoull(row + strlen(label), NULL, 10) : 0;
 }
 
-pid_t *trace_listed_in(int folder_fd, const char *path)
+pid_t *procfs_listed_in(int folder_fd, const char *path)
 {
     AUTO_TEXT struct text list = {0};
     pid_t *pids = NULL;
@@ -72,7 +72,7 @@ pid_t *trace_listed_in(int folder_fd, const char *path)
 }
 
 /* Each thread lists children of its own. */
-pid_t *trace_children(pid_t parent)
+pid_t *procfs_children(pid_t parent)
 {
     AUTO_FREE char *tasks = xasprintf("/proc/%d/task", parent);
     DIR *listing = opendir(tasks);
@@ -81,7 +81,7 @@ pid_t *trace_children(pid_t parent)
         return NULL;
     for (const struct dirent *task; (task = readdir(listing));) {
         AUTO_FREE char *name = xasprintf("%s/children", task->d_name);
-        AUTO_ARRAY pid_t *own = task->d_name[0] == '.' ? NULL : trace_listed_in(dirfd(listing), name);
+        AUTO_ARRAY pid_t *own = task->d_name[0] == '.' ? NULL : procfs_listed_in(dirfd(listing), name);
         EACH (pid, own)
             arrput(pids, pid);
     }
@@ -89,7 +89,7 @@ pid_t *trace_children(pid_t parent)
     return pids;
 }
 
-pid_t *trace_everybody(void)
+pid_t *procfs_all_pids(void)
 {
     pid_t *pids = NULL;
     DIR *folder = opendir("/proc");
@@ -104,14 +104,14 @@ pid_t *trace_everybody(void)
     return pids;
 }
 
-void trace_pid_space(struct text *out)
+void procfs_pid_space(struct text *out)
 {
     AUTO_TEXT struct text boot = {0};
     struct stat namespace = {0};
-    struct trace init = {0};
+    struct procfs_stat init = {0};
     file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", SIZE_MAX, &boot);
     stat("/proc/self/ns/pid", &namespace);
-    trace_process(1, &init); /* the number of a namespace is soon used again */
+    procfs_read_stat(1, &init); /* the number of a namespace is soon used again */
     text_printf(out, "%.*s/%ju/%jd", (int)strcspn(text_string(&boot), "\n"), text_string(&boot),
                 (uintmax_t) namespace.st_ino, (intmax_t)init.started);
 }

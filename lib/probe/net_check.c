@@ -1,4 +1,4 @@
-#include "probe/knock.h"
+#include "probe/net_check.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -9,8 +9,8 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "loop/alarm.h"
-#include "loop/channel.h"
+#include "loop/fd_watch.h"
+#include "loop/timer.h"
 
 union address {
     struct sockaddr any;
@@ -18,45 +18,45 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-enum { LONGEST_HEAD = 16 * 1024, MOST_READ = 1024 * 1024, BODY_PATIENCE_MS = 50 };
+enum { LONGEST_HEAD = 16 * 1024, MAX_READ = 1024 * 1024, BODY_TIMEOUT_MS = 50 };
 
-struct knock {
+struct net_check {
     const struct probe_spec *spec;
-    knock_callback *on_done;
+    net_check_callback *on_done;
     void *context;
 
     uv_getaddrinfo_t *lookup;
     union address *addresses; /* those yet to be tried, the next one last */
-    struct alarm alarm;       /* its beginning, and later the end of its patience with the body */
-    struct channel socket;
+    struct timer timer;       /* its beginning, and later the end of its timeout with the body */
+    struct fd_watch socket;
     bool is_connected;
     int error; /* of the first address */
     struct text head;
     size_t received;
 };
 
-void knock_cancel(struct knock **knock_pointer)
+void net_check_cancel(struct net_check **check_pointer)
 {
-    struct knock *knock = *knock_pointer;
-    if (!knock)
+    struct net_check *check = *check_pointer;
+    if (!check)
         return;
-    if (knock->lookup) {
-        knock->lookup->data = NULL;
-        uv_cancel((uv_req_t *)knock->lookup);
+    if (check->lookup) {
+        check->lookup->data = NULL;
+        uv_cancel((uv_req_t *)check->lookup);
     }
-    alarm_cancel(&knock->alarm);
-    channel_close(&knock->socket);
-    arrfree(knock->addresses);
-    text_release(&knock->head);
-    free(knock);
-    *knock_pointer = NULL;
+    timer_cancel(&check->timer);
+    fd_watch_close(&check->socket);
+    arrfree(check->addresses);
+    text_release(&check->head);
+    free(check);
+    *check_pointer = NULL;
 }
 
-static void finish(struct knock *knock, const char *complaint)
+static void finish(struct net_check *check, const char *complaint)
 {
-    knock_callback *on_done = knock->on_done;
-    void *context = knock->context;
-    knock_cancel(&knock);
+    net_check_callback *on_done = check->on_done;
+    void *context = check->context;
+    net_check_cancel(&check);
     on_done(context, complaint);
 }
 
@@ -76,65 +76,65 @@ static int status_in(const char *head)
     return 0;
 }
 
-static void judge_response(struct knock *knock)
+static void judge_response(struct net_check *check)
 {
-    int status = status_in(text_string(&knock->head));
+    int status = status_in(text_string(&check->head));
     struct label complaint;
     snprintf(complaint.text, sizeof complaint.text, "status %d", status);
     if (status <= 0)
-        finish(knock,
-               knock->received ? "the answer is not HTTP" : "the connection was closed without an answer");
+        finish(check,
+               check->received ? "the answer is not HTTP" : "the connection was closed without an answer");
     else
-        finish(knock, status < 400 ? NULL : complaint.text);
+        finish(check, status < 400 ? NULL : complaint.text);
 }
 
-static bool has_verdict(const struct knock *knock)
+static bool has_verdict(const struct net_check *check)
 {
-    return status_in(text_string(&knock->head)) != 0;
+    return status_in(text_string(&check->head)) != 0;
 }
 
-void knock_conclude(struct knock *knock)
+void net_check_conclude(struct net_check *check)
 {
-    if (has_verdict(knock))
-        judge_response(knock);
+    if (has_verdict(check))
+        judge_response(check);
     else
-        finish(knock, "no answer in time");
+        finish(check, "no answer in time");
 }
 
-static void on_body_overdue(struct alarm *alarm)
+static void on_body_overdue(struct timer *timer)
 {
-    judge_response(CONTAINER_OF(alarm, struct knock, alarm));
+    judge_response(CONTAINER_OF(timer, struct net_check, timer));
 }
 
 /* The response is read to its end, or the server would log a reset connection at every probe. */
-static void on_response(struct channel *socket, int events)
+static void on_response(struct fd_watch *socket, int events)
 {
     (void)events;
-    struct knock *knock = CONTAINER_OF(socket, struct knock, socket);
+    struct net_check *check = CONTAINER_OF(socket, struct net_check, socket);
     char bytes[4096];
     ssize_t length = read(socket->fd, bytes, sizeof bytes);
     if (length < 0 && errno == EAGAIN)
         return;
-    if (length > 0 && knock->head.length < LONGEST_HEAD)
-        text_add(&knock->head, bytes, (size_t)length);
-    if (length <= 0 || (knock->received += (size_t)length) > MOST_READ)
-        judge_response(knock);
-    else if (has_verdict(knock) && !alarm_is_set(&knock->alarm))
-        alarm_set(&knock->alarm, BODY_PATIENCE_MS, on_body_overdue);
+    if (length > 0 && check->head.length < LONGEST_HEAD)
+        text_add(&check->head, bytes, (size_t)length);
+    if (length <= 0 || (check->received += (size_t)length) > MAX_READ)
+        judge_response(check);
+    else if (has_verdict(check) && !timer_is_set(&check->timer))
+        timer_set(&check->timer, BODY_TIMEOUT_MS, on_body_overdue);
 }
 
-static void send_request(struct knock *knock)
+static void send_request(struct net_check *check)
 {
-    const struct probe_spec *spec = knock->spec;
+    const struct probe_spec *spec = check->spec;
     const char *host = spec->host ? spec->host : "localhost";
     AUTO_FREE char *request = xasprintf(strchr(host, ':') ? "GET %s HTTP/1.1\r\nHost: [%s]:%d\r\n%s\r\n"
                                                           : "GET %s HTTP/1.1\r\nHost: %s:%d\r\n%s\r\n",
                                         spec->target, host, spec->port,
                                         "User-Agent: coppice\r\nAccept: */*\r\nConnection: close\r\n");
-    if (send(knock->socket.fd, request, strlen(request), MSG_NOSIGNAL) < 0)
-        finish(knock, strerror(errno));
+    if (send(check->socket.fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+        finish(check, strerror(errno));
     else
-        channel_await(&knock->socket, UV_READABLE);
+        fd_watch_await(&check->socket, UV_READABLE);
 }
 
 /* With nobody listening on a port in the ephemeral range, a socket now and then connects to itself. */
@@ -164,37 +164,37 @@ static int begin_connecting(union address address)
     return -1;
 }
 
-static void on_socket(struct channel *socket, int events);
+static void on_socket(struct fd_watch *socket, int events);
 
-static void try_next_address(struct knock *knock)
+static void try_next_address(struct net_check *check)
 {
-    while (arrlen(knock->addresses)) {
+    while (arrlen(check->addresses)) {
         int error =
-            channel_open(&knock->socket, begin_connecting(arrpop(knock->addresses)), UV_WRITABLE, on_socket);
+            fd_watch_open(&check->socket, begin_connecting(arrpop(check->addresses)), UV_WRITABLE, on_socket);
         if (!error)
             return;
-        knock->error = knock->error ? knock->error : -error;
+        check->error = check->error ? check->error : -error;
     }
-    finish(knock, strerror(knock->error));
+    finish(check, strerror(check->error));
 }
 
-static void on_socket(struct channel *socket, int events)
+static void on_socket(struct fd_watch *socket, int events)
 {
-    struct knock *knock = CONTAINER_OF(socket, struct knock, socket);
-    if (knock->is_connected) {
+    struct net_check *check = CONTAINER_OF(socket, struct net_check, socket);
+    if (check->is_connected) {
         on_response(socket, events);
         return;
     }
     int error = connection_error(socket->fd);
-    knock->is_connected = !error;
+    check->is_connected = !error;
     if (error) {
-        knock->error = knock->error ? knock->error : error;
-        channel_close(socket);
-        try_next_address(knock);
-    } else if (knock->spec->kind == PROBE_HTTP) {
-        send_request(knock);
+        check->error = check->error ? check->error : error;
+        fd_watch_close(socket);
+        try_next_address(check);
+    } else if (check->spec->kind == PROBE_HTTP) {
+        send_request(check);
     } else {
-        finish(knock, NULL);
+        finish(check, NULL);
     }
 }
 
@@ -212,46 +212,46 @@ static union address *known_addresses(const struct probe_spec *spec)
 
 static void on_lookup(uv_getaddrinfo_t *lookup, int status, struct addrinfo *found)
 {
-    struct knock *knock = lookup->data;
+    struct net_check *check = lookup->data;
     free(lookup);
-    for (const struct addrinfo *each = found; knock && each; each = each->ai_next) {
+    for (const struct addrinfo *each = found; check && each; each = each->ai_next) {
         union address address = {0};
         memcpy(&address, each->ai_addr, each->ai_addrlen);
-        arrins(knock->addresses, 0, address);
+        arrins(check->addresses, 0, address);
     }
     uv_freeaddrinfo(found);
-    if (!knock)
+    if (!check)
         return;
-    knock->lookup = NULL;
+    check->lookup = NULL;
     if (status < 0)
-        finish(knock, uv_strerror(status));
+        finish(check, uv_strerror(status));
     else
-        try_next_address(knock);
+        try_next_address(check);
 }
 
-static void begin(struct alarm *alarm)
+static void begin(struct timer *timer)
 {
-    struct knock *knock = CONTAINER_OF(alarm, struct knock, alarm);
-    knock->addresses = known_addresses(knock->spec);
-    if (knock->addresses) {
-        try_next_address(knock);
+    struct net_check *check = CONTAINER_OF(timer, struct net_check, timer);
+    check->addresses = known_addresses(check->spec);
+    if (check->addresses) {
+        try_next_address(check);
         return;
     }
-    AUTO_FREE char *port = xasprintf("%d", knock->spec->port);
-    knock->lookup = xcalloc(1, sizeof *knock->lookup);
-    knock->lookup->data = knock;
-    int error = uv_getaddrinfo(uv_default_loop(), knock->lookup, on_lookup, knock->spec->host, port,
+    AUTO_FREE char *port = xasprintf("%d", check->spec->port);
+    check->lookup = xcalloc(1, sizeof *check->lookup);
+    check->lookup->data = check;
+    int error = uv_getaddrinfo(uv_default_loop(), check->lookup, on_lookup, check->spec->host, port,
                                &(struct addrinfo){.ai_socktype = SOCK_STREAM});
     if (error)
-        on_lookup(knock->lookup, error, NULL);
+        on_lookup(check->lookup, error, NULL);
 }
 
-struct knock *knock_start(const struct probe_spec *spec, knock_callback *on_done, void *context)
+struct net_check *net_check_start(const struct probe_spec *spec, net_check_callback *on_done, void *context)
 {
-    struct knock *knock = xcalloc(1, sizeof *knock);
-    *knock = (struct knock){.spec = spec, .on_done = on_done, .context = context};
-    alarm_set(&knock->alarm, 0, begin);
-    return knock;
+    struct net_check *check = xcalloc(1, sizeof *check);
+    *check = (struct net_check){.spec = spec, .on_done = on_done, .context = context};
+    timer_set(&check->timer, 0, begin);
+    return check;
 }
 
 static bool is_loopback(union address address)
@@ -260,7 +260,7 @@ static bool is_loopback(union address address)
                                             : IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
 }
 
-bool knock_finds_listener(const struct probe_spec *spec)
+bool net_check_finds_listener(const struct probe_spec *spec)
 {
     AUTO_ARRAY union address *addresses =
         spec->kind == PROBE_TCP || spec->kind == PROBE_HTTP ? known_addresses(spec) : NULL;

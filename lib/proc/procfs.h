@@ -15,7 +15,7 @@
 
 enum { TAG_RESOURCE = RLIMIT_LOCKS };
 
-struct trace {
+struct procfs_stat {
     pid_t pid, group, session;
     millis started;            /* on CLOCK_BOOTTIME, rounded down to a tick */
     uint64_t cpu_microseconds; /* with those of the children that it has reaped */
@@ -23,17 +23,17 @@ struct trace {
     bool is_dead; /* and not yet reaped */
 };
 
-bool trace_process(pid_t pid, struct trace *out);
+bool procfs_read_stat(pid_t pid, struct procfs_stat *out);
 /* Whether the process that had this pid at that time still runs. One that got the pid later does not count.
  */
-bool trace_is_alive(pid_t pid, millis born);
+bool procfs_is_alive(pid_t pid, millis born);
 /* 0 if it has none. */
-uint64_t trace_tag(pid_t pid);
+uint64_t procfs_tag(pid_t pid);
 
 /* Each returns a growing array. */
-pid_t *trace_children(pid_t parent);
-pid_t *trace_everybody(void);
-pid_t *trace_listed_in(int folder_fd, const char *path);
+pid_t *procfs_children(pid_t parent);
+pid_t *procfs_all_pids(void);
+pid_t *procfs_listed_in(int folder_fd, const char *path);
 
 /* Names this boot and this pid namespace: a pid means nothing under another name. */
-void trace_pid_space(struct text *out);
+void procfs_pid_space(struct text *out);

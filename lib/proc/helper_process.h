@@ -1,0 +1,21 @@
+/* A short-lived command that is no service: a probe, a stop command, a hook. */
+#pragma once
+
+#include "proc/process_tree.h"
+
+struct helper_process;
+
+/* `status` is as from wait(2). The helper is gone by then. */
+typedef void helper_callback(void *context, int status);
+
+/* NULL, with the reason in `problem`, if it cannot start. */
+struct helper_process *helper_start(struct reaper *reaper, const struct spawn_request *request,
+                                    helper_callback *on_done, void *context, struct text *problem);
+void helper_kill(struct helper_process *helper);
+/* Kills it, unless it is NULL, and leaves NULL. Its callback is not called. */
+void helper_cancel(struct helper_process **helper);
+/* The same, but it runs on, and the reaper does not wait for it. */
+void helper_release(struct helper_process **helper);
+
+/* "exited with code 3", "was killed by signal KILL". */
+struct label status_format(int status);

@@ -1,0 +1,68 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "proc/cgroup.h"
+#include "proc/procfs.h"
+#include "proc/reaper.h"
+
+struct mark {
+    uint64_t key; /* a tag, or the pid of a session; tags are larger than any pid */
+    struct process_tree *value;
+};
+
+/* The children of each victim come to the subreaper, and are found by a later survey. */
+static void survey(struct reaper *reaper, struct mark *marks, bool beyond_children)
+{
+    AUTO_ARRAY pid_t *suspects = beyond_children ? procfs_all_pids() : procfs_children(getpid());
+    EACH (pid, suspects) {
+        struct procfs_stat process;
+        bool is_head = hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0;
+        if (is_head || !procfs_read_stat(pid, &process) || process.session == getsid(0))
+            continue;
+        struct process_tree *tree = hmget(marks, procfs_tag(pid));
+        if (!tree)
+            tree = hmget(marks, (uint64_t)process.session);
+        if (!tree || (process.is_dead && tree->is_adopted))
+            continue;
+        /* Its group too, or a process that forks and exits without pause would always be one step ahead. */
+        if (process.group > 1)
+            kill(-process.group, SIGKILL);
+        /* What may not be killed cannot be waited for. */
+        tree->has_leftovers |= kill(pid, SIGKILL) == 0;
+    }
+}
+
+static void clear_cgroup(const struct reaper *reaper, struct process_tree *tree)
+{
+    /* Some kernels go on killing what is born in a cgroup that has once been purged. */
+    bool is_reusable = tree->recurs && !tree->was_purged;
+    struct cgroup_name name = process_tree_cgroup_name(tree);
+    tree->has_spare_cgroup = is_reusable && cgroup_is_vacant(reaper->cgroup_fd, name.text);
+    tree->has_leftovers = !tree->has_spare_cgroup && !cgroup_remove(reaper->cgroup_fd, name.text);
+    if (tree->has_leftovers)
+        process_tree_kill_cgroup(tree);
+}
+
+void leftovers_kill(struct reaper *reaper)
+{
+    struct mark *marks = NULL;
+    bool any_adopted = false;
+    struct process_tree *tree;
+    DL_FOREACH (reaper->ending, tree) {
+        tree->lingers = tree->lingers && tree->pid > 1 && kill(-tree->pid, 0) == 0;
+        tree->has_leftovers = tree->lingers;
+        if (tree->lingers)
+            continue;
+        if (reaper->cgroup_fd >= 0) {
+            clear_cgroup(reaper, tree);
+        } else {
+            hmput(marks, process_tree_tag(tree), tree);
+            if (tree->pid > 1)
+                hmput(marks, (uint64_t)tree->pid, tree);
+            any_adopted |= tree->is_adopted;
+        }
+    }
+    if (marks)
+        survey(reaper, marks, any_adopted);
+    hmfree(marks);
+}

@@ -1,0 +1,188 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "loop/descriptors.h"
+#include "proc/cgroup.h"
+#include "proc/procfs.h"
+#include "proc/reaper.h"
+
+enum { CHECKUP_MS = 200 };
+
+struct cgroup_name process_tree_cgroup_name(const struct process_tree *tree)
+{
+    struct cgroup_name name;
+    snprintf(name.text, sizeof name.text, "%s-%s", tree->role, tree->name);
+    return name;
+}
+
+uint64_t process_tree_tag(const struct process_tree *tree)
+{
+    uint64_t hash =
+        hash_string(HASH_START ^ tree->reaper->identity.salt, process_tree_cgroup_name(tree).text);
+    return hash >> 2 | UINT64_C(1) << 62;
+}
+
+char *process_tree_cgroup(const struct process_tree *tree)
+{
+    const char *folder = tree->is_alive ? tree->reaper->identity.cgroup : NULL;
+    return folder ? xasprintf("%s/%s", folder, process_tree_cgroup_name(tree).text) : NULL;
+}
+
+void process_tree_begin(struct process_tree *tree, struct reaper *reaper)
+{
+    *tree = (struct process_tree){.role = tree->role,
+                                  .name = tree->name,
+                                  .on_end = tree->on_end,
+                                  .reaper = reaper,
+                                  .serial = ++reaper->trees_begun,
+                                  .status = STATUS_UNKNOWN};
+}
+
+static int open_cgroup(const struct reaper *reaper, const char *name, struct text *problem)
+{
+    int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+    int fd = openat(reaper->cgroup_fd, name, flags);
+    if (fd < 0 && errno == ENOENT && mkdirat(reaper->cgroup_fd, name, 0755) == 0)
+        fd = openat(reaper->cgroup_fd, name, flags);
+    if (fd < 0)
+        text_printf(problem, "cannot make its cgroup in %s: %s", reaper->identity.cgroup, strerror(errno));
+    return fd;
+}
+
+bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *request, struct text *problem)
+{
+    const struct reaper *reaper = tree->reaper;
+    struct cgroup_name name = process_tree_cgroup_name(tree);
+    bool has_cgroup = reaper->cgroup_fd >= 0;
+    AUTO_CLOSE int cgroup_fd = has_cgroup ? open_cgroup(reaper, name.text, problem) : -1;
+    struct spawn_marks marks = {.cgroup_fd = cgroup_fd, .tag = has_cgroup ? 0 : process_tree_tag(tree)};
+    pid_t pid = has_cgroup && cgroup_fd < 0 ? -1 : spawn(request, marks, &tree->born, problem);
+    if (pid > 0)
+        tree->pid = pid;
+    else if (has_cgroup)
+        cgroup_remove(reaper->cgroup_fd, name.text);
+    return pid > 0;
+}
+
+void process_tree_register(struct process_tree *tree)
+{
+    tree->is_alive = tree->has_main = true;
+    hmput(tree->reaper->children, tree->pid, tree);
+}
+
+static void stop_watching_head(struct process_tree *tree)
+{
+    fd_watch_close(&tree->pidfd);
+    timer_cancel(&tree->checkup);
+    if (tree->has_main && tree->is_adopted)
+        (void)hmdel(tree->reaper->adopted, tree->pid);
+    else if (tree->has_main)
+        (void)hmdel(tree->reaper->children, tree->pid);
+    tree->has_main = false;
+}
+
+void process_tree_main_exited(struct process_tree *tree, int status)
+{
+    struct reaper *reaper = tree->reaper;
+    stop_watching_head(tree);
+    tree->status = status;
+    tree->lingers =
+        tree->patient_signal &&
+        (status == STATUS_UNKNOWN || (WIFSIGNALED(status) && WTERMSIG(status) == tree->patient_signal));
+    DL_APPEND(reaper->ending, tree);
+    reaper->has_news = true;
+    reaper->recheck_ms = 1;
+}
+
+static void on_pidfd(struct fd_watch *watch, int events)
+{
+    (void)events;
+    process_tree_main_exited(CONTAINER_OF(watch, struct process_tree, pidfd), STATUS_UNKNOWN);
+}
+
+static void on_checkup(struct timer *timer)
+{
+    struct process_tree *tree = CONTAINER_OF(timer, struct process_tree, checkup);
+    if (procfs_is_alive(tree->pid, tree->born))
+        timer_set(timer, CHECKUP_MS, on_checkup);
+    else
+        process_tree_main_exited(tree, STATUS_UNKNOWN);
+}
+
+void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born)
+{
+    process_tree_begin(tree, reaper);
+    tree->is_alive = tree->is_adopted = true;
+    /* Opened first, so that it is known to mean the process that is checked. */
+    int pidfd = pid > 1 ? descriptor_keep((int)syscall(SYS_pidfd_open, pid, 0)) : -1;
+    if (!procfs_is_alive(pid, born)) {
+        close_descriptor(&pidfd);
+        process_tree_main_exited(tree, STATUS_UNKNOWN);
+        return;
+    }
+    tree->pid = pid;
+    tree->born = born;
+    tree->has_main = true;
+    hmput(reaper->adopted, pid, tree);
+    if (pidfd < 0 || fd_watch_open(&tree->pidfd, pidfd, UV_READABLE, on_pidfd) < 0)
+        timer_set(&tree->checkup, CHECKUP_MS, on_checkup);
+}
+
+int process_tree_signal(const struct process_tree *tree, int signal, bool whole_group)
+{
+    /* A child keeps its pid until it is reaped here; another's child may have lost it at any time. */
+    if (!tree->has_main || (tree->is_adopted && !procfs_is_alive(tree->pid, tree->born)))
+        return -ESRCH;
+    return kill(whole_group ? -tree->pid : tree->pid, signal) == 0 ? 0 : -errno;
+}
+
+bool process_tree_kill(struct process_tree *tree)
+{
+    if (!tree->is_alive)
+        return true;
+    tree->lingers = false;
+    tree->patient_signal = 0;
+    tree->reaper->has_news = true;
+    process_tree_signal(tree, SIGKILL, true);
+    if (process_tree_signal(tree, SIGKILL, false) != -EPERM)
+        return true;
+    if (tree->reaper->cgroup_fd >= 0)
+        process_tree_kill_cgroup(tree);
+    return tree->was_purged;
+}
+
+void process_tree_abandon(struct process_tree *tree)
+{
+    process_tree_main_exited(tree, STATUS_UNKNOWN);
+}
+
+void process_tree_kill_cgroup(struct process_tree *tree)
+{
+    tree->was_purged = true;
+    cgroup_kill(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text);
+}
+
+void process_tree_rest(struct process_tree *tree)
+{
+    if (tree->has_spare_cgroup)
+        cgroup_remove(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text);
+    tree->has_spare_cgroup = false;
+}
+
+void process_tree_release(struct process_tree *tree)
+{
+    if (!tree->is_alive)
+        return;
+    if (tree->prev)
+        DL_DELETE(tree->reaper->ending, tree);
+    stop_watching_head(tree);
+    tree->is_alive = false;
+}

@@ -1,0 +1,70 @@
+/* A tree is a process, its *head*, with all that it starts in turn, however that detaches itself. When the
+ * head exits, the rest is killed, and only then has the tree ended. A reaper looks after all the trees
+ * of one supervisor: each in a cgroup if it may make them, and otherwise by being their subreaper. */
+#pragma once
+
+#include "loop/fd_watch.h"
+#include "loop/timer.h"
+#include "proc/spawn.h"
+
+struct reaper;
+
+enum { STATUS_UNKNOWN = -1 };
+
+struct process_tree {
+    /* For its owner to set. No two living trees have the same role and name. */
+    const char *role, *name;
+    void (*on_end)(struct process_tree *tree);
+    /* If the head dies of this signal, as a shell does at once, its process group may take its time. */
+    int patient_signal;
+    bool recurs; /* so its cgroup stays for the next start, or until process_tree_rest */
+
+    /* For its owner to read. */
+    bool is_alive, has_main, is_adopted;
+    pid_t pid;
+    millis born;
+    int status; /* of the head, as from wait(2), or STATUS_UNKNOWN */
+
+    struct reaper *reaper;
+    uint64_t serial;
+    struct fd_watch pidfd; /* tells of the exit of an adopted head, which is another's child */
+    struct timer checkup;  /* stands in, if there is no pidfd to be had */
+    struct process_tree *prev, *next;
+    bool lingers, has_leftovers, was_purged, has_spare_cgroup;
+};
+
+/* What a later reaper needs to find the trees of an earlier one. */
+struct reaper_identity {
+    uint64_t salt;
+    char *cgroup; /* the folder; NULL for a subreaper */
+};
+
+/* With `earlier`, it carries on as that reaper. SIGCHLD must lead to reaper_reap. */
+struct reaper *reaper_open(const struct reaper_identity *earlier, bool avoids_cgroups);
+const struct reaper_identity *reaper_identity(const struct reaper *reaper);
+/* Collects the children that have exited, starting with the one that SIGCHLD names. */
+void reaper_reap(struct reaper *reaper, pid_t named);
+/* Ends the trees of which nothing is left, and returns whether there were any. Call it before the loop
+ * sleeps. */
+bool reaper_collect(struct reaper *reaper);
+bool reaper_is_idle(const struct reaper *reaper);
+/* Unless some trees are to be adopted later, `sweeps` kills any that is left. */
+void reaper_close(struct reaper *reaper, bool sweeps);
+
+/* The three steps of a start. The second may be taken on any thread, and explains a failure in `problem`. */
+void process_tree_begin(struct process_tree *tree, struct reaper *reaper);
+bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *request, struct text *problem);
+void process_tree_register(struct process_tree *tree);
+/* Takes over from an earlier reaper. If the head has gone, or `pid` is 0, what is left of it is killed. */
+void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born);
+/* To the head, or to its process group. */
+int process_tree_signal(const struct process_tree *tree, int signal, bool whole_group);
+/* False if its head may not be killed. Then it can be taken for ended, and left running. */
+bool process_tree_kill(struct process_tree *tree);
+void process_tree_abandon(struct process_tree *tree);
+/* It is not going to start again soon. */
+void process_tree_rest(struct process_tree *tree);
+/* Lets it run on without being looked after. */
+void process_tree_release(struct process_tree *tree);
+/* Its folder, to be freed; or NULL. */
+char *process_tree_cgroup(const struct process_tree *tree);

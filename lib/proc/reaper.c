@@ -1,0 +1,168 @@
+#include "proc/reaper.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proc/cgroup.h"
+#include "proc/procfs.h"
+
+enum { LONGEST_RECHECK_MS = 50, SWEEP_ATTEMPTS = 1000, MANY_CHILDREN = 256, SEARCH_DELAY_MS = 3 };
+
+struct reaper *reaper_open(const struct reaper_identity *earlier, bool avoids_cgroups)
+{
+    struct reaper *reaper = xcalloc(1, sizeof *reaper);
+    struct reaper_identity *identity = &reaper->identity;
+    if (earlier) {
+        identity->salt = earlier->salt;
+        if (earlier->cgroup) {
+            identity->cgroup = xstrdup(earlier->cgroup);
+            mkdir(identity->cgroup, 0755);
+        }
+    } else {
+        getentropy(&identity->salt, sizeof identity->salt);
+        identity->salt >>= 16; /* so that any reader of JSON holds it exactly */
+        AUTO_FREE char *name = xasprintf("coppice-%012" PRIx64, identity->salt);
+        identity->cgroup = avoids_cgroups ? NULL : cgroup_claim(name);
+    }
+    reaper->cgroup_fd = identity->cgroup ? open(identity->cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (reaper->cgroup_fd < 0) {
+        free(identity->cgroup);
+        identity->cgroup = NULL;
+    }
+    reaper->opened_at = loop_now();
+    reaper->has_foreign_children = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return reaper;
+}
+
+const struct reaper_identity *reaper_identity(const struct reaper *reaper)
+{
+    return &reaper->identity;
+}
+
+static bool reap(struct reaper *reaper, pid_t wanted)
+{
+    int status;
+    pid_t pid = waitpid(wanted, &status, WNOHANG);
+    if (pid <= 0)
+        return false;
+    reaper->has_news = true;
+    struct process_tree *tree = hmget(reaper->children, pid);
+    if (tree)
+        process_tree_main_exited(tree, status);
+    return true;
+}
+
+static void reap_all(struct reaper *reaper)
+{
+    while (reap(reaper, -1))
+        continue;
+}
+
+static void on_search_due(struct timer *timer)
+{
+    reap_all(CONTAINER_OF(timer, struct reaper, search));
+}
+
+void reaper_reap(struct reaper *reaper, pid_t named)
+{
+    /* Others may have exited under the same signal. Among many, searching for those takes longer than a
+     * restart, which therefore goes first. */
+    if (named <= 0 || !reap(reaper, named) || hmlen(reaper->children) < MANY_CHILDREN)
+        reap_all(reaper);
+    else if (!timer_is_set(&reaper->search))
+        timer_set(&reaper->search, SEARCH_DELAY_MS, on_search_due);
+}
+
+static void on_recheck(struct timer *timer)
+{
+    CONTAINER_OF(timer, struct reaper, recheck)->has_news = true;
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const struct process_tree *first = *(struct process_tree *const *)left,
+                              *second = *(struct process_tree *const *)right;
+    return first->born != second->born ? (first->born < second->born ? -1 : 1)
+                                       : (first->serial < second->serial ? -1 : 1);
+}
+
+bool reaper_collect(struct reaper *reaper)
+{
+    if (!reaper->has_news || !reaper->ending)
+        return false;
+    reaper->has_news = false;
+    leftovers_kill(reaper);
+
+    AUTO_ARRAY struct process_tree **ended = NULL;
+    struct process_tree *tree, *next;
+    DL_FOREACH_SAFE (reaper->ending, tree, next) {
+        if (!tree->has_leftovers) {
+            DL_DELETE(reaper->ending, tree);
+            tree->prev = NULL;
+            arrput(ended, tree);
+        }
+    }
+    if (reaper->ending) {
+        timer_set(&reaper->recheck, reaper->recheck_ms, on_recheck);
+        if (reaper->recheck_ms * 2 < LONGEST_RECHECK_MS)
+            reaper->recheck_ms *= 2;
+    } else {
+        timer_cancel(&reaper->recheck);
+    }
+    /* A process leaves its cgroup a moment before it can be reaped, and must not be seen after its end. */
+    if (arrlen(ended) && reaper->had_leftovers)
+        reap_all(reaper);
+    reaper->had_leftovers = reaper->ending;
+    /* Of those that end together, the oldest is the likeliest cause: a dependency starts first. */
+    if (ended)
+        qsort(ended, arrlenu(ended), sizeof *ended, by_age);
+    EACH (each, ended) {
+        each->is_alive = false;
+        each->on_end(each);
+    }
+    return arrlen(ended) > 0;
+}
+
+bool reaper_is_idle(const struct reaper *reaper)
+{
+    return !hmlen(reaper->children) && !reaper->ending;
+}
+
+/* Kills what no tree has claimed. False when nothing is left. */
+static bool sweep(struct reaper *reaper)
+{
+    const char *cgroup = reaper->identity.cgroup;
+    if (cgroup && !cgroup_remove(AT_FDCWD, cgroup)) {
+        cgroup_kill(AT_FDCWD, cgroup);
+        return true;
+    }
+    /* As PID 1, its children may be anybody's, and they end with it anyway. */
+    if (reaper->has_foreign_children || getpid() == 1)
+        return false;
+    reap_all(reaper);
+    AUTO_ARRAY pid_t *children = procfs_children(getpid());
+    bool has_killed = false;
+    EACH (pid, children)
+        has_killed |= kill(pid, SIGKILL) == 0;
+    return has_killed;
+}
+
+void reaper_close(struct reaper *reaper, bool sweeps)
+{
+    for (int attempt = 0; sweeps && attempt < SWEEP_ATTEMPTS && sweep(reaper); attempt++)
+        uv_sleep(1);
+    close_descriptor(&reaper->cgroup_fd);
+    timer_cancel(&reaper->recheck);
+    timer_cancel(&reaper->search);
+    hmfree(reaper->children);
+    hmfree(reaper->adopted);
+    free(reaper->identity.cgroup);
+    free(reaper);
+}
