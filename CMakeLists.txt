@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(coppice VERSION 0.1.0 DESCRIPTION "A dependency-aware orchestrator that supervises as Erlang/OTP does"
+project(coppice VERSION 0.2.0 DESCRIPTION "A dependency-aware orchestrator that supervises as Erlang/OTP does"
         LANGUAGES C)
 
 option(BUILD_TESTING "Build the tests" ON)
