@@ -1,6 +1,5 @@
 #include "spec/keys.h"
 
-#include <assert.h>
 #include <limits.h>
 #include <signal.h>
 
@@ -49,13 +48,16 @@ static const struct table backoff_table = TABLE("'backoff'", backoff_keys, NULL)
 #define INTENSITY_KEYS(draft, intensity) \
     {KEY("max_restarts", INTEGER, draft, intensity.max_restarts), .most = INT_MAX, \
      .elsewhere = " intensity retries startretries ", \
+     .on_change = CHANGE_APPLIES, \
      .help = "More restarts than this within max_seconds are past the limit"}, \
     {KEY("max_seconds", SECONDS, draft, intensity.window), .least = 1, .elsewhere = " period ", \
+     .on_change = CHANGE_APPLIES, \
      .help = "The sliding window in which max_restarts is counted"}
 
 #define POLICY_KEYS(draft, policy) \
     INTENSITY_KEYS(draft, policy.intensity), \
     {KEY("on_limit", WORD, draft, policy.on_limit), WORDS(on_limit_names, NULL), \
+     .on_change = CHANGE_APPLIES, \
      .help = "Past the limit: wait longer before each restart, or give up and leave it to the parent"}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -122,18 +124,22 @@ static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
 
 #define RESTART_KEY(draft) \
     {KEY("restart", WORD, draft, entry.restart), WORDS(restart_names, NULL), .elsewhere = " autorestart ", \
+     .on_change = CHANGE_APPLIES, \
      .help = "Restarted always (permanent), after a crash (transient; the default for a job) or never " \
              "(temporary); intrinsic is transient, but a normal exit ends its supervisor"}
 
 #define COOLDOWN_KEY(draft) \
     {KEY("cooldown", DURATION, draft, entry.cooldown), .elsewhere = " restart_delay ", \
+     .on_change = CHANGE_APPLIES, \
      .help = "Past the limit, wait this long and try again, in place of giving up or backing off"}
 
 #define EDGE_KEYS(draft) \
     {KEY("depends_on", NAMES, draft, entry.depends_on), .never_default = true, \
      .elsewhere = " needs requires depends deps dependencies ", \
+     .on_change = CHANGE_APPLIES, \
      .help = "Start when these are ready, stop before them, and restart whenever they restart"}, \
     {KEY("after", NAMES, draft, entry.after), .never_default = true, \
+     .on_change = CHANGE_APPLIES, \
      .help = "Start when these are ready and stop before them, but do not restart with them"}
 
 static const struct key service_keys[] = {
@@ -143,12 +149,15 @@ static const struct key service_keys[] = {
      .help = "A list is executed directly; a string is run by /bin/sh -c"},
     [SERVICE_DOTENV] =
     {KEY("dotenv", BOOLEAN, service_draft, service.dotenv),
+     .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Whether it gets the variables of the .env file beside this file"},
     [SERVICE_ENV_FILE] =
     {KEY("env_file", PATHS, service_draft, env_files),
+     .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Dotenv files; a later one overrides an earlier"},
     [SERVICE_ENV] =
     {KEY("env", ENV, service_draft, service.env), .elsewhere = " environment ",
+     .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Variables, as a map or a list of NAME=VALUE"},
     [SERVICE_READY] =
     {KEY("ready", MAP, service_draft, ready), .table = &ready_table, WORDS(ready_names, NULL),
@@ -157,10 +166,12 @@ static const struct key service_keys[] = {
     [SERVICE_READY_TIMEOUT] =
     {KEY("ready_timeout", DURATION, service_draft, service.ready_timeout), .least = 1, WORDS(none, largest),
      .elsewhere = " timeout start_timeout ",
+     .on_change = CHANGE_APPLIES,
      .help = "Not being ready by then is a failed start"},
     [SERVICE_HEALTH] =
     {KEY("health", MAP, service_draft, health), .table = &health_table,
      .elsewhere = " healthcheck health_check liveness_probe ",
+     .on_change = CHANGE_APPLIES,
      .help = "A check that is repeated while it runs"},
     [SERVICE_RESTART] = RESTART_KEY(service_draft),
     [SERVICE_COOLDOWN] = COOLDOWN_KEY(service_draft),
@@ -169,25 +180,30 @@ static const struct key service_keys[] = {
      .help = "A job is done without running if this path exists"},
     [SERVICE_ALLOW_FAILURE] =
     {KEY("allow_failure", BOOLEAN, service_draft, service.allow_failure),
+     .on_change = CHANGE_APPLIES,
      .help = "A job is done even if it fails"},
     [SERVICE_REPLICAS] =
     {KEY("replicas", INTEGER, service_draft, service.replicas), .most = SPEC_MAX_SERVICES,
      .elsewhere = " numprocs scale instances ",
+     .on_change = CHANGE_RESTARTS_IF_TOGGLED,
      .help = "Run this many instances, NAME@1 and so on, each with COPPICE_REPLICA"},
     [SERVICE_TEMPLATE] =
     {KEY("template", BOOLEAN, service_draft, service.is_template),
      .help = "There is no instance until 'coppice child start' adds one"},
     [SERVICE_EVERY] =
     {KEY("every", DURATION, service_draft, service.every), .least = 1, .elsewhere = " interval schedule ",
+     .on_change = CHANGE_RESTARTS_IF_TOGGLED,
      .help = "Periodic work: the next run is this long after the last one ends"},
     [SERVICE_FIRST_AFTER] =
     {KEY("first_after", DURATION, service_draft, service.first_after),
+     .on_change = CHANGE_APPLIES,
      .help = "The wait before the first run of periodic work"},
     [SERVICE_LIMITS] =
     {KEY("limits", MAP, service_draft, limits), .table = &limits_table, .elsewhere = " ulimits ",
      .help = "Resource limits; otherwise, those that 'up' was started with"},
     EDGE_KEYS(service_draft),
     {KEY("shares_state_with", NAMES, service_draft, entry.shares_state_with), .never_default = true,
+     .on_change = CHANGE_APPLIES,
      .help = "These services start together, and when one restarts, all do"},
     INTENSITY_KEYS(service_draft, service.intensity),
     {KEY("dir", PATH, service_draft, service.dir), .elsewhere = " cwd directory workdir working_dir ",
@@ -196,26 +212,33 @@ static const struct key service_keys[] = {
      .help = "The user it runs as, with that user's groups, HOME and USER"},
     {KEY("shutdown", DURATION, service_draft, service.shutdown), WORDS(shutdown_names, shutdown_values),
      .elsewhere = " stop_grace_period stop_timeout stopwaitsecs ",
+     .on_change = CHANGE_APPLIES,
      .help = "The time from the stop signal to SIGKILL"},
     {KEY("stop_signal", SIGNAL, service_draft, service.stop_signal), .elsewhere = " signal ",
+     .on_change = CHANGE_APPLIES,
      .help = "The signal that asks it to stop"},
     {KEY("stop_command", COMMAND, service_draft, service.stop_command), .elsewhere = " stop ",
+     .on_change = CHANGE_APPLIES,
      .help = "A command that asks it to stop; for a finished job, its teardown"},
     {KEY("success_codes", INTEGERS, service_draft, service.success_codes), .most = 255,
      .elsewhere = " exitcodes exit_codes ",
+     .on_change = CHANGE_APPLIES,
      .help = "The exit codes that mean a normal exit; by default, 0"},
     {KEY("autostart", BOOLEAN, service_draft, service.autostart),
+     .on_change = CHANGE_APPLIES,
      .help = "If false, it starts only when it is named, or needed by one that starts"},
     {KEY("watch", PATHS, service_draft, service.watch),
+     .on_change = CHANGE_APPLIES,
      .help = "Files or folders whose change restarts it"},
     {KEY("tty", BOOLEAN, service_draft, service.tty),
      .help = "Take its output through a pseudo-terminal, so that it keeps colour and line buffering"},
     {KEY("ports", INTEGERS, service_draft, service.ports), .least = 1, .most = LAST_PORT, .elsewhere = " expose ",
+     .on_change = CHANGE_APPLIES,
      .help = "The TCP ports that it serves"},
     {KEY("description", TEXT, service_draft, service.description),
+     .on_change = CHANGE_APPLIES,
      .help = "A line about it"},
 };
-static_assert(COUNT_OF(service_keys) <= MAX_KEYS, "raise MOST_KEYS");
 
 static int only_zero[] = {0};
 static const struct service_draft initial_service = {
@@ -233,10 +256,13 @@ const struct table service_table = TABLE("a service", service_keys, &initial_ser
 static const struct key group_keys[] = {
     {KEY("children", NAMES, group_draft, group.children), .is_required = true, .is_ordered = true,
      .elsewhere = " members services ",
+     .on_change = CHANGE_APPLIES,
      .help = "Its services and groups, in order"},
     {KEY("strategy", WORD, group_draft, group.strategy), WORDS(strategy_names, NULL),
+     .on_change = CHANGE_APPLIES,
      .help = "Who restarts with a child: nobody, those listed after it, or all"},
     {KEY("start", WORD, group_draft, group.serial), WORDS(start_names, NULL),
+     .on_change = CHANGE_APPLIES,
      .help = "Start the children at once, or in order, each ready before the next"},
     POLICY_KEYS(group_draft, group.policy),
     RESTART_KEY(group_draft),

@@ -1,4 +1,4 @@
-/* Every key of the file, as data. Reading, suggestions and the JSON Schema all come from these tables.
+/* Every key of the file, as data. Reading, suggestions, comparison and the JSON Schema use these tables.
  * A key names a field of a draft, which starts as a copy of the defaults. */
 #pragma once
 
@@ -34,6 +34,14 @@ struct words {
     size_t count;
 };
 
+/* What a reload needs when a key of a service or group changes. The keys of a nested map follow their map. */
+enum on_change {
+    CHANGE_RESTARTS,            /* the default, so that a new key is never ignored */
+    CHANGE_APPLIES,             /* the process cannot see it, so it takes effect with no restart */
+    CHANGE_RESTARTS_IF_TOGGLED, /* a restart only when it changes to or from its default */
+    CHANGE_BY_ENVIRONMENT,      /* the environment that results is compared instead, and reported as `env` */
+};
+
 struct key {
     const char *name;
     const char *help;
@@ -43,6 +51,7 @@ struct key {
     struct words words;
     const struct table *table;
     enum key_type type;
+    enum on_change on_change;
     enum probe_kind probe; /* a probe has exactly one of the keys that set this */
     bool is_required, never_default;
     bool is_ordered; /* of names: a repeat would be ambiguous, so it is refused */
@@ -54,8 +63,6 @@ struct table {
     size_t count;
     const void *initial; /* the draft, for a table of the file or of an entry */
 };
-
-enum { MAX_KEYS = 32 };
 
 struct file_draft {
     const char *name;
@@ -70,6 +77,7 @@ struct file_draft {
     struct command_line on_failure;
 };
 
+/* A new key's field goes in `entry` or `service`. Any other must also be filled in by service_to_draft(). */
 struct service_draft {
     struct entry entry;
     struct service service;

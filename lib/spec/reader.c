@@ -128,11 +128,10 @@ static const struct key *report_unknown_key(struct reader *reader, const struct 
 }
 
 bool read_keys(struct reader *reader, const struct table *table, const struct value *owner,
-               const struct value *map, bool is_defaults, const struct value *given[MAX_KEYS])
+               const struct value *map, bool is_defaults, const struct value **given)
 {
     size_t faults = reader->faults;
-    bool is_mistyped[MAX_KEYS] = {0};
-    memset(given, 0, MAX_KEYS * sizeof *given);
+    AUTO_FREE bool *is_mistyped = xcalloc(table->count, sizeof *is_mistyped);
     if (value_is_given(map) && map->kind != VALUE_MAP)
         return reader_fault(reader, map->at, "'%.100s' must be a map with keys such as '%s', not %s",
                             owner->text, table->keys->name, describe_kind(map));
@@ -160,7 +159,7 @@ bool read_keys(struct reader *reader, const struct table *table, const struct va
 bool read_map(struct reader *reader, const struct table *table, const struct value *owner,
               const struct value *map, void *draft)
 {
-    const struct value *given[MAX_KEYS];
+    AUTO_FREE const struct value **given = xcalloc(table->count, sizeof *given);
     bool is_good = read_keys(reader, table, owner, map, false, given);
     if (is_good && table->keys->probe)
         is_good = read_probe_kind(reader, table, map, given, draft);

@@ -20,9 +20,9 @@ struct origin {
         const char *key; /* the name of a service whose values depend on the instance */
         struct value map;
     } * sources;
-    const struct value *defaults[MAX_KEYS];
-    struct strings environment; /* of `up` */
-    bool has_ports;             /* some service has */
+    const struct value **defaults; /* for each key of service_table, or NULL */
+    struct strings environment;    /* of `up` */
+    bool has_ports;                /* some service has */
     struct arena arena;
 };
 
@@ -69,10 +69,10 @@ bool reader_may_suggest(struct reader *reader, const char *typed, size_t candida
 /* "; did you mean 'WORD'?", or nothing for NULL. It lasts until the next call. */
 const char *reader_suggest(struct reader *reader, const char *word);
 
-/* Finds each key of the table in the map, or leaves NULL, and reports other keys and missing ones. `owner` is
- * the name of the service or group that the map defines, or NULL. */
+/* Sets `given`, which comes zeroed, for each key of the table that the map has, and reports other keys and
+ * missing ones. `owner` is the name of the service or group that the map defines, or NULL. */
 bool read_keys(struct reader *reader, const struct table *table, const struct value *owner,
-               const struct value *map, bool is_defaults, const struct value *given[MAX_KEYS]);
+               const struct value *map, bool is_defaults, const struct value **given);
 /* Reads one key's value into its field of the draft. `value` may be NULL. */
 bool read_value(struct reader *reader, const struct key *key, const struct value *value, void *draft);
 /* Both of those, for every key. */

@@ -15,10 +15,26 @@ static const struct probe_spec simple_probes[] = {
 struct reading {
     struct reader *reader;
     struct service_memory *memory;
-    const struct value *own[MAX_KEYS];
-    bool is_faulty[MAX_KEYS];
+    const struct value **own; /* these two have an item for each key */
+    bool *is_faulty;
     struct service_draft draft;
 };
+
+static void reading_release(struct reading *reading)
+{
+    free(reading->own);
+    free(reading->is_faulty);
+}
+
+struct service_memory service_memory_new(const struct service *last)
+{
+    return (struct service_memory){.values = xcalloc(service_table.count, sizeof(void *)), .service = last};
+}
+
+void service_memory_release(struct service_memory *memory)
+{
+    free(memory->values);
+}
 
 static const struct value *value_of(const struct reading *reading, size_t index)
 {
@@ -126,7 +142,7 @@ static void read_environment(struct reading *reading)
     variables_overlay(&scope->env, read_default_env(reading, own));
     variables_overlay(&scope->env, own);
     if (!scope_get(reader, "PYTHONUNBUFFERED"))
-        add_variable(&scope->env, "PYTHONUNBUFFERED=1");
+        add_variable(&scope->env, DEFAULT_UNBUFFERED);
     if (scope->number)
         add_variable(&scope->env, arena_printf(reader->arena, "COPPICE_REPLICA=%d", scope->number));
 
@@ -220,6 +236,18 @@ static const struct service *keep_service(struct reading *reading)
     return reading->memory->service = share_or_copy(arena, last, service, sizeof *service);
 }
 
+void service_to_draft(const struct entry *entry, const struct service *service, struct service_draft *draft)
+{
+    const struct service_draft *initial = service_table.initial;
+    *draft = (struct service_draft){
+        .entry = *entry,
+        .service = *service,
+        .ready = *service->ready,
+        .health = *service->health,
+        .limits = service->limits ? *service->limits : initial->limits,
+    };
+}
+
 static void read_draft(struct reading *reading, int number, bool with_edges)
 {
     reading->reader->scope.number = number;
@@ -236,6 +264,8 @@ static void read_draft(struct reading *reading, int number, bool with_edges)
 static void find_own_keys(struct reading *reading, const struct entry *entry, const struct value *map)
 {
     struct value owner = {.at = entry->at, .text = entry->name};
+    reading->own = xcalloc(service_table.count, sizeof *reading->own);
+    reading->is_faulty = xcalloc(service_table.count, sizeof *reading->is_faulty);
     reading->reader->scope.service = entry->name;
     read_keys(reading->reader, &service_table, &owner, map, false, reading->own);
 }
@@ -243,7 +273,7 @@ static void find_own_keys(struct reading *reading, const struct entry *entry, co
 bool read_service(struct reader *reader, struct service_memory *memory, const struct value *map,
                   struct entry *entry)
 {
-    struct reading reading = {.reader = reader, .memory = memory};
+    AUTO(reading_release) struct reading reading = {.reader = reader, .memory = memory};
     find_own_keys(&reading, entry, map);
 
     /* Whether there are instances may depend on `env`, which may depend on the instance: so try it. */
@@ -269,8 +299,8 @@ bool read_service(struct reader *reader, struct service_memory *memory, const st
 const struct service *read_instance(struct reader *reader, const struct entry *entry, const struct value *map,
                                     int number)
 {
-    struct service_memory memory = {.service = entry->service};
-    struct reading reading = {.reader = reader, .memory = &memory};
+    AUTO(service_memory_release) struct service_memory memory = service_memory_new(entry->service);
+    AUTO(reading_release) struct reading reading = {.reader = reader, .memory = &memory};
     find_own_keys(&reading, entry, map);
     read_draft(&reading, number, false);
     return keep_service(&reading);
@@ -305,11 +335,21 @@ const struct service *service_with_variables(const struct service *service, stru
     return copy;
 }
 
+static const struct instance_source *find_source(const struct spec *spec, const struct entry *entry)
+{
+    struct instance_source *sources = spec->origin->sources;
+    return sources ? shgetp_null(sources, entry->name) : NULL;
+}
+
+bool service_varies_by_instance(const struct spec *spec, const struct entry *entry)
+{
+    return find_source(spec, entry);
+}
+
 const struct service *spec_instance(const struct spec *spec, const struct entry *entry, int number,
                                     struct arena *arena, struct diag *diag)
 {
-    struct instance_source *sources = spec->origin->sources;
-    const struct instance_source *source = sources ? shgetp_null(sources, entry->name) : NULL;
+    const struct instance_source *source = find_source(spec, entry);
     if (!source) {
         const char *variable = arena_printf(arena, "COPPICE_REPLICA=%d", number);
         return service_with_variables(entry->service, (struct strings){&variable, 1}, arena);
@@ -321,7 +361,7 @@ const struct service *spec_instance(const struct spec *spec, const struct entry 
 
 const struct service *spec_plain_service(const struct spec *spec, struct strings argv, struct arena *arena)
 {
-    static const char *unbuffered[] = {"PYTHONUNBUFFERED=1", NULL};
+    static const char *unbuffered[] = {DEFAULT_UNBUFFERED, NULL};
     const struct service_draft *initial = service_table.initial;
     struct service *service = arena_copy(arena, &initial->service, sizeof *service);
     service->command.argv = strings_keep(argv, arena);

@@ -8,7 +8,7 @@
 
 /* What was read last. Services that get a value from `defaults` or from an anchor then share the result. */
 struct service_memory {
-    const void *values[MAX_KEYS]; /* the contents of the value whose result is in `draft` */
+    const void **values; /* for each key, the contents of the value whose result is in `draft` */
     struct service_draft draft;
     struct strings default_env;
     enum { FITS_NO_OTHER, FITS_THE_USUAL, FITS_ALL } default_env_fits; /* the usual: .env and no env_file */
@@ -28,3 +28,14 @@ const struct service *read_instance(struct reader *reader, const struct entry *e
 /* A copy, with these over its env. */
 const struct service *service_with_variables(const struct service *service, struct strings variables,
                                              struct arena *arena);
+
+struct service_memory service_memory_new(const struct service *last);
+void service_memory_release(struct service_memory *memory);
+
+/* Set for every service unless the environment has it, so that Python's output reaches the log at once. */
+#define DEFAULT_UNBUFFERED "PYTHONUNBUFFERED=1"
+
+/* Whether its instances differ in more than the variable COPPICE_REPLICA. */
+bool service_varies_by_instance(const struct spec *spec, const struct entry *entry);
+/* Lays a loaded service out as the table of keys describes it. `env_files` is left empty. */
+void service_to_draft(const struct entry *entry, const struct service *service, struct service_draft *draft);

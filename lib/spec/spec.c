@@ -49,6 +49,7 @@ static struct spec *spec_new(const struct inputs *inputs)
     size_t length = (size_t)(strrchr(spec->file, '/') - spec->file);
     spec->folder = length ? arena_strndup(arena, spec->file, length) : "/";
     spec->origin = ARENA_NEW(arena, struct origin, 1);
+    spec->origin->defaults = ARENA_NEW(arena, const struct value *, service_table.count);
 
     AUTO_ARRAY const char **environment = NULL;
     for (const char *const *variable = inputs_environment(inputs); *variable; variable++)
@@ -208,7 +209,7 @@ static bool check_instances(struct loader *loader, const struct entry *entry, co
 static bool read_services(struct loader *loader)
 {
     struct spec *spec = loader->spec;
-    struct service_memory memory = {0};
+    AUTO(service_memory_release) struct service_memory memory = service_memory_new(NULL);
     for (size_t i = 0; i < spec->count; i++) {
         if (loader->definitions[i].is_group)
             continue;
@@ -233,7 +234,7 @@ static bool read_services(struct loader *loader)
 static void keep_defaults(struct spec *spec)
 {
     const struct value **defaults = spec->origin->defaults;
-    for (size_t i = 0; i < MAX_KEYS; i++)
+    for (size_t i = 0; i < service_table.count; i++)
         if (defaults[i] && spec->origin->sources) {
             struct value copy = value_copy(defaults[i], &spec->arena);
             defaults[i] = arena_copy(&spec->arena, &copy, sizeof copy);

@@ -14,7 +14,8 @@
 
 #include "base/containers.h"
 #include "base/file.h"
-#include "spec/spec.h"
+#include "spec/compare.h"
+#include "spec/keys.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -351,74 +352,185 @@ static void names_peers(void **state)
     assert_string_equal(joined(service(spec, "b")->env), "COPPICE_HOST_QUIET=127.0.0.1");
 }
 
-static bool differs(const struct spec *before, const struct spec *after)
-{
-    return spec_entry_differs(before, entry(before, "a"), after, entry(after, "a"));
-}
-
 static const struct spec *load_a(const char *keys)
 {
     return load(arena_printf(&fixture.arena, "services: {b: &b {command: x}, c: *b, a: {<<: *b, %s}}", keys));
 }
 
-static void tells_what_a_reload_must_restart(void **state)
+/* "restart: KEY|KEY (VARIABLE|VARIABLE)" or "update: KEY|KEY" for the entry `a`; empty if nothing differs. */
+static const char *change_between(const struct spec *before, const struct spec *after)
+{
+    AUTO(spec_change_release)
+    struct spec_change change = spec_compare(before, entry(before, "a"), after, entry(after, "a"));
+    const char *text = change.needs_restart ? "restart: " : change.keys ? "update: " : "";
+    EACH (key, change.keys)
+        text = arena_printf(&fixture.arena, "%s%s%s", text, key_index ? "|" : "", key);
+    EACH (name, change.variables)
+        text = arena_printf(&fixture.arena, "%s%s%s", text, name_index ? "|" : " (", name);
+    return arena_printf(&fixture.arena, "%s%s", text, change.variables ? ")" : "");
+}
+
+static const struct spec *load_group_a(const char *keys)
+{
+    return load(arena_printf(&fixture.arena,
+                             "services: {b: &b {command: x}, c: *b, d: *b, e: *b}\n"
+                             "groups: {a: {<<: {children: [d, e]}, %s}}",
+                             keys));
+}
+
+struct edit {
+    const char *key; /* KEY, or KEY.KEY in a nested map */
+    const char *before, *after, *expected;
+};
+
+static void check_edits(const struct spec *(*load_keys)(const char *), const struct edit *edits, size_t count)
+{
+    for (const struct edit *edit = edits; edit < edits + count; edit++) {
+        const struct spec *before = load_keys(edit->before), *after = load_keys(edit->after);
+        assert_string_equal(change_between(before, after), edit->expected);
+        assert_string_equal(change_between(after, before), edit->expected);
+        assert_string_equal(change_between(after, load_keys(edit->after)), "");
+    }
+}
+
+static void require_an_edit_of_each_key(const struct table *table, const char *prefix,
+                                        const struct edit *edits, size_t count)
+{
+    for (const struct key *key = table->keys; key < table->keys + table->count; key++) {
+        const char *path = arena_printf(&fixture.arena, "%s%s", prefix, key->name);
+        const struct edit *edit = edits;
+        while (edit < edits + count && !(strcmp(edit->key, path) == 0 && *edit->expected))
+            edit++;
+        if (edit == edits + count)
+            fail_msg("add an edit that changes '%s'", path);
+        if (key->table)
+            require_an_edit_of_each_key(key->table, arena_printf(&fixture.arena, "%s.", path), edits, count);
+    }
+}
+
+static void reports_a_change_of_each_key_of_a_service(void **state)
 {
     (void)state;
-    static const char *const changes[] = {
-        "",
-        "command: y",
-        "command: [x]",
-        "dir: d",
-        "user: u",
-        "env: A=1",
-        "depends_on: b",
-        "after: b",
-        "shares_state_with: b",
-        "ready: notify",
-        "ready: {tcp: 1}",
-        "ready: {tcp: 2}",
-        "ready_timeout: 1s",
-        "health: {tcp: 1}",
-        "restart: transient",
-        "max_restarts: 1",
-        "max_seconds: 1",
-        "cooldown: 1s",
-        "shutdown: 1s",
-        "stop_signal: INT",
-        "stop_command: x",
-        "success_codes: 1",
-        "ready: exit",
-        "ready: exit, creates: x",
-        "ready: exit, allow_failure: true",
-        "replicas: 2",
-        "template: true",
-        "every: 1s",
-        "every: 1s, first_after: 1s",
-        "watch: x",
-        "limits: {core: 0}",
-        "tty: true",
-        "ports: 1",
-        "replicas: 2, ports: 1",
-        "replicas: 2, ports: '${COPPICE_REPLICA}'",
+    static const struct edit edits[] = {
+        {"command", "", "command: y", "restart: command"},
+        {"command", "", "command: [x]", "restart: command"},
+        {"dotenv", "", "dotenv: false", "restart: env (DOT)"},
+        {"env_file", "", "env_file: 1.env", "restart: env (A)"},
+        {"env", "env: {A: 1, B: 1, C: 1}", "env: {B: 1, C: 2, AB: 1}", "restart: env (A|AB|C)"},
+        {"ready", "", "ready: notify", "restart: ready"},
+        {"ready", "ready: {log: /x}", "ready: {file: /x}", "restart: ready"},
+        {"ready.tcp", "ready: {tcp: 1}", "ready: {tcp: 2}", "restart: ready"},
+        {"ready.tcp", "ready: {tcp: 'h:1'}", "ready: {tcp: 'i:1'}", "restart: ready"},
+        {"ready.http", "ready: {http: 'http://h/a'}", "ready: {http: 'http://h/b'}", "restart: ready"},
+        {"ready.exec", "ready: {exec: x}", "ready: {exec: y}", "restart: ready"},
+        {"ready.log", "ready: {log: x}", "ready: {log: y}", "restart: ready"},
+        {"ready.file", "ready: {file: x}", "ready: {file: y}", "restart: ready"},
+        {"ready.interval", "ready: {tcp: 1}", "ready: {tcp: 1, interval: 9s}", "restart: ready"},
+        {"ready.timeout", "ready: {tcp: 1}", "ready: {tcp: 1, timeout: 9s}", "restart: ready"},
+        {"ready_timeout", "", "ready_timeout: 1s", "update: ready_timeout"},
+        {"health", "", "health: {tcp: 1}", "update: health"},
+        {"health.tcp", "health: {tcp: 1}", "health: {tcp: 2}", "update: health"},
+        {"health.http", "health: {http: 'http://h/a'}", "health: {http: 'http://h/b'}", "update: health"},
+        {"health.exec", "health: {exec: [x]}", "health: {exec: [x, y]}", "update: health"},
+        {"health.interval", "health: {tcp: 1}", "health: {tcp: 1, interval: 9s}", "update: health"},
+        {"health.timeout", "health: {tcp: 1}", "health: {tcp: 1, timeout: 9s}", "update: health"},
+        {"health.failures", "health: {tcp: 1}", "health: {tcp: 1, failures: 9}", "update: health"},
+        {"restart", "", "restart: transient", "update: restart"},
+        {"cooldown", "", "cooldown: 1s", "update: cooldown"},
+        {"creates", "ready: exit", "ready: exit, creates: x", "restart: creates"},
+        {"allow_failure", "ready: exit", "ready: exit, allow_failure: true", "update: allow_failure"},
+        {"replicas", "replicas: 0", "replicas: 3", "update: replicas"},
+        {"replicas", "", "replicas: 1", "restart: env|replicas (COPPICE_REPLICA)"},
+        {"template", "", "template: true", "restart: env|template (COPPICE_REPLICA)"},
+        {"every", "", "every: 1s", "restart: every"},
+        {"every", "every: 1s", "every: 2s", "update: every"},
+        {"first_after", "every: 1s", "every: 1s, first_after: 1s", "update: first_after"},
+        {"limits", "", "limits: {core: 0}", "restart: limits"},
+        {"limits.open_files", "limits: {open_files: 1}", "limits: {open_files: 2}", "restart: limits"},
+        {"limits.processes", "limits: {processes: 1}", "limits: {processes: 2}", "restart: limits"},
+        {"limits.address_space", "", "limits: {address_space: unlimited}", "restart: limits"},
+        {"limits.core", "limits: {core: 0}", "limits: {core: 4GiB}", "restart: limits"},
+        {"depends_on", "depends_on: b", "depends_on: c", "update: depends_on"},
+        {"after", "", "after: b", "update: after"},
+        {"shares_state_with", "", "shares_state_with: b", "update: shares_state_with"},
+        {"max_restarts", "", "max_restarts: 1", "update: max_restarts"},
+        {"max_seconds", "", "max_seconds: 1", "update: max_seconds"},
+        {"dir", "", "dir: d", "restart: dir"},
+        {"user", "", "user: u", "restart: user"},
+        {"shutdown", "", "shutdown: infinity", "update: shutdown"},
+        {"stop_signal", "", "stop_signal: INT", "update: stop_signal"},
+        {"stop_command", "", "stop_command: x", "update: stop_command"},
+        {"success_codes", "", "success_codes: 1", "update: success_codes"},
+        {"autostart", "", "autostart: false", "update: autostart"},
+        {"watch", "watch: x", "watch: y", "update: watch"},
+        {"tty", "", "tty: true", "restart: tty"},
+        {"ports", "ports: 1", "ports: [1, 2]", "update: ports"},
+        {"description", "", "description: new", "update: description"},
     };
-    const struct spec *specs[COUNT_OF(changes)];
-    for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        specs[i] = load_a(changes[i]);
-        assert_false(differs(specs[i], load_a(changes[i])));
-        for (size_t j = 0; j < i; j++)
-            if (!differs(specs[i], specs[j]))
-                fail_msg("{%s} is taken for {%s}", changes[i], changes[j]);
-    }
-    assert_false(
-        differs(load_a("depends_on: [b, c], env: {A: 1, B: 2}, replicas: 2, dir: d"),
-                load_a("dir: ./d/, replicas: 3, env: [B=2, A=1], depends_on: [c, b], autostart: false, "
-                       "description: new")));
-    assert_false(differs(specs[0], load_in(NULL, "services: {a: {command: x}}")));
+    write_file(".env", "DOT=1");
+    write_file("1.env", "A=1");
+    check_edits(load_a, edits, COUNT_OF(edits));
+    require_an_edit_of_each_key(&service_table, "", edits, COUNT_OF(edits));
+}
 
-    const struct spec *without_dotenv = load_a("dotenv: false");
-    write_file(".env", "A=1");
-    assert_true(differs(specs[0], load_a("")));
-    assert_false(differs(without_dotenv, load_a("dotenv: false")));
+static void reports_a_change_of_each_key_of_a_group(void **state)
+{
+    (void)state;
+    static const struct edit edits[] = {
+        {"children", "", "children: [e, d]", "update: children"},
+        {"strategy", "", "strategy: one_for_all", "update: strategy"},
+        {"start", "", "start: parallel", "update: start"},
+        {"max_restarts", "", "max_restarts: 9", "update: max_restarts"},
+        {"max_seconds", "", "max_seconds: 9", "update: max_seconds"},
+        {"on_limit", "", "on_limit: backoff", "update: on_limit"},
+        {"restart", "", "restart: transient", "update: restart"},
+        {"cooldown", "", "cooldown: 1s", "update: cooldown"},
+        {"depends_on", "", "depends_on: b", "update: depends_on"},
+        {"after", "after: b", "after: [b, c]", "update: after"},
+    };
+    check_edits(load_group_a, edits, COUNT_OF(edits));
+    require_an_edit_of_each_key(&group_table, "", edits, COUNT_OF(edits));
+    assert_string_equal(change_between(load_a(""), load_group_a("")), "restart: command|children");
+}
+
+static void compares_what_results(void **state)
+{
+    (void)state;
+    static const struct edit edits[] = {
+        {"", "depends_on: [b, c], env: {A: 1, B: 2}, dir: d",
+         "dir: ./d/, env: [B=2, A=1], depends_on: [c, b]", ""},
+        {"", "", "shutdown: 5000ms, ready: started, limits: {}", ""},
+        {"", "env: {A: 1}", "env_file: 1.env", ""},
+        {"", "", "dotenv: false, env: {DOT: 1}", ""},
+        {"", "", "env: {PYTHONUNBUFFERED: 0}", "restart: env (PYTHONUNBUFFERED)"},
+        {"", "", "description: d, tty: true, health: {tcp: 1}", "restart: health|tty|description"},
+        {"", "", "stop_command: 'x $COPPICE_HOST_B'", "restart: env|stop_command (COPPICE_HOST_B)"},
+        {"", "replicas: 2, ports: 1", "replicas: 2, ports: '${COPPICE_REPLICA}'", "update: ports"},
+        {"", "template: true, dir: '1'", "template: true, dir: '${COPPICE_REPLICA}'", "restart: dir"},
+        {"", "template: true, ports: 65519", "template: true, ports: '655${COPPICE_REPLICA}9'",
+         "update: ports"},
+        {"", "template: true, success_codes: 199", "template: true, success_codes: '${COPPICE_REPLICA}99'",
+         "restart: template"},
+        {"", "replicas: 3, env: {A: 1}", "replicas: 3, env_file: '${COPPICE_REPLICA}.env'",
+         "restart: env (A|B|C)"},
+    };
+    write_file(".env", "DOT=1");
+    write_file("1.env", "A=1");
+    write_file("2.env", "A=1\nC=1");
+    write_file("3.env", "B=1\nC=1");
+    check_edits(load_a, edits, COUNT_OF(edits));
+
+    assert_string_equal(change_between(load_a(""), load_in(NULL, "services: {a: {command: x}}")), "");
+    assert_string_equal(
+        change_between(load("services: {b: {command: x, ports: 1}, a: {command: x}}"),
+                       load("services: {b: {command: x, ports: 1}, a: {command: x, after: b}}")),
+        "restart: env|after (COPPICE_HOST_B)");
+
+    const struct spec *plain = load_a(""), *without = load_a("dotenv: false"), *own = load_a("env: DOT=0");
+    write_file(".env", "DOT=2");
+    assert_string_equal(change_between(plain, load_a("")), "restart: env (DOT)");
+    assert_string_equal(change_between(without, load_a("dotenv: false")), "");
+    assert_string_equal(change_between(own, load_a("env: DOT=0")), "");
 }
 
 static void loads_the_same_from_a_record(void **state)
@@ -495,7 +607,9 @@ int main(void)
         TEST(substitutes_a_shared_value_for_each_service),
         TEST(makes_instances_without_the_disk),
         TEST(names_peers),
-        TEST(tells_what_a_reload_must_restart),
+        TEST(reports_a_change_of_each_key_of_a_service),
+        TEST(reports_a_change_of_each_key_of_a_group),
+        TEST(compares_what_results),
         TEST(loads_the_same_from_a_record),
         TEST(stays_small),
     };

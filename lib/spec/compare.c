@@ -1,0 +1,257 @@
+#include "spec/compare.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "spec/service.h"
+#include "spec/variables.h"
+
+struct comparison {
+    const struct spec *old_spec, *new_spec;
+    const struct table *table;
+    bool *differs; /* for each key of the table; NULL until one does */
+    struct spec_change change;
+};
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool same_strings(const struct strings *a, const struct strings *b)
+{
+    for (size_t i = 0; i < a->count && a->count == b->count; i++)
+        if (!same_text(a->items[i], b->items[i]))
+            return false;
+    return a->count == b->count;
+}
+
+static bool same_numbers(const struct numbers *a, const struct numbers *b)
+{
+    return a->count == b->count &&
+           (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+}
+
+static bool same_command(const struct command_line *a, const struct command_line *b)
+{
+    return same_text(a->script, b->script) && same_strings(&a->argv, &b->argv);
+}
+
+static bool same_address(const struct probe_spec *a, const struct probe_spec *b)
+{
+    return a->kind == b->kind && a->port == b->port && same_text(a->host, b->host) &&
+           same_text(a->target, b->target);
+}
+
+static const char *target_name(const struct spec *spec, const struct references *list, size_t index)
+{
+    return spec->entries[list->items[index].target].name;
+}
+
+static bool same_names(const struct comparison *comparison, const struct key *key,
+                       const struct references *old, const struct references *new)
+{
+    if (old->count != new->count)
+        return false;
+    size_t first = 0;
+    while (first < old->count && same_text(target_name(comparison->old_spec, old, first),
+                                           target_name(comparison->new_spec, new, first)))
+        first++;
+    if (first == old->count || key->is_ordered)
+        return first == old->count;
+
+    /* A name has no '=', so it sorts as a variable does. */
+    AUTO_ARRAY const char **old_names = NULL, **new_names = NULL;
+    for (size_t i = first; i < old->count; i++) {
+        arrput(old_names, target_name(comparison->old_spec, old, i));
+        arrput(new_names, target_name(comparison->new_spec, new, i));
+    }
+    struct strings old_set = variables_sort(old_names), new_set = variables_sort(new_names);
+    return same_strings(&old_set, &new_set);
+}
+
+/* `old_owner` and `new_owner` are the structs that the key's offset refers to. The switch has no default, so
+ * that the compiler points out a new type. */
+static bool same_value(const struct comparison *comparison, const struct key *key, const void *old_owner,
+                       const void *new_owner)
+{
+    const void *old = (const char *)old_owner + key->offset, *new = (const char *)new_owner + key->offset;
+    switch (key->type) {
+    case KEY_TEXT:
+    case KEY_PATH:
+    case KEY_PATTERN:
+        return same_text(*(const char *const *)old, *(const char *const *)new);
+    case KEY_PATHS:
+    case KEY_ENV:
+        return same_strings(old, new);
+    case KEY_BOOLEAN:
+    case KEY_WORD:
+    case KEY_INTEGER:
+    case KEY_DURATION:
+    case KEY_SECONDS:
+    case KEY_SIZE:
+    case KEY_SIGNAL:
+        return key_fetch(key, old) == key_fetch(key, new);
+    case KEY_INTEGERS:
+        return same_numbers(old, new);
+    case KEY_COMMAND:
+        return same_command(old, new);
+    case KEY_NAMES:
+        return same_names(comparison, key, old, new);
+    case KEY_ADDRESS:
+    case KEY_URL:
+        return same_address(old, new);
+    case KEY_MAP:
+        if (memcmp(old, new, key->size) == 0) /* the usual case: both are the default */
+            return true;
+        for (size_t i = 0; i < key->table->count; i++)
+            if (!same_value(comparison, &key->table->keys[i], old, new))
+                return false;
+        return !key->words.count || key_fetch(key, old) == key_fetch(key, new);
+    case KEY_DEFAULTS: /* only at the top of the file */
+    case KEY_ENTRIES:
+        break;
+    }
+    return false;
+}
+
+static void record_key(struct comparison *comparison, size_t index, bool needs_restart)
+{
+    if (!comparison->differs)
+        comparison->differs = xcalloc(comparison->table->count, sizeof *comparison->differs);
+    comparison->differs[index] = true;
+    comparison->change.needs_restart |= needs_restart;
+}
+
+static void compare_keys(struct comparison *comparison, const void *old, const void *new)
+{
+    const struct table *table = comparison->table;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct key *key = &table->keys[i];
+        if (key->on_change == CHANGE_BY_ENVIRONMENT || same_value(comparison, key, old, new))
+            continue;
+        bool needs_restart = key->on_change == CHANGE_RESTARTS;
+        if (key->on_change == CHANGE_RESTARTS_IF_TOGGLED)
+            needs_restart = same_value(comparison, key, old, table->initial) ||
+                            same_value(comparison, key, new, table->initial);
+        record_key(comparison, i, needs_restart);
+    }
+}
+
+/* The K=V that the service gets from the files, or NULL. The loader adds PYTHONUNBUFFERED only if the
+ * environment of `up` lacks it, which is no change to the service. */
+static const char *resulting_variable(const struct spec *spec, const struct service *service,
+                                      const char *name)
+{
+    const char *variable = variables_find(service->env, name);
+    if (!variable && service->dotenv)
+        variable = variables_find(spec->dotenv, name);
+    return !variable && variable_compare(name, DEFAULT_UNBUFFERED) == 0 ? DEFAULT_UNBUFFERED : variable;
+}
+
+/* Compares what results for each name in a layer of the environment, unless the layer is unchanged. */
+static void compare_layer(struct comparison *comparison, const struct service *old, struct strings old_layer,
+                          const struct service *new, struct strings new_layer)
+{
+    if (same_strings(&old_layer, &new_layer))
+        return;
+    struct spec_change *change = &comparison->change;
+    AUTO_ARRAY const char **candidates = NULL, **names = NULL;
+    variables_overlay(&candidates, old_layer);
+    variables_overlay(&candidates, new_layer);
+    EACH (variable, candidates) {
+        if (variables_find(strings_view(change->variables), variable) ||
+            same_text(resulting_variable(comparison->old_spec, old, variable),
+                      resulting_variable(comparison->new_spec, new, variable)))
+            continue;
+        arrput(names, arena_strndup(&change->arena, variable, strcspn(variable, "=")));
+        record_key(comparison, SERVICE_ENV, true);
+    }
+    variables_overlay(&change->variables, strings_view(names));
+}
+
+static struct strings dotenv_of(const struct spec *spec, const struct service *service)
+{
+    return service->dotenv ? spec->dotenv : (struct strings){0};
+}
+
+static void compare_services(struct comparison *comparison, const struct entry *old_entry,
+                             const struct service *old, const struct entry *new_entry,
+                             const struct service *new)
+{
+    struct service_draft old_draft, new_draft;
+    service_to_draft(old_entry, old, &old_draft);
+    service_to_draft(new_entry, new, &new_draft);
+    compare_keys(comparison, &old_draft, &new_draft);
+    compare_layer(comparison, old, old->env, new, new->env);
+    compare_layer(comparison, old, dotenv_of(comparison->old_spec, old), new,
+                  dotenv_of(comparison->new_spec, new));
+}
+
+/* Instance 1 alone would miss a change from "80${COPPICE_REPLICA}" to "801", or in another's env_file. */
+static void compare_other_instances(struct comparison *comparison, const struct entry *old_entry,
+                                    const struct entry *new_entry)
+{
+    const struct service *old = old_entry->service, *new = new_entry->service;
+    int in_both = old->replicas < new->replicas ? old->replicas : new->replicas;
+    int last = old->is_template && new->is_template ? 2 : in_both;
+    if (last < 2 || (!service_varies_by_instance(comparison->old_spec, old_entry) &&
+                     !service_varies_by_instance(comparison->new_spec, new_entry)))
+        return;
+    for (int number = 2; number <= last; number++) {
+        AUTO(arena_release) struct arena arena = {0};
+        AUTO(diag_release) struct diag ignored = {0};
+        old = spec_instance(comparison->old_spec, old_entry, number, &arena, &ignored);
+        new = spec_instance(comparison->new_spec, new_entry, number, &arena, &ignored);
+        if (old && new)
+            compare_services(comparison, old_entry, old, new_entry, new);
+        else if (old || new) /* replicas are checked on loading, so only a template's can be invalid */
+            record_key(comparison, SERVICE_TEMPLATE, true);
+    }
+}
+
+struct spec_change spec_compare(const struct spec *old_spec, const struct entry *old_entry,
+                                const struct spec *new_spec, const struct entry *new_entry)
+{
+    struct comparison comparison = {
+        .old_spec = old_spec,
+        .new_spec = new_spec,
+        .table = old_entry->service ? &service_table : &group_table,
+    };
+    if (old_entry->service && new_entry->service) {
+        compare_services(&comparison, old_entry, old_entry->service, new_entry, new_entry->service);
+        compare_other_instances(&comparison, old_entry, new_entry);
+    } else if (old_entry->group && new_entry->group) {
+        compare_keys(&comparison, &(struct group_draft){*old_entry, *old_entry->group},
+                     &(struct group_draft){*new_entry, *new_entry->group});
+    } else {
+        comparison.change.needs_restart = true;
+        arrput(comparison.change.keys, "command");
+        arrput(comparison.change.keys, "children");
+    }
+    for (size_t i = 0; comparison.differs && i < comparison.table->count; i++)
+        if (comparison.differs[i])
+            arrput(comparison.change.keys, comparison.table->keys[i].name);
+    free(comparison.differs);
+    return comparison.change;
+}
+
+void spec_change_release(struct spec_change *change)
+{
+    arrfree(change->keys);
+    arrfree(change->variables);
+    arena_release(&change->arena);
+}
+
+bool spec_entry_differs(const struct spec *old_spec, const struct entry *old_entry,
+                        const struct spec *new_spec, const struct entry *new_entry)
+{
+    AUTO(spec_change_release)
+    struct spec_change change = spec_compare(old_spec, old_entry, new_spec, new_entry);
+    EACH (key, change.keys)
+        if (old_entry->group ? same_text(key, "depends_on")
+                             : !same_text(key, "description") && !same_text(key, "autostart") &&
+                                   !same_text(key, "replicas"))
+            return true;
+    return change.needs_restart;
+}
