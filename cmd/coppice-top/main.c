@@ -2,26 +2,19 @@
 #include <locale.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/exit_code.h"
+#include "loop/clock.h"
 #include "pen.h"
 #include "top.h"
 
 enum { TICK_MS = 200, ESCAPE_DELAY_MS = 50 };
 
-static millis monotonic_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void run(struct top *top)
 {
     for (;;) {
-        top->now = monotonic_now();
+        top->now = monotonic_clock_now();
         link_update(top);
         keys_read(top);
         if (top->quit)

@@ -1,14 +1,13 @@
 #include "http.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { LARGEST_LIMIT = 10000, STREAM_BLOCK = 32768, HEARTBEAT_SECONDS = 10 };
+#include "loop/blocking.h"
+#include "loop/clock.h"
+
+enum { LARGEST_LIMIT = 10000, STREAM_BLOCK = 32768, HEARTBEAT_MS = 10000 };
 
 static const char *const common_headers[][2] = {
     {"Content-Security-Policy",
@@ -123,20 +122,13 @@ struct stream {
     bool has_ended;
 };
 
-static time_t seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
 /* A comment in a quiet stream keeps it from counting as idle, here and in any proxy. */
 static void stream_refill(struct stream *stream)
 {
     text_resize(&stream->pending, stream->sent = 0);
-    for (time_t began = seconds_now(); !stream->pending.length && !stream->has_ended;) {
+    for (millis began = monotonic_clock_now(); !stream->pending.length && !stream->has_ended;) {
         stream->has_ended = !stream->source.produce(stream->source.state, &stream->pending);
-        if (seconds_now() - began >= HEARTBEAT_SECONDS)
+        if (monotonic_clock_now() - began >= HEARTBEAT_MS)
             text_add_string(&stream->pending, ":\n\n");
     }
 }
@@ -184,8 +176,5 @@ void stream_add(struct text *out, const json_t *value)
 
 int http_wait(int socket, int fd, int timeout_ms)
 {
-    struct pollfd watched[] = {{.fd = fd, .events = POLLIN}, {.fd = socket, .events = POLLRDHUP}};
-    if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), timeout_ms)) == 0)
-        return -ETIMEDOUT;
-    return watched[0].revents && !watched[1].revents ? 0 : -ECANCELED;
+    return blocking_wait_unless_hangup(fd, socket, timeout_ms);
 }

@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/containers.h"
 #include "listener.h"
+#include "loop/descriptors.h"
 #include "server.h"
 
 /* A token of the user's own is not printed, for this output may well be kept in a log. */
@@ -24,9 +24,7 @@ static bool announce(const struct listener *listener, const struct access *acces
 static enum exit_code serve(struct server *server, const struct listener *listener)
 {
     /* Each connection, and each log that is followed, takes a descriptor. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    descriptors_raise_limit();
 
     sigset_t stop_signals;
     sigemptyset(&stop_signals);

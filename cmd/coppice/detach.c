@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,9 +18,9 @@ static int relay(int messages, int verdict, int signals, pid_t child)
 {
     struct pollfd sources[] = {{messages, POLLIN, 0}, {verdict, POLLIN, 0}, {signals, POLLIN, 0}};
     while (poll(sources, COUNT_OF(sources), -1) >= 0 || errno == EINTR) {
-        struct signalfd_siginfo signal;
-        if (sources[2].revents && read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)
-            kill(child, (int)signal.ssi_signo);
+        int signal = sources[2].revents ? signals_read(signals) : 0;
+        if (signal && signal != SIGCHLD)
+            kill(child, signal);
         char bytes[4096];
         ssize_t length = sources[0].revents ? read(messages, bytes, sizeof bytes) : 0;
         if (length > 0)

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "convert/export/export.h"
 #include "load.h"
+#include "loop/paths.h"
 #include "plan/digraph.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
@@ -88,8 +89,9 @@ static const char *absolute(const char *path, struct arena *arena)
 
 static int to_systemd(struct job *job)
 {
+    AUTO_FREE char *program = executable_path();
     struct systemd_options options = {
-        .program = absolute("/proc/self/exe", job->arena),
+        .program = program,
         .name = flag_value(job->cli, "name"),
         .run_as = flag_value(job->cli, "run-as"),
     };

@@ -1,15 +1,15 @@
 #include "follow.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/colour.h"
 #include "log/printable.h"
+#include "loop/blocking.h"
+#include "loop/file_watch.h"
 
 const struct flag follow_flags[] = {
     {.name = "follow", .letter = 'f', .help = "Go on printing new lines, until interrupted"},
@@ -36,15 +36,15 @@ int follower_read_flags(struct follower *follower, const struct cli_args *cli)
  */
 static int add_watches(struct follower *follower)
 {
-    enum { ARRIVALS = IN_CREATE | IN_MOVED_TO };
     AUTO_FREE char *above = xstrdup(follower->folder);
     char *slash;
     for (int watched = 0; watched < 2 && (slash = strrchr(above, '/'));) {
         *slash = '\0';
-        watched += inotify_add_watch(follower->inotify, *above ? above : "/", ARRIVALS) >= 0;
+        watched += file_watch_add(follower->changes_fd, *above ? above : "/", FILE_APPEARED) >= 0;
     }
-    follower->folder_watch = inotify_add_watch(follower->inotify, follower->folder, ARRIVALS | IN_MODIFY);
-    return follower->folder_watch < 0 && errno != ENOENT ? -errno : 0;
+    follower->folder_watch =
+        file_watch_add(follower->changes_fd, follower->folder, FILE_APPEARED | FILE_WRITTEN);
+    return follower->folder_watch < 0 && follower->folder_watch != -ENOENT ? follower->folder_watch : 0;
 }
 
 int follower_watch(struct follower *follower, const char *folder)
@@ -52,15 +52,33 @@ int follower_watch(struct follower *follower, const char *folder)
     follower->folder = folder;
     if (follower->extent != LOG_FOLLOW)
         return EXIT_DONE;
-    follower->inotify = inotify_init1(IN_CLOEXEC);
-    int error = follower->inotify < 0 ? -errno : add_watches(follower);
+    follower->changes_fd = file_watch_open();
+    int error = follower->changes_fd < 0 ? -errno : add_watches(follower);
     return error ? fail(EXIT_FAILED, "cannot watch %s with inotify: %s", folder, strerror(-error))
                  : EXIT_DONE;
 }
 
 void follower_release(struct follower *follower)
 {
-    close_descriptor(&follower->inotify);
+    close_descriptor(&follower->changes_fd);
+}
+
+struct listener {
+    struct follower *follower;
+    void (*changed)(void *context, const char *file);
+    void *context;
+};
+
+static void on_file_change(void *context, const struct file_change *change)
+{
+    const struct listener *listener = context;
+    struct follower *follower = listener->follower;
+    if (*change->name && change->watch == follower->folder_watch) {
+        listener->changed(listener->context, change->name);
+    } else if (!*change->name || strstr(follower->folder, change->name)) {
+        add_watches(follower);
+        listener->changed(listener->context, NULL);
+    }
 }
 
 bool follower_wait(struct follower *follower, bool sleep, void (*changed)(void *context, const char *file),
@@ -70,22 +88,11 @@ bool follower_wait(struct follower *follower, bool sleep, void (*changed)(void *
         return false;
     if (follower->extent != LOG_FOLLOW)
         return !sleep;
-    struct pollfd waits[] = {{.fd = follower->inotify, .events = POLLIN}, {.fd = STDOUT_FILENO}};
-    if (TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), sleep ? -1 : 0)) < 0 || waits[1].revents)
+    struct pollfd waits[] = {{.fd = follower->changes_fd, .events = POLLIN}, {.fd = STDOUT_FILENO}};
+    if (blocking_poll(waits, COUNT_OF(waits), sleep ? -1 : 0) < 0 || waits[1].revents)
         return false;
-
-    _Alignas(struct inotify_event) char news[65536];
-    ssize_t length = waits[0].revents ? read(follower->inotify, news, sizeof news) : 0;
-    const struct inotify_event *event;
-    for (ssize_t at = 0; at < length; at += (ssize_t)sizeof *event + event->len) {
-        event = (const struct inotify_event *)(news + at);
-        if (event->len && event->wd == follower->folder_watch) {
-            changed(context, event->name);
-        } else if (!event->len || strstr(follower->folder, event->name)) {
-            add_watches(follower);
-            changed(context, NULL);
-        }
-    }
+    if (waits[0].revents)
+        file_watch_read(follower->changes_fd, on_file_change, &(struct listener){follower, changed, context});
     return true;
 }
 

@@ -13,11 +13,11 @@ struct follower {
     enum log_extent extent;
     bool raw, json, colour, terminal;
     const char *folder;
-    int inotify, folder_watch;
+    int changes_fd, folder_watch;
 };
 
 #define AUTO_FOLLOWER AUTO(follower_release)
-#define FOLLOWER_EMPTY ((struct follower){.inotify = -1})
+#define FOLLOWER_EMPTY ((struct follower){.changes_fd = -1})
 
 /* These two return an exit code. The folder is borrowed; it need not exist, and may be removed and come back.
  */

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/file.h"
 #include "control/address.h"
+#include "loop/paths.h"
 #include "run/run.h"
 #include "spec/spec.h"
 
@@ -136,7 +136,7 @@ char *locate_state_folder(const struct cli_args *cli)
 
 int exec_companion(const char *program, const char *state_folder, char *const extra_args[])
 {
-    AUTO_FREE char *self = path_absolute("/proc/self/exe");
+    AUTO_FREE char *self = executable_path();
     AUTO_FREE char *path = xasprintf("%.*s/%s", (int)(strrchr(self, '/') - self), self, program);
     AUTO_ARRAY char **words = NULL;
     arrput(words, path);

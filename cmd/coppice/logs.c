@@ -1,13 +1,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "base/colour.h"
 #include "base/containers.h"
 #include "follow.h"
 #include "locate.h"
 #include "log_names.h"
+#include "loop/descriptors.h"
 
 /* Between two looks at the other logs, so that one that floods cannot hide them. */
 enum { LINES_A_TURN = 4096 };
@@ -145,9 +145,7 @@ static void print_line(const struct merge *merge, const char *name, const struct
 static int print_logs(struct merge *merge, const char **owners)
 {
     /* Each log takes a descriptor. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    descriptors_raise_limit();
 
     EACH (owner, owners)
         look_at(merge, owner, merge->follower->last);

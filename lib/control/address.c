@@ -10,10 +10,11 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "loop/paths.h"
 
 char *address_find_file(void)
 {
-    AUTO_FREE char *folder = get_current_dir_name();
+    AUTO_FREE char *folder = current_folder_path();
     for (char *end = folder ? strchr(folder, '\0') : NULL; end; end = strrchr(folder, '/')) {
         *end = '\0';
         static const char *const names[] = {"coppice.yaml", "coppice.yml"};

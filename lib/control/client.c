@@ -1,25 +1,26 @@
 #include "control/client.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "control/socket.h"
+#include "loop/blocking.h"
+#include "loop/paths.h"
+#include "loop/unix_socket.h"
 
 int client_open(struct client *client, const char *state_folder)
 {
     *client = CLIENT_CLOSED;
-    AUTO_CLOSE int folder = open(state_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder = folder_open(state_folder);
     if (folder < 0)
         return -errno;
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = socket_address(state_folder, folder);
-    struct ucred peer;
+    struct peer peer;
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        unix_socket_peer(fd, &peer) < 0)
         return -errno;
     if (peer.uid != geteuid() && geteuid() != 0)
         return -EPERM;
@@ -41,8 +42,7 @@ int client_send(struct client *client, json_t *request)
     if (line.length > PROTOCOL_MAX_REQUEST)
         return -EMSGSIZE;
     for (size_t sent = 0; sent < line.length;) {
-        ssize_t count =
-            TEMP_FAILURE_RETRY(send(client->fd, line.bytes + sent, line.length - sent, MSG_NOSIGNAL));
+        ssize_t count = blocking_send(client->fd, line.bytes + sent, line.length - sent);
         if (count < 0)
             return -errno;
         sent += (size_t)count;
@@ -54,11 +54,10 @@ static int receive_more(struct client *client, int timeout_ms)
 {
     enum { STEP = 65536 };
     struct text *received = &client->received;
-    int polled =
-        TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, timeout_ms));
+    int polled = blocking_poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, timeout_ms);
     if (polled <= 0)
         return polled < 0 ? -errno : -ETIMEDOUT;
-    ssize_t count = TEMP_FAILURE_RETRY(read(client->fd, text_reserve(received, STEP), STEP));
+    ssize_t count = blocking_read(client->fd, text_reserve(received, STEP), STEP);
     if (count <= 0)
         return count < 0 ? -errno : -ECONNRESET;
     text_resize(received, received->length + (size_t)count);

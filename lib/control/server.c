@@ -1,7 +1,6 @@
 #include "control/server.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +10,9 @@
 #include "control/socket.h"
 #include "log/stamp.h"
 #include "loop/fd_watch.h"
+#include "loop/paths.h"
 #include "loop/timer.h"
+#include "loop/unix_socket.h"
 
 enum {
     READ_SIZE = 16 * 1024,
@@ -265,8 +266,8 @@ static void flush(struct connection *connection)
     send_some(connection);
     if (connection->missed && !is_backed_up(connection))
         tell_missed(connection);
-    if (connection->has_more && !is_backed_up(connection) && !timer_is_set(&connection->next_turn))
-        timer_set(&connection->next_turn, 1, on_next_turn);
+    if (connection->has_more && !is_backed_up(connection))
+        timer_set(&connection->next_turn, 0, on_next_turn);
     if (connection->has_ended && !connection->has_more && !connection->unsent.length && !connection->calls &&
         !connection->is_subscribed) {
         drop(connection);
@@ -294,8 +295,7 @@ static void on_client(struct fd_watch *listener, int events)
     (void)events;
     struct server *server = CONTAINER_OF(listener, struct server, listener);
     struct connection *connection = xcalloc(1, sizeof *connection);
-    int error = fd_watch_open(&connection->socket, accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC),
-                              UV_READABLE, on_socket);
+    int error = fd_watch_open(&connection->socket, unix_socket_accept(listener->fd), UV_READABLE, on_socket);
     if (error) {
         free(connection);
         if (error != -EAGAIN) { /* out of descriptors: the client waits in the queue */
@@ -307,9 +307,8 @@ static void on_client(struct fd_watch *listener, int events)
     connection->server = server;
     DL_APPEND(server->connections, connection);
 
-    struct ucred peer;
-    if (getsockopt(connection->socket.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
-        (peer.uid != 0 && peer.uid != geteuid())) {
+    struct peer peer;
+    if (unix_socket_peer(connection->socket.fd, &peer) < 0 || (peer.uid != 0 && peer.uid != geteuid())) {
         call_fail(new_call(connection, NULL), "forbidden", "this stack belongs to another user");
         connection->has_ended = true;
     }
@@ -318,7 +317,7 @@ static void on_client(struct fd_watch *listener, int events)
 int server_open(struct server **out, const char *state_folder, const struct server_owner *owner,
                 void *context)
 {
-    AUTO_CLOSE int folder_fd = open(state_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder_fd = folder_open(state_folder);
     AUTO_CLOSE int fd = folder_fd < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "log/printable.h"
 #include "loop/descriptors.h"
+#include "loop/pipe.h"
 
 enum {
     TAIL_SIZE = 2048,
@@ -42,22 +42,10 @@ static void tell_lines(struct capture *capture, const char *bytes, size_t length
         text_release(&capture->line);
 }
 
-/* As read, but leaves the bytes in the pipe. */
-static ssize_t peek(int fd, char *bytes, size_t size)
-{
-    int copy[2];
-    if (pipe2(copy, O_CLOEXEC | O_NONBLOCK) < 0)
-        return -1;
-    ssize_t length = tee(fd, copy[1], size, SPLICE_F_NONBLOCK) > 0 ? read(copy[0], bytes, size) : -1;
-    close(copy[0]);
-    close(copy[1]);
-    return length;
-}
-
 static ssize_t read_some(struct capture *capture)
 {
     static char bytes[READ_SIZE];
-    ssize_t told = capture->tells_first ? peek(capture->pipe.fd, bytes, sizeof bytes) : 0;
+    ssize_t told = capture->tells_first ? pipe_peek(capture->pipe.fd, bytes, sizeof bytes) : 0;
     if (told > 0)
         tell_lines(capture, bytes, (size_t)told);
     ssize_t length = read(capture->pipe.fd, bytes, told > 0 ? (size_t)told : sizeof bytes);
@@ -66,7 +54,7 @@ static ssize_t read_some(struct capture *capture)
     /* A writer that fills its pipe gets a larger one, and then has to wait less often. */
     if (length >= USUAL_PIPE_SIZE / 2 && !capture->is_widened && wide_pipes < MAX_WIDE_PIPES) {
         wide_pipes++;
-        fcntl(capture->pipe.fd, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
+        pipe_set_capacity(capture->pipe.fd, WIDE_PIPE_SIZE);
         capture->is_widened = true;
     }
     if (capture->log.file.dir)
@@ -99,8 +87,7 @@ void capture_drain(struct capture *capture)
     if (!fd_watch_is_open(&capture->pipe))
         return;
     /* No more than is there now, in case somebody still writes. */
-    int waiting = 0;
-    ioctl(capture->pipe.fd, FIONREAD, &waiting);
+    int waiting = pipe_unread(capture->pipe.fd);
     for (ssize_t length; waiting > 0 && (length = read_some(capture));)
         waiting -= (int)length;
     if (capture->log.file.dir)

@@ -8,6 +8,14 @@
 
 enum { RESERVE = 16, COMFORT = 64 };
 
+struct rlimit descriptors_raise_limit(void)
+{
+    struct rlimit inherited;
+    getrlimit(RLIMIT_NOFILE, &inherited);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited.rlim_max, inherited.rlim_max});
+    return inherited;
+}
+
 struct rlimit descriptors_prepare(void)
 {
     closefrom(STDERR_FILENO + 1);
@@ -17,11 +25,7 @@ struct rlimit descriptors_prepare(void)
         spare = open("/dev/null", O_RDWR);
     while (spare >= 0 && spare <= STDERR_FILENO);
     close_descriptor(&spare);
-
-    struct rlimit inherited;
-    getrlimit(RLIMIT_NOFILE, &inherited);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited.rlim_max, inherited.rlim_max});
-    return inherited;
+    return descriptors_raise_limit();
 }
 
 static rlim_t limit(void)

@@ -5,8 +5,9 @@
 #include <stddef.h>
 #include <sys/resource.h>
 
-/* Closes what was inherited but for the standard three, and raises the limit as far as it goes. Returns the
- * limit as it was. */
+/* Raises the soft limit of open files to the hard limit. Returns the previous limits. */
+struct rlimit descriptors_raise_limit(void);
+/* The same, after closing every inherited descriptor but the standard three. */
 struct rlimit descriptors_prepare(void);
 /* Growing the table takes milliseconds each time once there are threads, so it is done once, before. */
 void descriptors_expect(size_t count);

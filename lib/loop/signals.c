@@ -48,3 +48,9 @@ int signals_open(struct signals *signals, int fd)
 {
     return fd_watch_open(&signals->watch, fd, UV_READABLE, on_readable);
 }
+
+int signals_read(int fd)
+{
+    struct signalfd_siginfo received;
+    return read(fd, &received, sizeof received) > 0 ? (int)received.ssi_signo : 0;
+}

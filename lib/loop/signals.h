@@ -13,3 +13,5 @@ struct signals {
  * signals_open, or -1. Call it before any thread starts. */
 int signals_hold(void);
 int signals_open(struct signals *signals, int fd);
+/* For a process with no event loop: the next signal on that descriptor, or 0 if the read fails. */
+int signals_read(int fd);

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "log/printable.h"
+#include "loop/clock.h"
 #include "probe/net_check.h"
 
 /* The pause is a share of the time waited so far, so readiness is noticed at most that much late. */
@@ -130,9 +131,7 @@ static struct probe *new_probe(const struct probe_spec *spec, const struct probe
 
 static bool is_younger(struct timespec moment, millis age)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (now.tv_sec - moment.tv_sec) * 1000 + (now.tv_nsec - moment.tv_nsec) / 1000000 < age;
+    return wall_clock_now() - ((millis)moment.tv_sec * 1000 + moment.tv_nsec / 1000000) < age;
 }
 
 struct probe *probe_readiness(const struct probe_spec *spec, millis age, const struct probe_owner *owner,

@@ -2,13 +2,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdalign.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "loop/file_watch.h"
 #include "run/report.h"
 
 /* A save or a checkout is many changes; one that never pauses must not put the restart off for ever. */
@@ -24,7 +23,7 @@ struct interest {
 
 struct watcher {
     struct supervisor *supervisor;
-    struct fd_watch inotify;
+    struct fd_watch changes;
     struct {
         int key;
         struct interest *value;
@@ -59,14 +58,12 @@ static bool is_same(const struct interest *one, const struct interest *other)
 /* False if the folder cannot be watched. */
 static bool add_interest(struct watcher *watcher, struct interest interest)
 {
-    int id = inotify_add_watch(watcher->inotify.fd, interest.folder,
-                               IN_ONLYDIR | IN_MODIFY | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE |
-                                   IN_MOVE_SELF | IN_DELETE_SELF);
+    int id = file_watch_add(watcher->changes.fd, interest.folder, ANY_FILE_CHANGE);
     if (id < 0) {
-        if (errno == ENOSPC && !watcher->has_complained)
+        if (id == -ENOSPC && !watcher->has_complained)
             report_warning(watcher->supervisor, interest.service,
                            "cannot watch %s: raise fs.inotify.max_user_watches", interest.folder);
-        watcher->has_complained |= errno == ENOSPC;
+        watcher->has_complained |= id == -ENOSPC;
         return false;
     }
     struct interest *list = hmget(watcher->interests, id);
@@ -160,19 +157,19 @@ static void note_change(struct watcher *watcher, const char *service, const char
         timer_set(&watcher->quiet, QUIET_MS, restart_due);
 }
 
-static void take_change(struct watcher *watcher, struct interest interest, const struct inotify_event *event)
+static void take_change(struct watcher *watcher, struct interest interest, const struct file_change *event)
 {
     if (interest.only ? strcmp(interest.only, event->name) != 0 : is_noise(event->name))
         return;
     AUTO_FREE char *changed = xasprintf("%s/%s", interest.folder, event->name);
-    bool is_new = event->mask & (IN_CREATE | IN_MOVED_TO);
+    bool is_new = event->kind == FILE_APPEARED;
     if (strcmp(changed, watcher->supervisor->options->state_folder) == 0)
         return;
-    watcher->is_stale |= interest.only ? !(event->mask & IN_MODIFY)
-                                       : (event->mask & IN_ISDIR) && (event->mask & IN_MOVED_FROM);
+    watcher->is_stale |=
+        interest.only ? event->kind != FILE_WRITTEN : event->is_folder && event->kind == FILE_MOVED_AWAY;
     if (is_new && interest.only)
         watch_path(watcher, interest.service, interest.path);
-    else if (is_new && (event->mask & IN_ISDIR))
+    else if (is_new && event->is_folder)
         watch_tree(watcher, interest.service, interest.path, changed);
     note_change(watcher, interest.service, changed);
 }
@@ -198,36 +195,31 @@ static void watch_everything(struct watcher *watcher, bool has_changed)
     }
 }
 
-static void take_event(struct watcher *watcher, const struct inotify_event *event)
+static void take_event(void *context, const struct file_change *event)
 {
-    if (event->mask & IN_Q_OVERFLOW) {
+    struct watcher *watcher = context;
+    if (event->kind == CHANGES_LOST) {
         watch_everything(watcher, true);
-    } else if (event->mask & IN_IGNORED) {
-        forget_interests(hmget(watcher->interests, event->wd));
-        (void)hmdel(watcher->interests, event->wd);
-    } else if (event->mask & (IN_MOVE_SELF | IN_DELETE_SELF)) {
-        EACH (interest, hmget(watcher->interests, event->wd)) {
+    } else if (event->kind == WATCH_ENDED) {
+        forget_interests(hmget(watcher->interests, event->watch));
+        (void)hmdel(watcher->interests, event->watch);
+    } else if (event->kind == WATCHED_FOLDER_GONE) {
+        EACH (interest, hmget(watcher->interests, event->watch)) {
             watcher->is_stale |= interest.only != NULL;
             if (interest.only)
                 note_change(watcher, interest.service, interest.folder);
         }
-    } else if (event->len) {
+    } else if (*event->name) {
         /* Looked up each time, because taking a change can add to the list. */
-        for (ptrdiff_t index = 0; index < arrlen(hmget(watcher->interests, event->wd)); index++)
-            take_change(watcher, hmget(watcher->interests, event->wd)[index], event);
+        for (ptrdiff_t index = 0; index < arrlen(hmget(watcher->interests, event->watch)); index++)
+            take_change(watcher, hmget(watcher->interests, event->watch)[index], event);
     }
 }
 
-static void on_readable(struct fd_watch *inotify, int events)
+static void on_readable(struct fd_watch *changes, int events)
 {
     (void)events;
-    alignas(struct inotify_event) char bytes[4096];
-    ssize_t length = read(inotify->fd, bytes, sizeof bytes);
-    for (ssize_t offset = 0; offset < length;) {
-        const struct inotify_event *event = (const struct inotify_event *)(bytes + offset);
-        take_event(CONTAINER_OF(inotify, struct watcher, inotify), event);
-        offset += (ssize_t)(sizeof *event + event->len);
-    }
+    file_watch_read(changes->fd, take_event, CONTAINER_OF(changes, struct watcher, changes));
 }
 
 /* Leaves the watches themselves, so that no change is missed while the interests are made anew. */
@@ -252,7 +244,7 @@ static bool open_watcher(struct supervisor *supervisor)
 {
     struct watcher *watcher = supervisor->watcher = xcalloc(1, sizeof *watcher);
     watcher->supervisor = supervisor;
-    int error = fd_watch_open(&watcher->inotify, inotify_init1(IN_CLOEXEC), UV_READABLE, on_readable);
+    int error = fd_watch_open(&watcher->changes, file_watch_open(), UV_READABLE, on_readable);
     if (error) {
         report_warning(supervisor, NULL, "cannot watch any file: %s", strerror(-error));
         watcher_close(supervisor);
@@ -270,7 +262,7 @@ void watcher_update(struct supervisor *supervisor)
     watch_everything(watcher, false);
     for (ptrdiff_t index = 0; index < hmlen(watcher->interests); index++) {
         if (!watcher->interests[index].value)
-            inotify_rm_watch(watcher->inotify.fd, watcher->interests[index].key);
+            file_watch_remove(watcher->changes.fd, watcher->interests[index].key);
     }
 }
 
@@ -279,7 +271,7 @@ void watcher_close(struct supervisor *supervisor)
     struct watcher *watcher = supervisor->watcher;
     if (!watcher)
         return;
-    fd_watch_close(&watcher->inotify);
+    fd_watch_close(&watcher->changes);
     forget_all_interests(watcher);
     hmfree(watcher->interests);
     timer_cancel(&watcher->quiet);

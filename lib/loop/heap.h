@@ -1,0 +1,4 @@
+#pragma once
+
+/* Returns the heap's free pages to the system. */
+void memory_trim(void);
