@@ -1,0 +1,100 @@
+# Written by record.py from coppice 0.1.0.
+rows:
+- {name: seed, state: done, pid: null, restarts: 0, held: null}
+- {name: db, state: running, pid: 30645, restarts: 0, held: null}
+- {name: api, state: running, pid: 30655, restarts: 1, held: null}
+- {name: worker@1, state: running, pid: 30636, restarts: 0, held: null}
+- {name: worker@2, state: running, pid: 30637, restarts: 0, held: null}
+- {name: worker@3, state: running, pid: 30650, restarts: 0, held: null}
+- {name: session@1, state: running, pid: 30652, restarts: 0, held: null}
+- {name: held, state: stopped, pid: null, restarts: 0, held: true}
+- {name: taken, state: stopped, pid: null, restarts: 0, held: true}
+- {name: unselected, state: stopped, pid: null, restarts: 0, held: null}
+- {name: member, state: running, pid: 30639, restarts: 0, held: null}
+- {name: extra, state: running, pid: 30654, restarts: 0, held: null}
+- {name: talk, state: running, pid: 30640, restarts: 0, held: null}
+- {name: terminal, state: running, pid: 30641, restarts: 0, held: null}
+read back:
+  logs:
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 1}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 2}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 3}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 4}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 5}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 6}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 7}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 8}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 9}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 10}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 11}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 12}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 13}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 14}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 15}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 16}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 17}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 18}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 19}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 20}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 21}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 22}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 23}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 24}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 25}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 26}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 27}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 28}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 29}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 30}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 31}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 32}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 33}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 34}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 35}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 36}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 37}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 38}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 39}
+  - {time: '2026-12-26T11:57:50.168Z', name: talk, text: line 40}
+  - {time: '2026-12-26T11:57:50.168Z', name: terminal, text: on a terminal}
+  - {time: '2026-12-26T11:57:50.170Z', name: talk, text: "caf\xE9\t\"quoted\""}
+  - {time: '2026-12-26T11:57:50.170Z', name: talk, text: ''}
+  - {time: '2026-12-26T11:57:50.170Z', name: talk, text: last}
+  raw logs: [line 1, line 2, line 3, line 4, line 5, line 6, line 7, line 8, line 9, line 10, line 11, line 12, line 13, line 14, line 15, line 16, line 17, line 18, line 19, line 20, line 21, line 22,
+    line 23, line 24, line 25, line 26, line 27, line 28, line 29, line 30, line 31, line 32, line 33, line 34, line 35, line 36, line 37, line 38, line 39, line 40, "caf\xE9\t\"quoted\"", '', last]
+  events:
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: seed, message: started as pid 30635, pid: 30635}
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: worker@1, message: started as pid 30636, pid: 30636}
+  - {time: '2026-12-26T11:57:50.163Z', event: ready, name: worker@1, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: worker@2, message: started as pid 30637, pid: 30637}
+  - {time: '2026-12-26T11:57:50.163Z', event: ready, name: worker@2, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: held, message: started as pid 30638, pid: 30638}
+  - {time: '2026-12-26T11:57:50.163Z', event: ready, name: held, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: member, message: started as pid 30639, pid: 30639}
+  - {time: '2026-12-26T11:57:50.163Z', event: ready, name: member, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: talk, message: started as pid 30640, pid: 30640}
+  - {time: '2026-12-26T11:57:50.163Z', event: ready, name: talk, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.163Z', event: started, name: terminal, message: started as pid 30641, pid: 30641}
+  - {time: '2026-12-26T11:57:50.163Z', event: ready, name: terminal, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.165Z', event: started, name: taken, message: started as pid 30642, pid: 30642}
+  - {time: '2026-12-26T11:57:50.165Z', event: ready, name: taken, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.165Z', event: exited, name: seed, message: exited with code 0, reason: normal, code: 0}
+  - {time: '2026-12-26T11:57:50.166Z', event: started, name: db, message: started as pid 30645, pid: 30645}
+  - {time: '2026-12-26T11:57:50.166Z', event: ready, name: db, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.168Z', event: started, name: api, message: started as pid 30646, pid: 30646}
+  - {time: '2026-12-26T11:57:50.168Z', event: ready, name: api, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.268Z', event: booted, message: 'the stack is up, after 110ms'}
+  - {time: '2026-12-26T11:57:50.318Z', event: stopping, name: taken, message: stopping}
+  - {time: '2026-12-26T11:57:50.318Z', event: stopped, name: taken, message: stopped}
+  - {time: '2026-12-26T11:57:50.318Z', event: stopping, name: held, message: stopping}
+  - {time: '2026-12-26T11:57:50.319Z', event: stopped, name: held, message: stopped}
+  - {time: '2026-12-26T11:57:50.330Z', event: started, name: worker@3, message: started as pid 30650, pid: 30650}
+  - {time: '2026-12-26T11:57:50.330Z', event: ready, name: worker@3, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.343Z', event: started, name: session@1, message: started as pid 30652, pid: 30652}
+  - {time: '2026-12-26T11:57:50.343Z', event: ready, name: session@1, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.363Z', event: started, name: extra, message: started as pid 30654, pid: 30654}
+  - {time: '2026-12-26T11:57:50.363Z', event: ready, name: extra, message: ready after 0s}
+  - {time: '2026-12-26T11:57:50.367Z', event: exited, name: api, message: was killed by signal KILL, reason: crash, signal: KILL}
+  - {time: '2026-12-26T11:57:50.367Z', event: restarting, name: api, message: 'restarted by domain:seed (rest_for_one)', supervisor: 'domain:seed'}
+  - {time: '2026-12-26T11:57:50.372Z', event: started, name: api, message: started as pid 30655, pid: 30655}
+  - {time: '2026-12-26T11:57:50.372Z', event: ready, name: api, message: ready after 0s}
