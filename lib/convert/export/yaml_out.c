@@ -1,10 +1,10 @@
 #include "convert/export/yaml_out.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <yaml.h>
 
 #include "base/containers.h"
+#include "convert/yaml_quoting.h"
 
 /* With valid UTF-8 and a growing text to write to, libyaml can fail only for want of memory. */
 static void must(const yaml_emitter_t *emitter, bool succeeded)
@@ -46,31 +46,22 @@ static void end(yaml_emitter_t *emitter)
     yaml_emitter_delete(emitter);
 }
 
-static void emit_scalar(yaml_emitter_t *emitter, const char *text, bool may_be_plain)
+static void emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_style_t style)
 {
-    yaml_scalar_style_t style = may_be_plain ? YAML_ANY_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
-    if (strchr(text, '\n'))
-        style = YAML_LITERAL_SCALAR_STYLE;
-    /* Unicode's other line breaks survive only as escapes. */
-    if (strstr(text, "\xC2\x85") || strstr(text, "\u2028") || strstr(text, "\u2029"))
-        style = YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     EMIT(emitter, yaml_scalar_event_initialize, NULL, NULL, (const yaml_char_t *)text, (int)strlen(text),
          true, true, style);
 }
 
-static bool is_one_of(const char *text, const char *const *words)
+/* Inside [ ], libyaml adds the further quotes that are needed there. */
+static void emit_string(yaml_emitter_t *emitter, const char *text, unsigned flags)
 {
-    while (*words && strcasecmp(text, *words) != 0)
-        words++;
-    return *words != NULL;
-}
-
-static void emit_string(yaml_emitter_t *emitter, const char *text)
-{
-    static const char *const special[] = {"y", "n", "yes", "no", "on", "off", "true", "false", "null", NULL};
-    bool is_word =
-        isalpha((unsigned char)*text) || *text == '/' || (*text == '-' && !strpbrk(text, "0123456789."));
-    emit_scalar(emitter, text, is_word && !is_one_of(text, special));
+    static const yaml_scalar_style_t styles[] = {
+        [QUOTES_NONE] = YAML_PLAIN_SCALAR_STYLE,
+        [QUOTES_SINGLE] = YAML_SINGLE_QUOTED_SCALAR_STYLE,
+        [QUOTES_DOUBLE] = YAML_DOUBLE_QUOTED_SCALAR_STYLE,
+    };
+    bool is_block = strchr(text, '\n') && yaml_is_printable(text, "\n\t");
+    emit_scalar(emitter, text, is_block ? YAML_LITERAL_SCALAR_STYLE : styles[yaml_quotes_for(text, flags)]);
 }
 
 static void emit_json(yaml_emitter_t *emitter, json_t *json)
@@ -81,7 +72,7 @@ static void emit_json(yaml_emitter_t *emitter, json_t *json)
     if (json_is_object(json)) {
         EMIT(emitter, yaml_mapping_start_event_initialize, NULL, NULL, true, YAML_BLOCK_MAPPING_STYLE);
         json_object_foreach (json, key, item) {
-            emit_string(emitter, key);
+            emit_string(emitter, key, 0);
             emit_json(emitter, item);
         }
         EMIT(emitter, yaml_mapping_end_event_initialize);
@@ -92,10 +83,10 @@ static void emit_json(yaml_emitter_t *emitter, json_t *json)
             emit_json(emitter, item);
         EMIT(emitter, yaml_sequence_end_event_initialize);
     } else if (json_is_string(json)) {
-        emit_string(emitter, json_string_value(json));
+        emit_string(emitter, json_string_value(json), 0);
     } else {
         AUTO_FREE char *text = json_dumps(json, JSON_ENCODE_ANY);
-        emit_scalar(emitter, text, true);
+        emit_scalar(emitter, text, YAML_PLAIN_SCALAR_STYLE);
     }
 }
 
@@ -109,7 +100,6 @@ void yaml_of_json(json_t *json, struct text *out)
 
 static void emit_value(yaml_emitter_t *emitter, const struct value *value)
 {
-    static const char *const special[] = {"", "~", "null", "<<", NULL};
     bool is_flat = true;
     switch (value->kind) {
     case VALUE_MAP:
@@ -129,8 +119,11 @@ static void emit_value(yaml_emitter_t *emitter, const struct value *value)
             emit_value(emitter, &value->items[i]);
         EMIT(emitter, yaml_sequence_end_event_initialize);
         break;
-    default:
-        emit_scalar(emitter, value->text, value->kind == VALUE_NULL || !is_one_of(value->text, special));
+    case VALUE_SCALAR:
+        emit_string(emitter, value->text, QUOTE_ANY_TYPE);
+        break;
+    case VALUE_NULL:
+        emit_scalar(emitter, value->text, YAML_PLAIN_SCALAR_STYLE);
     }
 }
 

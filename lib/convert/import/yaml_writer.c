@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/containers.h"
+#include "convert/yaml_quoting.h"
 
 enum { WIDTH = 100, INDENT = 2 };
 
@@ -25,64 +25,18 @@ struct item *item_add(struct arena *arena, struct item *parent, enum item_kind k
     return item;
 }
 
-/* The length of the character here if YAML takes it only as an escape, or sees a line break in it. */
-static size_t unprintable(const char *text, unsigned *code)
-{
-    const unsigned char *at = (const unsigned char *)text;
-    size_t length = at[0] < 0x80 ? 1 : at[0] == 0xC2 ? 2 : at[0] == 0xE2 || at[0] == 0xEF ? 3 : 0;
-    *code = length == 2   ? at[1]
-            : length == 3 ? (at[0] & 0x0FU) << 12 | (at[1] & 0x3FU) << 6 | (at[2] & 0x3FU)
-                          : at[0];
-    bool is_special = *code < 0x20 || (*code >= 0x7F && *code < 0xA0) || *code == 0x2028 || *code == 0x2029 ||
-                      *code == 0xFEFF || *code >= 0xFFFE;
-    return is_special ? length : 0;
-}
-
-static bool is_printable(const char *text, const char *allowed)
-{
-    for (unsigned code; *text; text++)
-        if (unprintable(text, &code) && !strchr(allowed, *text))
-            return false;
-    return true;
-}
-
-/* To YAML 1.1 or 1.2: a boolean, null, a number, a time or a date. */
-static bool looks_typed(const char *text)
-{
-    static const char *const words[] = {"true", "false", "yes",  "no",    "on",    "off",  "y", "n",
-                                        "null", "~",     ".inf", "-.inf", "+.inf", ".nan", "=", "<<"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(text, words[i]) == 0)
-            return true;
-    const char *digits = text + strspn(text, "+-.");
-    if (!isdigit((unsigned char)*digits) && (*digits != '_' || digits == text))
-        return false;
-    if (digits[0] == '0' && digits[1] && strchr("xob", digits[1]))
-        return true;
-    bool is_date = strspn(text, "0123456789") == 4 && text[4] == '-';
-    bool has_two_dots = strchr(text, '.') != strrchr(text, '.');
-    return is_date || (!digits[strspn(digits, "0123456789_.:eE+-")] && !has_two_dots);
-}
-
-static bool can_be_plain(const char *text, bool in_flow)
-{
-    size_t length = strlen(text);
-    return length && !strchr(" ?:,[]{}#&*!|>'\"%@`", text[0]) && !strchr(" :", text[length - 1]) &&
-           !(text[0] == '-' && (!text[1] || text[1] == ' ')) && !strstr(text, ": ") && !strstr(text, " #") &&
-           !(in_flow && strpbrk(text, ",[]{}:? ")) && is_printable(text, "") && !looks_typed(text);
-}
-
 static void add_text(struct text *out, const char *text, bool in_flow)
 {
-    if (can_be_plain(text, in_flow)) {
+    enum yaml_quotes quotes = yaml_quotes_for(text, in_flow ? QUOTE_IN_FLOW : 0);
+    if (quotes == QUOTES_NONE) {
         text_add_string(out, text);
         return;
     }
-    bool single = strpbrk(text, "\"\\") && is_printable(text, "");
+    bool single = quotes == QUOTES_SINGLE;
     text_add_string(out, single ? "'" : "\"");
     for (const char *at = text; *at; at++) {
         unsigned code;
-        size_t length = unprintable(at, &code);
+        size_t length = yaml_unprintable(at, &code);
         if (*at == '\n' || *at == '\t') {
             text_add_string(out, *at == '\n' ? "\\n" : "\\t");
         } else if (length) {
@@ -136,7 +90,7 @@ static void write_comment(struct writer *writer, const char *comment, int indent
         text_printf(writer->out, "%*s#%s", indent, "", *at && *at != '\n' ? " " : "");
         while (*at && *at != '\n') {
             unsigned code;
-            size_t length = unprintable(at, &code);
+            size_t length = yaml_unprintable(at, &code);
             text_add(writer->out, length ? " " : at, 1);
             at += length ? length : 1;
         }
@@ -150,9 +104,9 @@ static void write_comment(struct writer *writer, const char *comment, int indent
 static bool suits_block(const char *text)
 {
     size_t length = strlen(text);
-    bool is_awkward =
-        strchr(text, '\n') || (strchr(text, '\'') && strpbrk(text, "\"\\") && !can_be_plain(text, false));
-    return is_awkward && !isspace((unsigned char)text[0]) && is_printable(text, "\n\t") &&
+    bool is_awkward = strchr(text, '\n') || (strchr(text, '\'') && strpbrk(text, "\"\\") &&
+                                             yaml_quotes_for(text, 0) != QUOTES_NONE);
+    return is_awkward && !isspace((unsigned char)text[0]) && yaml_is_printable(text, "\n\t") &&
            !isspace((unsigned char)text[length - 1 - (text[length - 1] == '\n')]);
 }
 
@@ -161,7 +115,7 @@ static bool suits_folding(const struct writer *writer, const char *text)
 {
     size_t length = strlen(text);
     return column(writer) + length > WIDTH && strchr(text, ' ') && !strstr(text, "  ") && text[0] != ' ' &&
-           text[length - 1] != ' ' && is_printable(text, "");
+           text[length - 1] != ' ' && yaml_is_printable(text, "");
 }
 
 /* A word; or an option, with its value. */
