@@ -1,30 +1,13 @@
-/* The layers of a service's environment: .env, `env_file` and `env`. */
+#include "spec/env.h"
+
 #include <errno.h>
 #include <string.h>
 
 #include "base/containers.h"
+#include "spec/document.h"
 #include "spec/dotenv.h"
-#include "spec/reader.h"
+#include "spec/scope.h"
 #include "spec/variables.h"
-
-static size_t count_variables(const struct value *env)
-{
-    return env->kind == VALUE_MAP ? env->count : value_item_count(env);
-}
-
-/* A key of the map, or an item of the list: either starts with the variable's name. */
-static const struct value *variable_at(const struct value *env, size_t index)
-{
-    return env->kind == VALUE_MAP ? &env->pairs[index].key : value_item(env, index);
-}
-
-bool env_has(const struct value *env, const char *name)
-{
-    for (size_t i = 0; i < count_variables(env); i++)
-        if (value_is_scalar(variable_at(env, i)) && variable_compare(variable_at(env, i)->text, name) == 0)
-            return true;
-    return false;
-}
 
 static bool read_pair(struct reader *reader, const struct pair *pair, struct text *out)
 {
@@ -58,8 +41,8 @@ bool read_env(struct reader *reader, const struct value *value, struct strings o
     AUTO_TEXT struct text variable = {0};
     bool is_good = true;
     reader->scope.in_env = true;
-    for (size_t i = 0; i < count_variables(value); i++) {
-        const struct value *name = variable_at(value, i);
+    for (size_t i = 0; i < env_item_count(value); i++) {
+        const struct value *name = env_item(value, i);
         const struct value *text = value->kind == VALUE_MAP ? &value->pairs[i].value : name;
         if (value_is_scalar(text) && strstr(text->text, "${") && variables_find(overridden, name->text)) {
             reader->uses.variables++;

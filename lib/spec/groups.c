@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "spec/service.h"
+#include "spec/table_reader.h"
 
 enum { LONGEST_LOOP_SHOWN = 50 };
 

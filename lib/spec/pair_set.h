@@ -1,8 +1,8 @@
 /* The pairs of a map that is being put together, found by key in constant time. A zeroed set is empty. */
 #pragma once
 
-#include "spec/document.h"
 #include "spec/name_index.h"
+#include "spec/value.h"
 
 struct pair_set {
     struct pair *pairs;      /* a growing array */

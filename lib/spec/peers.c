@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "base/suggest.h"
-#include "spec/service.h"
+#include "spec/origin.h"
 #include "spec/substitute.h"
 #include "spec/variables.h"
 

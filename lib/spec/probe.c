@@ -1,10 +1,13 @@
-/* The values of `ready` and `health`. */
+#include "spec/probe.h"
+
 #include <ctype.h>
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/reader.h"
+#include "spec/document.h"
+#include "spec/scalars.h"
+#include "spec/scope.h"
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 

@@ -1,9 +1,10 @@
-/* A scalar is read by the type that its key wants, whatever YAML would make of it. */
+#include "spec/scalars.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/reader.h"
+#include "spec/scope.h"
 
 bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out)
 {

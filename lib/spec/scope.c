@@ -1,9 +1,9 @@
-/* The variables that a value sees, and what is said when one is missing. */
+#include "spec/scope.h"
+
 #include <string.h>
 
 #include "base/suggest.h"
 #include "spec/peers.h"
-#include "spec/reader.h"
 #include "spec/substitute.h"
 #include "spec/variables.h"
 
@@ -75,6 +75,14 @@ static const char *nearest_variable(struct reader *reader, const char *name, str
             suggestion_offer(&nearest,
                              arena_strndup(arena, layers[i].items[j], strcspn(layers[i].items[j], "=")));
     return nearest.best;
+}
+
+static bool env_has(const struct value *env, const char *name)
+{
+    for (size_t i = 0; i < env_item_count(env); i++)
+        if (value_is_scalar(env_item(env, i)) && variable_compare(env_item(env, i)->text, name) == 0)
+            return true;
+    return false;
 }
 
 static bool is_written_in_env(struct reader *reader, const char *name)

@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "spec/env.h"
 #include "spec/peers.h"
+#include "spec/scope.h"
+#include "spec/table_reader.h"
 #include "spec/variables.h"
 
 static const struct probe_spec simple_probes[] = {
@@ -322,17 +325,6 @@ void read_defaults(struct reader *reader, const struct value *map)
         read_value(reader, &service_table.keys[i], defaults[i], &draft);
     reader->arena = arena;
     reader->scope.is_unknown = false;
-}
-
-const struct service *service_with_variables(const struct service *service, struct strings variables,
-                                             struct arena *arena)
-{
-    AUTO_ARRAY const char **env = NULL;
-    variables_overlay(&env, service->env);
-    variables_overlay(&env, variables);
-    struct service *copy = arena_copy(arena, service, sizeof *service);
-    copy->env = strings_keep(strings_view(env), arena);
-    return copy;
 }
 
 static const struct instance_source *find_source(const struct spec *spec, const struct entry *entry)

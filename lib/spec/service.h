@@ -25,10 +25,6 @@ bool read_service(struct reader *reader, struct service_memory *memory, const st
 const struct service *read_instance(struct reader *reader, const struct entry *entry, const struct value *map,
                                     int number);
 
-/* A copy, with these over its env. */
-const struct service *service_with_variables(const struct service *service, struct strings variables,
-                                             struct arena *arena);
-
 struct service_memory service_memory_new(const struct service *last);
 void service_memory_release(struct service_memory *memory);
 

@@ -154,11 +154,6 @@ struct spec {
     struct arena arena;
 };
 
-/* Reports every fault to `diag`. On failure, returns a negative errno and leaves `out` alone. */
-int spec_load(struct inputs *inputs, struct spec **out, struct diag *diag);
-/* The same, but where the file could be parsed, a failure still gives a spec of all that was right in it.
- * That is good only for finding further faults, such as cycles. */
-int spec_load_anyway(struct inputs *inputs, struct spec **out, struct diag *diag);
 void spec_free(struct spec *spec);
 
 /* The entry of that name, or UNSET. */

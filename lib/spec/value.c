@@ -1,6 +1,7 @@
+#include "spec/value.h"
+
 #include <string.h>
 
-#include "spec/document.h"
 #include "spec/pair_set.h"
 
 const struct value *value_find(const struct value *map, const char *key)
@@ -47,4 +48,11 @@ struct value value_copy(const struct value *value, struct arena *arena)
         copy.text = arena_strndup(arena, value->text, value->count);
     }
     return copy;
+}
+
+const char *value_describe_kind(const struct value *value)
+{
+    if (value_is_scalar(value))
+        return *value->text ? "text" : "empty";
+    return value->kind == VALUE_LIST ? "a list" : "a map";
 }

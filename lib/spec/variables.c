@@ -108,3 +108,14 @@ struct strings strings_keep(struct strings strings, struct arena *arena)
     const char **items = ARENA_NEW(arena, const char *, strings.count + 1);
     return (struct strings){memcpy(items, strings.items, strings.count * sizeof *items), strings.count};
 }
+
+const struct service *service_with_variables(const struct service *service, struct strings variables,
+                                             struct arena *arena)
+{
+    AUTO_ARRAY const char **env = NULL;
+    variables_overlay(&env, service->env);
+    variables_overlay(&env, variables);
+    struct service *copy = arena_copy(arena, service, sizeof *service);
+    copy->env = strings_keep(strings_view(env), arena);
+    return copy;
+}

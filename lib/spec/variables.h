@@ -19,3 +19,7 @@ void variables_overlay(const char ***array, struct strings upper);
 struct strings strings_view(const char **array);
 /* Copies the pointers, followed by NULL, but not the strings. */
 struct strings strings_keep(struct strings strings, struct arena *arena);
+
+/* A copy of the service, with these laid over its env. */
+const struct service *service_with_variables(const struct service *service, struct strings variables,
+                                             struct arena *arena);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fuzz.h"
+#include "spec/load.h"
 #include "spec/spec.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

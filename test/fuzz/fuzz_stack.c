@@ -4,6 +4,7 @@
 
 #include "fuzz.h"
 #include "plan/stack.h"
+#include "spec/load.h"
 
 static void add_field(struct text *record, const char *tag, const void *bytes, size_t length)
 {

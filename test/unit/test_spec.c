@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "spec/compare.h"
 #include "spec/keys.h"
+#include "spec/load.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "convert/import/compose.h"
+#include "convert/import/paths.h"
 #include "convert/import/phrase.h"
 
 const char *compose_port(struct draft *draft, const struct value *port)

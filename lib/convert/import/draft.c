@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/utf8.h"
 #include "convert/import/lines.h"
-#include "convert/import/phrase.h"
 #include "spec/dotenv.h"
 
 enum { MAX_SPENT = 4 * DOCUMENT_MAX_BYTES };
@@ -98,50 +97,6 @@ struct draft_service *draft_service_new(struct draft *draft, const char *name, s
     *service = (struct draft_service){.name = name, .at = at, .shutdown = UNSET, .replicas = 1};
     draft_spend(draft, sizeof *service);
     return service;
-}
-
-bool draft_needs_instances(const struct draft *draft, const struct draft_service *service)
-{
-    const char *values[] = {service->description, service->dir, service->user, service->ready.http,
-                            service->health.http};
-    for (size_t i = 0; i < COUNT_OF(values); i++)
-        if (values[i] && phrase_needs_arithmetic(draft, values[i]))
-            return true;
-    for (size_t i = 0; i < service->env.count; i++)
-        if (service->env.items[i].value && phrase_needs_arithmetic(draft, service->env.items[i].value))
-            return true;
-    return false;
-}
-
-void draft_add_instances(struct draft *draft, const struct draft_service *service, const char *name)
-{
-    size_t size = sizeof *service + strlen(name) + service->edges.count * sizeof *service->edges.items;
-    for (int number = 1; number <= service->replicas && draft_spend(draft, size); number++) {
-        struct draft_service *instance = arena_copy(&draft->arena, service, sizeof *service);
-        instance->name = phrase_settle(draft, name, number);
-        instance->family = service->name;
-        instance->replicas = 1;
-        instance->instance = number;
-        instance->edges = (struct draft_edges){0};
-        for (size_t i = 0; i < service->edges.count; i++)
-            DRAFT_ADD(draft, instance->edges, service->edges.items[i]);
-        DRAFT_ADD(draft, draft->services, instance);
-    }
-}
-
-void draft_add_env_file(struct draft *draft, struct strings *files, const char *path, struct position at)
-{
-    path = path ? phrase_fix(draft, path, "env_file", at) : NULL;
-    if (!path)
-        return;
-    struct text contents;
-    int error = draft_read(draft, draft_join(draft, draft->folder, path), &contents);
-    if (error)
-        diag_warning(draft->diag, at, "'%s' is left out, since it cannot be read: %s", path,
-                     strerror(-error));
-    else
-        DRAFT_ADD(draft, *files, path);
-    draft_warn_of_references(draft, draft_join(draft, draft->folder, path));
 }
 
 void draft_warn_of_references(struct draft *draft, const char *dotenv_path)
@@ -256,17 +211,4 @@ const char *draft_join(struct draft *draft, const char *folder, const char *path
         return path;
     path += strncmp(path, "./", 2) == 0 ? 2 : 0;
     return strcmp(path, ".") == 0 ? folder : arena_printf(&draft->arena, "%s/%s", folder, path);
-}
-
-const char *draft_path(struct draft *draft, const char *file, const char *path)
-{
-    if (strcmp(file, draft->file) == 0)
-        return path;
-    AUTO_FREE char *base = path_absolute(draft->folder),
-                   *folder = path_absolute(draft_folder_of(draft, file));
-    size_t length = strlen(base);
-    if (strcmp(folder, base) == 0)
-        return path;
-    bool is_below = strncmp(folder, base, length) == 0 && folder[length] == '/';
-    return draft_join(draft, phrase_literal(draft, is_below ? folder + length + 1 : folder), path);
 }

@@ -105,14 +105,6 @@ void draft_warn_once(struct draft *draft, struct position at, const char *messag
 
 /* With every key at coppice's default. It is not yet in the draft. */
 struct draft_service *draft_service_new(struct draft *draft, const char *name, struct position at);
-/* Whether a value depends on the number of the replica in a way that only a shell could work out. */
-bool draft_needs_instances(const struct draft *draft, const struct draft_service *service);
-/* Adds each replica as a service of its own, and `name` is a phrase that tells them apart. */
-void draft_add_instances(struct draft *draft, const struct draft_service *service, const char *name);
-/* `path` starts at the first file's folder. A file that cannot be read would fail `check`, and is left out.
- */
-void draft_add_env_file(struct draft *draft, struct strings *files, const char *path, struct position at);
-
 /* Compose and process-compose fill in the variables in a dotenv file's values, and coppice does not. */
 void draft_warn_of_references(struct draft *draft, const char *dotenv_path);
 
@@ -128,9 +120,6 @@ const char *draft_dotenv(struct draft *draft, const char *name);
 
 const char *draft_folder_of(struct draft *draft, const char *file);
 const char *draft_join(struct draft *draft, const char *folder, const char *path);
-/* A path that `file` gives from its own folder, as seen from the first file's. */
-const char *draft_path(struct draft *draft, const char *file, const char *path);
-
 static inline bool has_command(const struct command_line *command)
 {
     return command->script || command->argv.count;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "convert/import/paths.h"
 #include "convert/import/phrase.h"
 
 enum { COST_OF_VALUE = 32 };

@@ -6,6 +6,8 @@
 
 #include "base/containers.h"
 #include "convert/import/formats.h"
+#include "convert/import/instances.h"
+#include "convert/import/paths.h"
 #include "convert/import/phrase.h"
 #include "convert/import/shell.h"
 

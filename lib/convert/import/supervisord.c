@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "base/file.h"
 #include "convert/import/formats.h"
+#include "convert/import/instances.h"
 #include "convert/import/lines.h"
 #include "convert/import/phrase.h"
 #include "convert/import/shell.h"

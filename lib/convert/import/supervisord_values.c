@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/file.h"
+#include "convert/import/paths.h"
 #include "convert/import/phrase.h"
 #include "spec/substitute.h"
 

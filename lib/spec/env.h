@@ -1,0 +1,13 @@
+/* The layers of a service's environment: .env, `env_file` and `env`. */
+#pragma once
+
+#include "spec/reader.h"
+
+/* A set of variables. Those in `overridden` are left out rather than substituted; equal ones in `known` are
+ * shared. */
+bool read_env(struct reader *reader, const struct value *value, struct strings overridden,
+              struct strings known, struct strings *out);
+/* Lays the variables of the file over the scope's. */
+void read_env_file(struct reader *reader, const char *path, struct position at);
+/* The .env beside the file, less what the environment of `up` overrides. */
+struct strings read_dotenv(struct reader *reader);

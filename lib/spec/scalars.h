@@ -1,0 +1,8 @@
+/* A scalar is read by the type that its key wants, whatever YAML would make of it. */
+#pragma once
+
+#include "spec/reader.h"
+
+bool read_number(struct reader *reader, const struct key *key, const struct value *value, int64_t *out);
+bool read_path(struct reader *reader, const struct key *key, const struct value *value, const char **out);
+bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
