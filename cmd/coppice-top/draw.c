@@ -1,32 +1,18 @@
 /* From the top: a title bar, the tree, the log or a question, a notice if there is one, and the keys. */
+#include "draw.h"
+
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "connection.h"
 #include "draw_tree.h"
 
-enum {
-    NOTICE_MS = 5000,
-    TIME_WIDTH = sizeof " 00:00:00 " - 1,
-    FEWEST_LOG_ROWS = 5,
-    FEWEST_ROWS = 8,
-    FEWEST_COLUMNS = 30
-};
+enum { TIME_WIDTH = sizeof " 00:00:00 " - 1, MIN_LOG_ROWS = 5, MIN_ROWS = 8, MIN_COLUMNS = 30 };
 
 struct hint {
     const char *keys, *meaning;
 };
-
-void notify(struct top *top, bool is_bad, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    text_resize(&top->notice, 0);
-    text_vprintf(&top->notice, format, arguments);
-    va_end(arguments);
-    top->notice_is_bad = is_bad;
-    top->notice_until = top->now + (is_bad ? 3 : 1) * NOTICE_MS;
-}
 
 static void add_state_counts(struct text *out, const json_t *services)
 {
@@ -46,60 +32,60 @@ static void draw_title(const struct top *top)
 {
     const json_t *status = top->table.status;
     const char *phase = json_get_string(status, "phase");
-    struct pen pen = pen_on_row(0, A_REVERSE);
-    pen.right = COLS / 2;
-    pen_write(&pen, PLAIN, " coppice  ");
-    pen_write(&pen, STRONG, "%s", json_get_string(status, "name"));
-    pen.right = COLS - 1;
+    struct cursor cursor = screen_row(0, A_REVERSE);
+    cursor.right = COLS / 2;
+    screen_write(&cursor, PLAIN, " coppice  ");
+    screen_write(&cursor, STRONG, "%s", json_get_string(status, "name"));
+    cursor.right = COLS - 1;
 
     AUTO_TEXT struct text summary = {0};
-    bool is_well = top->client.fd >= 0 && !link_is_silent(top);
+    bool is_responsive = top->client.fd >= 0 && !connection_is_unresponsive(top);
     if (top->client.fd < 0) {
         text_add_string(&summary, "no supervisor is running; waiting for one");
-    } else if (!is_well) {
+    } else if (!is_responsive) {
         text_printf(&summary, "no answer from the supervisor for %s",
                     duration_round(top->now - top->asked_at).text);
     } else if (status) {
-        pen_write(
-            &pen, PLAIN, "  %s %s", strcmp(phase, "running") == 0 ? "up" : phase,
+        screen_write(
+            &cursor, PLAIN, "  %s %s", strcmp(phase, "running") == 0 ? "up" : phase,
             strcmp(phase, "stopping") == 0 ? "" : duration_round(json_get_integer(status, "uptime_ms")).text);
         add_state_counts(&summary, json_object_get(status, "services"));
     }
-    pen.x = MAX(pen.x + 2, pen.right - (int)summary.length);
-    pen_write(&pen, is_well ? PLAIN : BAD, "%s", text_string(&summary));
+    cursor.x = MAX(cursor.x + 2, cursor.right - (int)summary.length);
+    screen_write(&cursor, is_responsive ? PLAIN : BAD, "%s", text_string(&summary));
 }
 
 static void draw_heading(int y, enum style style, const char *title, const char *detail, const char *corner)
 {
-    struct pen pen = pen_on_row(y, A_NORMAL);
-    pen.right = COLS - pen_width(corner) - 2;
-    pen_write(&pen, QUIET, "─");
-    pen_write(&pen, style, " %s ", title);
+    struct cursor cursor = screen_row(y, A_NORMAL);
+    cursor.right = COLS - screen_width(corner) - 2;
+    screen_write(&cursor, QUIET, "─");
+    screen_write(&cursor, style, " %s ", title);
     if (*detail)
-        pen_write(&pen, QUIET, "· %s ", detail);
-    pen_rule(&pen);
-    pen.right = COLS;
-    pen_write(&pen, BUSY, "%s", corner);
-    pen_rule(&pen);
+        screen_write(&cursor, QUIET, "· %s ", detail);
+    screen_rule(&cursor);
+    cursor.right = COLS;
+    screen_write(&cursor, BUSY, "%s", corner);
+    screen_rule(&cursor);
 }
 
 static void draw_piece(int y, const struct pager *pager, struct piece piece)
 {
     const struct line *line = piece.line;
-    struct pen pen = pen_on_row(y, A_NORMAL);
+    struct cursor cursor = screen_row(y, A_NORMAL);
     char time[TIME_WIDTH] = "";
     if (piece.start == 0 && line->time)
         strftime(time, sizeof time, "%T", localtime(&line->time));
-    pen_write(&pen, line == pager->match ? BUSY : QUIET, "%c%-8s ",
-              line == pager->match && !piece.start ? '>' : ' ', time);
+    screen_write(&cursor, line == pager->match ? BUSY : QUIET, "%c%-8s ",
+                 line == pager->match && !piece.start ? '>' : ' ', time);
 
     int length = (int)wcslen(pager->pattern);
     for (int at = piece.start, from = MAX(0, at - MAX(length - 1, 0)); at < piece.end;) {
         const wchar_t *found = pager_match(pager, line->text + from);
         int start = found ? MIN(MAX((int)(found - line->text), at), piece.end) : piece.end;
         int end = found ? MIN((int)(found - line->text) + length, piece.end) : piece.end;
-        pen_write_wide(&pen, line->is_gap ? BUSY : PLAIN, line->text + at, start - at);
-        pen_write_wide(&pen, MATCH, line->text + start, end - start);
+        screen_write_wide(&cursor, line->is_gap ? BUSY : PLAIN, line->text + at, start - at);
+        screen_write_wide(&cursor, MATCH, line->text + start, end - start);
         at = from = end;
     }
 }
@@ -107,7 +93,7 @@ static void draw_piece(int y, const struct pager *pager, struct piece piece)
 static void draw_log(struct top *top, int y, int height)
 {
     struct pager *pager = &top->pager;
-    const struct row *row = table_chosen(&top->table);
+    const struct row *row = table_selected(&top->table);
     pager_update(pager, top->state_folder, row->service ? row->name : NULL, COLS - TIME_WIDTH, height);
 
     AUTO_FREE char *detail = row->service ? describe_row(row) : xstrdup("");
@@ -117,34 +103,34 @@ static void draw_log(struct top *top, int y, int height)
     int end = (int)arrlen(pager->pieces) - pager->below, first = MAX(0, end - height);
     for (int i = first; i < end; i++)
         draw_piece(y + 1 + i - first, pager, pager->pieces[i]);
-    struct pen pen = {.y = y + 1, .x = 1, .right = COLS};
+    struct cursor cursor = {.y = y + 1, .x = 1, .right = COLS};
     if (!end && pager->error)
-        pen_write(&pen, BAD, "cannot read the log: %s", strerror(-pager->error));
+        screen_write(&cursor, BAD, "cannot read the log: %s", strerror(-pager->error));
     else if (!end)
-        pen_write(&pen, QUIET, "nothing has been logged");
+        screen_write(&cursor, QUIET, "nothing has been logged");
 }
 
-/* On as many rows as it takes before `bottom`. Returns the next row. */
+/* Wraps the names over the rows before `bottom`. Returns the next free row. */
 static int draw_names(int y, int bottom, const char *label, const char **names)
 {
     if (!names)
         return y;
-    struct pen pen = pen_on_row(y, A_NORMAL);
-    pen_write(&pen, QUIET, " %s ", label);
+    struct cursor cursor = screen_row(y, A_NORMAL);
+    screen_write(&cursor, QUIET, " %s ", label);
     EACH (name, names) {
         int width = (int)strlen(name) + 2, left = (int)(arrlen(names) - name_index);
-        if (name_index && pen.x + width > COLS && pen.y + 1 < bottom) {
-            pen = pen_on_row(pen.y + 1, A_NORMAL);
-            pen.x = 3;
+        if (name_index && cursor.x + width > COLS && cursor.y + 1 < bottom) {
+            cursor = screen_row(cursor.y + 1, A_NORMAL);
+            cursor.x = 3;
         }
-        if (name_index && pen.y + 1 >= bottom &&
-            pen.x + width + (left > 1 ? (int)sizeof "and 100000 more" : 0) > COLS) {
-            pen_write(&pen, QUIET, "and %d more", left);
+        if (name_index && cursor.y + 1 >= bottom &&
+            cursor.x + width + (left > 1 ? (int)sizeof "and 100000 more" : 0) > COLS) {
+            screen_write(&cursor, QUIET, "and %d more", left);
             break;
         }
-        pen_write(&pen, PLAIN, "%s%s", name, left > 1 ? ", " : "");
+        screen_write(&cursor, PLAIN, "%s%s", name, left > 1 ? ", " : "");
     }
-    return pen.y + 1;
+    return cursor.y + 1;
 }
 
 static void draw_question(const struct question *question, int y, int height)
@@ -166,14 +152,14 @@ static void draw_question(const struct question *question, int y, int height)
     AUTO_FREE char *title = xasprintf("%s %s?", question->action, question->name);
     draw_heading(y, BUSY, title, "", "");
     int count = (int)(arrlen(dependents) + arrlen(collateral)), bottom = y + 1 + height;
-    struct pen pen = pen_on_row(y + 1, A_NORMAL);
+    struct cursor cursor = screen_row(y + 1, A_NORMAL);
     if (!question->impact)
-        pen_write(&pen, QUIET, " Asking the supervisor what else that would take…");
+        screen_write(&cursor, QUIET, " Asking the supervisor what else that would take…");
     else if (!count)
-        pen_write(&pen, PLAIN, " That takes no other service.");
+        screen_write(&cursor, PLAIN, " That takes no other service.");
     else
-        pen_write(&pen, STRONG, " That takes %d service%s with it, marked * above.", count,
-                  count == 1 ? "" : "s");
+        screen_write(&cursor, STRONG, " That takes %d service%s with it, marked * above.", count,
+                     count == 1 ? "" : "s");
     y = draw_names(y + 2, bottom - (collateral ? (height - 1) / 2 : 0),
                    "Under it or depending on it:", dependents);
     draw_names(y, bottom, "Without depending on it:", collateral);
@@ -202,14 +188,14 @@ static void draw_help(void)
     };
     for (int i = 0, y = 1; i < (int)COUNT_OF(hints) && (y += !*hints[i].keys && LINES >= 22) < LINES - 1;
          i++, y++) {
-        struct pen pen = {.y = y, .x = *hints[i].keys ? 3 : 1, .right = COLS};
+        struct cursor cursor = {.y = y, .x = *hints[i].keys ? 3 : 1, .right = COLS};
         if (*hints[i].keys)
-            pen_cell(&pen, 19, ACCENT, hints[i].keys);
-        pen_write(&pen, *hints[i].keys ? PLAIN : STRONG, "%s", hints[i].meaning);
+            screen_cell(&cursor, 19, ACCENT, hints[i].keys);
+        screen_write(&cursor, *hints[i].keys ? PLAIN : STRONG, "%s", hints[i].meaning);
     }
 }
 
-/* Those that do not fit are left out, but never the last two. */
+/* Hints that do not fit are left out, except the last two. */
 static void draw_hints(const struct top *top)
 {
     static const struct hint hints[][9] = {
@@ -233,24 +219,24 @@ static void draw_hints(const struct top *top)
         [MODE_CONFIRM] = {{"y", "yes"}, {"n", "no"}},
         [MODE_HELP] = {{"Any key", "back"}},
     };
-    struct pen pen = pen_on_row(LINES - 1, A_NORMAL);
+    struct cursor cursor = screen_row(LINES - 1, A_NORMAL);
     if (top->mode == MODE_SEARCH || top->mode == MODE_FIND) {
         const wchar_t *typed = top->typed;
         while (wcswidth(typed, PATTERN_SIZE) > COLS / 2)
             typed++;
-        pen_write(&pen, STRONG, " %s: ", top->mode == MODE_SEARCH ? "Search" : "Find");
-        pen_write(&pen, PLAIN, "%ls", typed);
-        pen_write(&pen, MATCH, " ");
-        pen.x += 2;
+        screen_write(&cursor, STRONG, " %s: ", top->mode == MODE_SEARCH ? "Search" : "Find");
+        screen_write(&cursor, PLAIN, "%ls", typed);
+        screen_write(&cursor, MATCH, " ");
+        cursor.x += 2;
     }
     for (const struct hint *hint = hints[top->mode]; hint->keys; hint++) {
         int reserved = hint[1].keys && hint[2].keys ? (int)strlen(" ? help  q quit") : 0;
-        if (pen.x + pen_width(hint->keys) + pen_width(hint->meaning) + 2 + reserved >= COLS)
+        if (cursor.x + screen_width(hint->keys) + screen_width(hint->meaning) + 2 + reserved >= COLS)
             continue;
-        pen.extra = A_BOLD;
-        pen_write(&pen, ACCENT, " %s", hint->keys);
-        pen.extra = A_NORMAL;
-        pen_write(&pen, PLAIN, " %s ", hint->meaning);
+        cursor.extra = A_BOLD;
+        screen_write(&cursor, ACCENT, " %s", hint->keys);
+        cursor.extra = A_NORMAL;
+        screen_write(&cursor, PLAIN, " %s ", hint->meaning);
     }
 }
 
@@ -261,8 +247,8 @@ static void draw_panes(struct top *top)
     bool has_notice = top->now < top->notice_until;
     int y = 1, room = LINES - 3;
     if (top->mode != MODE_LOG && top->mode != MODE_SEARCH) {
-        int most = room - 1 - MIN(MAX(FEWEST_LOG_ROWS, room / 3), room - 2);
-        int height = MIN((int)arrlen(top->table.shown), most);
+        int max_height = room - 1 - MIN(MAX(MIN_LOG_ROWS, room / 3), room - 2);
+        int height = MIN((int)arrlen(top->table.shown), max_height);
         draw_tree(top, y, height);
         y += 1 + height;
         room -= 1 + height;
@@ -273,17 +259,17 @@ static void draw_panes(struct top *top)
         draw_log(top, y, room - has_notice);
 
     if (has_notice) {
-        struct pen pen = pen_on_row(LINES - 2, A_NORMAL);
+        struct cursor cursor = screen_row(LINES - 2, A_NORMAL);
         const char *notice = text_string(&top->notice);
-        pen_write(&pen, top->notice_is_bad ? BAD : GOOD, " %.*s", (int)strcspn(notice, "\n"), notice);
+        screen_write(&cursor, top->notice_is_bad ? BAD : GOOD, " %.*s", (int)strcspn(notice, "\n"), notice);
     }
 }
 
 void draw(struct top *top)
 {
     erase();
-    if (LINES < FEWEST_ROWS || COLS < FEWEST_COLUMNS) {
-        pen_write(&(struct pen){.right = COLS}, PLAIN, "too small; q quits");
+    if (LINES < MIN_ROWS || COLS < MIN_COLUMNS) {
+        screen_write(&(struct cursor){.right = COLS}, PLAIN, "too small; q quits");
     } else {
         draw_title(top);
         if (top->mode == MODE_HELP)

@@ -4,9 +4,10 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "connection.h"
 
 enum column { COLUMN_PID, COLUMN_UPTIME, COLUMN_RESTARTS, COLUMN_CPU, COLUMN_MEMORY, COLUMN_COUNT };
-enum { MARGIN = 2, STATE_WIDTH = 12, NARROWEST_NAME = 16, NARROWEST_NOTE = 12 };
+enum { MARGIN = 2, STATE_WIDTH = 12, MIN_NAME_WIDTH = 16, MIN_NOTE_WIDTH = 12 };
 
 static const struct {
     const char *title;
@@ -16,10 +17,10 @@ static const struct {
     [COLUMN_CPU] = {"CPU", 6}, [COLUMN_MEMORY] = {"MEMORY", 7},
 };
 
-static const struct look {
-    const char *state, *sign;
+static const struct state_style {
+    const char *state, *symbol;
     enum style style;
-} looks[] = {
+} state_styles[] = {
     {"running", "●", GOOD}, {"done", "✓", PLAIN},  {"starting", "◐", BUSY}, {"stopping", "◑", BUSY},
     {"waiting", "○", BUSY}, {"backoff", "↻", BAD}, {"failed", "✗", BAD},    {NULL, "■", QUIET},
 };
@@ -29,17 +30,17 @@ struct layout {
     bool has[COLUMN_COUNT], has_notes;
 };
 
-static const struct look *look_of(const char *state)
+static const struct state_style *find_state_style(const char *state)
 {
-    const struct look *look = looks;
-    while (look->state && strcmp(look->state, state) != 0)
-        look++;
-    return look;
+    const struct state_style *state_style = state_styles;
+    while (state_style->state && strcmp(state_style->state, state) != 0)
+        state_style++;
+    return state_style;
 }
 
 enum style style_of_state(const char *state)
 {
-    return look_of(state)->style;
+    return find_state_style(state)->style;
 }
 
 static struct label memory_format(uint64_t bytes)
@@ -77,20 +78,20 @@ char *describe_row(const struct row *row)
 
 static int widest_name(const struct table *table, int indent)
 {
-    int widest = NARROWEST_NAME;
+    int widest = MIN_NAME_WIDTH;
     EACH (row, table->rows)
         widest = MAX(widest, indent * row.depth + (int)strlen(row.name) + 3);
     return widest;
 }
 
-/* Names come first. To make room for them the pid goes, then the tree gets tighter; on a narrow screen, the
- * figures go too, from the right. */
+/* Names have priority. To make room, the pid column is dropped, then the indent shrinks. On a narrow screen
+ * the other numeric columns are dropped too, from the right. */
 static struct layout lay_out(const struct table *table)
 {
     struct layout layout = {.indent = 3};
     int room = COLS - MARGIN - 1 - (STATE_WIDTH + 1), wanted = widest_name(table, layout.indent);
     for (enum column column = COLUMN_UPTIME;
-         column < COLUMN_COUNT && room - columns[column].width > NARROWEST_NAME; column++) {
+         column < COLUMN_COUNT && room - columns[column].width > MIN_NAME_WIDTH; column++) {
         layout.has[column] = true;
         room -= columns[column].width + 1;
     }
@@ -98,43 +99,44 @@ static struct layout lay_out(const struct table *table)
         room -= columns[COLUMN_PID].width + 1;
     if (wanted > room)
         layout.indent = 2;
-    layout.has_notes = room - wanted > NARROWEST_NOTE;
+    layout.has_notes = room - wanted > MIN_NOTE_WIDTH;
     layout.name_width = layout.has_notes ? wanted : MAX(room, 1);
     return layout;
 }
 
-static void draw_branch(struct pen *pen, const struct table *table, const struct row *row, int levels,
+static void draw_branch(struct cursor *cursor, const struct table *table, const struct row *row, int levels,
                         int indent, bool is_own)
 {
     if (levels == 0)
         return;
-    draw_branch(pen, table, &table->rows[row->parent], levels - 1, indent, false);
+    draw_branch(cursor, table, &table->rows[row->parent], levels - 1, indent, false);
     const wchar_t *shape = is_own ? (row->is_last ? L"└─" : L"├─") : (row->is_last ? L"  " : L"│ ");
-    pen_write_wide(pen, QUIET, shape, indent - 1);
-    pen->x++;
+    screen_write_wide(cursor, QUIET, shape, indent - 1);
+    cursor->x++;
 }
 
-static void draw_name(struct pen *pen, struct table *table, const struct row *row,
+static void draw_name(struct cursor *cursor, struct table *table, const struct row *row,
                       const struct layout *layout)
 {
-    struct pen cell = *pen;
-    cell.right = MIN(pen->right, pen->x + layout->name_width);
-    pen->x += layout->name_width + 1;
+    struct cursor cell = *cursor;
+    cell.right = MIN(cursor->right, cursor->x + layout->name_width);
+    cursor->x += layout->name_width + 1;
     draw_branch(&cell, table, row, MIN(row->depth, layout->name_width / 2 / layout->indent), layout->indent,
                 true);
 
-    /* Long names tend to differ at their ends, so it is the middle that goes. */
+    /* Long names tend to differ at their ends, so the middle is cut out. */
     const char *fold = table_is_folded(table, row) ? " +" : "";
     int length = (int)strlen(row->name), room = cell.right - cell.x - (int)strlen(fold),
         head = (room - 1) / 2;
     enum style style = row->service ? PLAIN : ACCENT;
     if (length > room && room > 2)
-        pen_write(&cell, style, "%.*s…%s%s", head, row->name, row->name + length - (room - 1 - head), fold);
+        screen_write(&cell, style, "%.*s…%s%s", head, row->name, row->name + length - (room - 1 - head),
+                     fold);
     else
-        pen_write(&cell, style, "%s%s", row->name, fold);
+        screen_write(&cell, style, "%s%s", row->name, fold);
 }
 
-static bool lists(const json_t *names, const char *name)
+static bool contains(const json_t *names, const char *name)
 {
     size_t i;
     const json_t *item;
@@ -144,10 +146,11 @@ static bool lists(const json_t *names, const char *name)
     return false;
 }
 
-static void draw_figures(struct pen *pen, struct top *top, const struct row *row, const struct layout *layout)
+static void draw_numbers(struct cursor *cursor, struct top *top, const struct row *row,
+                         const struct layout *layout)
 {
     struct label cells[COLUMN_COUNT] = {0};
-    const struct reading *reading = top->client.fd >= 0 ? table_measure(&top->table, row, top->now) : NULL;
+    const struct sample *sample = top->client.fd >= 0 ? table_measure(&top->table, row, top->now) : NULL;
     long long pid = json_get_integer(row->service, "pid"),
               restarts = json_get_integer(row->service, "restarts");
     if (pid) {
@@ -156,40 +159,44 @@ static void draw_figures(struct pen *pen, struct top *top, const struct row *row
     }
     if (row->service)
         sprintf(cells[COLUMN_RESTARTS].text, "%lld", restarts);
-    if (reading && reading->cpu_percent >= 0)
-        snprintf(cells[COLUMN_CPU].text, sizeof(struct label), "%.*f%%", reading->cpu_percent < 99.95,
-                 reading->cpu_percent);
-    if (reading)
-        cells[COLUMN_MEMORY] = memory_format(reading->usage.memory_bytes);
+    if (sample && sample->cpu_percent >= 0)
+        snprintf(cells[COLUMN_CPU].text, sizeof(struct label), "%.*f%%", sample->cpu_percent < 99.95,
+                 sample->cpu_percent);
+    if (sample)
+        cells[COLUMN_MEMORY] = memory_format(sample->usage.memory_bytes);
 
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         if (layout->has[column])
-            pen_cell(pen, -columns[column].width,
-                     column != COLUMN_RESTARTS ? PLAIN
-                     : restarts                ? BUSY
-                                               : QUIET,
-                     cells[column].text);
+            screen_cell(cursor, -columns[column].width,
+                        column != COLUMN_RESTARTS ? PLAIN
+                        : restarts                ? BUSY
+                                                  : QUIET,
+                        cells[column].text);
 }
 
 static void draw_row(struct top *top, int y, const struct row *row, const struct layout *layout)
 {
-    bool is_chosen = row == table_chosen(&top->table), is_stale = top->client.fd < 0 || link_is_silent(top);
-    bool is_taken = lists(json_object_get(top->question.impact, "restarts"), row->name);
-    struct pen pen = pen_on_row(y, is_chosen ? A_REVERSE : is_taken ? A_BOLD : is_stale ? A_DIM : A_NORMAL);
-    pen_cell(&pen, MARGIN - 1, BUSY, is_chosen ? ">" : is_taken ? "*" : "");
-    draw_name(&pen, &top->table, row, layout);
+    bool is_selected = row == table_selected(&top->table),
+         is_stale = top->client.fd < 0 || connection_is_unresponsive(top);
+    bool is_affected = contains(json_object_get(top->question.impact, "restarts"), row->name);
+    struct cursor cursor = screen_row(y, is_selected   ? A_REVERSE
+                                         : is_affected ? A_BOLD
+                                         : is_stale    ? A_DIM
+                                                       : A_NORMAL);
+    screen_cell(&cursor, MARGIN - 1, BUSY, is_selected ? ">" : is_affected ? "*" : "");
+    draw_name(&cursor, &top->table, row, layout);
 
     const char *state = json_get_string(row->service ? row->service : row->node, "state");
-    AUTO_FREE char *signed_state = xasprintf("%s %s", look_of(state)->sign, state);
+    AUTO_FREE char *state_label = xasprintf("%s %s", find_state_style(state)->symbol, state);
     if (row->service || style_of_state(state) == BAD || (table_is_folded(&top->table, row) && *state))
-        pen_cell(&pen, STATE_WIDTH, top->client.fd < 0 ? QUIET : style_of_state(state), signed_state);
+        screen_cell(&cursor, STATE_WIDTH, top->client.fd < 0 ? QUIET : style_of_state(state), state_label);
     else
-        pen_cell(&pen, STATE_WIDTH, QUIET, json_get_string(row->node, "strategy"));
-    draw_figures(&pen, top, row, layout);
+        screen_cell(&cursor, STATE_WIDTH, QUIET, json_get_string(row->node, "strategy"));
+    draw_numbers(&cursor, top, row, layout);
 
     AUTO_FREE char *note = describe_row(row);
     if (layout->has_notes && row->service)
-        pen_write(&pen, QUIET, " %s", note);
+        screen_write(&cursor, QUIET, " %s", note);
 }
 
 void draw_tree(struct top *top, int y, int height)
@@ -198,16 +205,16 @@ void draw_tree(struct top *top, int y, int height)
     struct layout layout = lay_out(table);
     table_fit(table, height);
 
-    struct pen pen = pen_on_row(y, A_NORMAL);
+    struct cursor cursor = screen_row(y, A_NORMAL);
     int count = (int)arrlen(table->shown), first = table->first_on_screen;
     AUTO_FREE char *title =
         count > height ? xasprintf("NAME (%d-%d of %d)", first + 1, first + height, count) : xstrdup("NAME");
-    pen.x = MARGIN;
-    pen_cell(&pen, layout.name_width, STRONG, title);
-    pen_cell(&pen, STATE_WIDTH, STRONG, "STATE");
+    cursor.x = MARGIN;
+    screen_cell(&cursor, layout.name_width, STRONG, title);
+    screen_cell(&cursor, STATE_WIDTH, STRONG, "STATE");
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         if (layout.has[column])
-            pen_cell(&pen, -columns[column].width, STRONG, columns[column].title);
+            screen_cell(&cursor, -columns[column].width, STRONG, columns[column].title);
 
     for (int i = 0; i < height && first + i < count; i++)
         draw_row(top, y + 1 + i, &table->rows[table->shown[first + i]], &layout);

@@ -1,3 +1,5 @@
+#include "keys.h"
+
 #include <curses.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -5,25 +7,19 @@
 #include <sys/param.h>
 #include <wctype.h>
 
-#include "top.h"
+#include "connection.h"
+#include "draw.h"
 
 /* Curses' codes for function keys overlap with characters, so here they are negative. */
 #define SPECIAL(code) (-(code))
 #define CONTROL(letter) ((letter)&0x1F)
 enum { ESCAPE = 27, DELETE = 127 };
 
-void question_release(struct question *question)
-{
-    free(question->name);
-    json_decref(question->impact);
-    *question = (struct question){0};
-}
-
 static void ask(struct top *top, const char *action, const char *name)
 {
     top->question = (struct question){.action = action, .name = xstrdup(name)};
     top->mode = MODE_CONFIRM;
-    link_ask_impact(top);
+    connection_request_impact(top);
 }
 
 static void answer(struct top *top, int key)
@@ -32,7 +28,7 @@ static void answer(struct top *top, int key)
         return;
     top->mode = MODE_TREE;
     if (key == 'y' || key == 'Y')
-        link_order(top, top->question.action, top->question.name);
+        connection_request_action(top, top->question.action, top->question.name);
     question_release(&top->question);
 }
 
@@ -141,7 +137,7 @@ static void press_in_log(struct top *top, int key)
 
 static void press_in_tree_or_log(struct top *top, int key)
 {
-    const struct row *row = table_chosen(&top->table);
+    const struct row *row = table_selected(&top->table);
     if (key == 'q') {
         top->quit = true;
     } else if (key == '?') {
@@ -152,7 +148,7 @@ static void press_in_tree_or_log(struct top *top, int key)
     } else if (key == '/') {
         start_typing(top, MODE_SEARCH);
     } else if (key == 's') {
-        link_order(top, "start", row->name);
+        connection_request_action(top, "start", row->name);
     } else if (key == 'x' || key == 'r') {
         ask(top, key == 'x' ? "stop" : "restart", row->name);
     } else if (top->mode == MODE_TREE) {

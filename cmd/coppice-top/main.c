@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "base/exit_code.h"
+#include "connection.h"
+#include "draw.h"
+#include "keys.h"
 #include "loop/clock.h"
-#include "pen.h"
-#include "top.h"
+#include "screen.h"
 
 enum { TICK_MS = 200, ESCAPE_DELAY_MS = 50 };
 
@@ -15,16 +17,16 @@ static void run(struct top *top)
 {
     for (;;) {
         top->now = monotonic_clock_now();
-        link_update(top);
+        connection_update(top);
         keys_read(top);
         if (top->quit)
             return;
         draw(top);
 
-        /* A storm of events waits in the socket for the next tick, rather than have the screen drawn for
-         * each. */
+        /* After one event, the rest wait in the socket until the next tick, so that a burst causes one
+         * redraw. */
         struct pollfd waits[] = {{.fd = STDIN_FILENO, .events = POLLIN},
-                                 {.fd = top->has_news ? -1 : top->client.fd, .events = POLLIN}};
+                                 {.fd = top->status_is_stale ? -1 : top->client.fd, .events = POLLIN}};
         if (poll(waits, COUNT_OF(waits), TICK_MS) > 0 && (waits[0].revents & (POLLHUP | POLLERR | POLLNVAL)))
             return;
     }
@@ -50,7 +52,7 @@ int main(void)
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);
-    pen_choose_styles();
+    screen_init_styles();
 
     run(&top);
 

@@ -7,7 +7,7 @@
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "log/reader.h"
-#include "pen.h"
+#include "screen.h"
 
 enum { HISTORY_LINES = 10000, HISTORY_CHARACTERS = 4 << 20, LINES_AFTER_SKIPPING = 100 };
 
@@ -15,7 +15,7 @@ static void wrap(struct pager *pager, const struct line *line)
 {
     int start = 0;
     do {
-        int end = start + pen_count_fitting(line->text + start, pager->width);
+        int end = start + screen_count_fitting(line->text + start, pager->width);
         end += end == start && line->length > 0;
         arrput(pager->pieces, ((struct piece){line, start, end}));
         start = end;
@@ -37,8 +37,8 @@ static void wrap_all(struct pager *pager)
     }
 }
 
-/* In batches, since what remains is wrapped again. */
-static void forget_old_lines(struct pager *pager)
+/* Drops many at a time, because the remaining lines must be wrapped again. */
+static void drop_old_lines(struct pager *pager)
 {
     if (arrlen(pager->lines) < 2 * HISTORY_LINES && pager->characters < 2 * HISTORY_CHARACTERS)
         return;
@@ -53,7 +53,7 @@ static void forget_old_lines(struct pager *pager)
 
 static void add_line(struct pager *pager, const char *time, const char *bytes, size_t length, bool is_gap)
 {
-    AUTO_ARRAY wchar_t *text = pen_widen(bytes, length);
+    AUTO_ARRAY wchar_t *text = screen_widen(bytes, length);
     struct line *line = xcalloc(1, sizeof *line + arrlenu(text) * sizeof *text);
     struct tm fields = {0};
     line->time = strptime(time, "%Y-%m-%dT%H:%M:%S", &fields) ? timegm(&fields) : 0;
@@ -77,7 +77,7 @@ static void add_event(struct pager *pager, const struct log_line *line)
         add_line(pager, part == text ? json_get_string(event, "time") : "", part, strlen(part), false);
 }
 
-/* Keys must not wait for a service that writes faster than anybody could read, so a turn has a limit. */
+/* Reads a limited amount, so that a service that floods its log cannot delay key presses. */
 static void read_new_lines(struct pager *pager)
 {
     size_t count = 0, bytes = 0;
@@ -97,7 +97,7 @@ static void read_new_lines(struct pager *pager)
         }
     }
     pager->error = MIN(result, 0);
-    forget_old_lines(pager);
+    drop_old_lines(pager);
 }
 
 void pager_release(struct pager *pager)

@@ -1,5 +1,5 @@
-/* The recent lines of one log, or of the events, wrapped to the screen's width. While the user looks back it
- * reads nothing new, so the text holds still. */
+/* The recent lines of one log, or of the events, wrapped to the screen's width. While the user has scrolled
+ * back it reads nothing new, so the text does not move. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ struct line {
     wchar_t text[]; /* every character is printable */
 };
 
-/* What fits of a line on one row of the screen. */
+/* The part of a wrapped line that is on one row of the screen. */
 struct piece {
     const struct line *line;
     int start, end;
@@ -35,10 +35,10 @@ struct pager {
     bool paused;
 
     wchar_t pattern[PATTERN_SIZE];
-    const struct line *match; /* where the search stands, or NULL */
+    const struct line *match; /* the current match, or NULL */
 };
 
-/* Turns to the log of `service`, or to the events if that is NULL, and reads what is new. */
+/* Switches to the log of `service`, or to the events if that is NULL, and reads what is new. */
 void pager_update(struct pager *pager, const char *state_folder, const char *service, int width, int height);
 void pager_release(struct pager *pager);
 

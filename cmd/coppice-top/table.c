@@ -29,9 +29,9 @@ bool table_is_folded(struct table *table, const struct row *row)
 }
 
 /* Unfolds whatever hides the row. */
-static void choose(struct table *table, int chosen)
+static void select_row(struct table *table, int selected)
 {
-    for (int above = table->rows[chosen].parent; above >= 0; above = table->rows[above].parent)
+    for (int above = table->rows[selected].parent; above >= 0; above = table->rows[above].parent)
         (void)shdel(table->folded, table->rows[above].name);
     ARRAY_CLEAR(table->shown);
     int hidden_below = INT_MAX;
@@ -39,8 +39,8 @@ static void choose(struct table *table, int chosen)
         if (row.depth > hidden_below)
             continue;
         hidden_below = table_is_folded(table, &row) ? row.depth : INT_MAX;
-        if (row_index == chosen)
-            table->cursor = (int)arrlen(table->shown);
+        if (row_index == selected)
+            table->selection = (int)arrlen(table->shown);
         arrput(table->shown, (int)row_index);
     }
 }
@@ -64,11 +64,11 @@ static int first_service(const struct table *table)
 void table_set_status(struct table *table, json_t *status, bool pids_are_ours)
 {
     AUTO_JSON json_t *previous = table->status, *services = json_object();
-    const char *chosen_name = previous ? table_chosen(table)->name : "";
-    int chosen_place = previous ? table->shown[table->cursor] : 0;
+    const char *selected_name = previous ? table_selected(table)->name : "";
+    int selected_index = previous ? table->shown[table->selection] : 0;
     if (!previous) {
         sh_new_strdup(table->folded);
-        sh_new_strdup(table->readings);
+        sh_new_strdup(table->samples);
     }
     table->status = json_incref(status);
     table->pids_are_ours = pids_are_ours;
@@ -79,12 +79,12 @@ void table_set_status(struct table *table, json_t *status, bool pids_are_ours)
         json_object_set(services, json_get_string(service, "name"), service);
     ARRAY_CLEAR(table->rows);
     add_rows(table, services, (struct row){.node = json_object_get(status, "tree"), .parent = -1});
-    for (ptrdiff_t at = shlen(table->readings) - 1; at >= 0; at--)
-        if (!json_object_get(services, table->readings[at].key))
-            (void)shdel(table->readings, table->readings[at].key);
+    for (ptrdiff_t at = shlen(table->samples) - 1; at >= 0; at--)
+        if (!json_object_get(services, table->samples[at].key))
+            (void)shdel(table->samples, table->samples[at].key);
 
-    int chosen = previous ? row_named(table, chosen_name) : first_service(table);
-    choose(table, chosen >= 0 ? chosen : MIN(chosen_place, (int)arrlen(table->rows) - 1));
+    int selected = previous ? row_named(table, selected_name) : first_service(table);
+    select_row(table, selected >= 0 ? selected : MIN(selected_index, (int)arrlen(table->rows) - 1));
 }
 
 void table_release(struct table *table)
@@ -93,42 +93,42 @@ void table_release(struct table *table)
     arrfree(table->rows);
     arrfree(table->shown);
     shfree(table->folded);
-    shfree(table->readings);
+    shfree(table->samples);
 }
 
-const struct row *table_chosen(const struct table *table)
+const struct row *table_selected(const struct table *table)
 {
-    return table->status ? &table->rows[table->shown[table->cursor]] : NULL;
+    return table->status ? &table->rows[table->shown[table->selection]] : NULL;
 }
 
 void table_move(struct table *table, int distance)
 {
-    table->cursor = (int)MAX(0, MIN((ptrdiff_t)table->cursor + distance, arrlen(table->shown) - 1));
+    table->selection = (int)MAX(0, MIN((ptrdiff_t)table->selection + distance, arrlen(table->shown) - 1));
 }
 
 void table_fit(struct table *table, int height)
 {
-    int first = MAX(MIN(table->first_on_screen, table->cursor), table->cursor - height + 1);
+    int first = MAX(MIN(table->first_on_screen, table->selection), table->selection - height + 1);
     table->first_on_screen = MAX(0, MIN(first, (int)arrlen(table->shown) - height));
     table->height = height;
 }
 
 void table_fold(struct table *table, bool fold)
 {
-    const struct row *row = table_chosen(table);
+    const struct row *row = table_selected(table);
     if (!row)
         return;
     bool leaves = fold && (row->service || table_is_folded(table, row));
     if (!leaves)
         shput(table->folded, row->name, fold);
-    choose(table, leaves ? MAX(row->parent, 0) : table->shown[table->cursor]);
+    select_row(table, leaves ? MAX(row->parent, 0) : table->shown[table->selection]);
 }
 
 static int next_match(const struct table *table, const char *part, bool skip, bool only_services)
 {
     int count = (int)arrlen(table->rows);
     for (int step = 0; step < count; step++) {
-        int index = (table->shown[table->cursor] + skip + step) % count;
+        int index = (table->shown[table->selection] + skip + step) % count;
         if (strcasestr(table->rows[index].name, part) && (table->rows[index].service || !only_services))
             return index;
     }
@@ -144,24 +144,24 @@ bool table_find(struct table *table, const char *part, bool skip)
     if (found < 0)
         found = next_match(table, part, skip, false);
     if (found >= 0)
-        choose(table, found);
+        select_row(table, found);
     return found >= 0;
 }
 
-const struct reading *table_measure(struct table *table, const struct row *row, millis now)
+const struct sample *table_measure(struct table *table, const struct row *row, millis now)
 {
-    struct reading reading = {.cpu_percent = -1, .pid = json_get_integer(row->service, "pid"), .at = now};
-    if (!reading.pid || !table->pids_are_ours)
+    struct sample sample = {.cpu_percent = -1, .pid = json_get_integer(row->service, "pid"), .at = now};
+    if (!sample.pid || !table->pids_are_ours)
         return NULL;
-    struct reading last = shget(table->readings, row->name);
-    if (last.pid != reading.pid || now - last.at >= MEASURE_EVERY_MS) {
-        if (!usage_measure(json_get_string(row->service, "cgroup"), (pid_t)reading.pid, &reading.usage))
+    struct sample last = shget(table->samples, row->name);
+    if (last.pid != sample.pid || now - last.at >= MEASURE_EVERY_MS) {
+        if (!usage_measure(json_get_string(row->service, "cgroup"), (pid_t)sample.pid, &sample.usage))
             return NULL;
         /* Only rows on the screen are measured, so the last time may be long ago. */
-        double used = (double)reading.usage.cpu_microseconds - (double)last.usage.cpu_microseconds;
-        if (last.pid == reading.pid && now - last.at < 3 * MEASURE_EVERY_MS)
-            reading.cpu_percent = MAX(used, 0) / 10 / (double)(now - last.at);
-        shput(table->readings, row->name, reading);
+        double used = (double)sample.usage.cpu_microseconds - (double)last.usage.cpu_microseconds;
+        if (last.pid == sample.pid && now - last.at < 3 * MEASURE_EVERY_MS)
+            sample.cpu_percent = MAX(used, 0) / 10 / (double)(now - last.at);
+        shput(table->samples, row->name, sample);
     }
-    return &shgetp(table->readings, row->name)->value;
+    return &shgetp(table->samples, row->name)->value;
 }

@@ -1,5 +1,5 @@
-/* The supervisor's latest status, as rows to choose among. The choice and the folds go by name, and so last
- * from one status to the next. */
+/* The supervisor's latest status, as rows. The selection and the folds are kept by name, so they survive a
+ * new status. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +17,7 @@ struct row {
     bool is_last;          /* among its siblings */
 };
 
-struct reading {
+struct sample {
     struct usage usage;
     double cpu_percent; /* of one core; negative until there have been two measurements */
     long long pid;
@@ -29,7 +29,7 @@ struct table {
     bool pids_are_ours; /* not those of another PID namespace */
     struct row *rows;   /* depth first */
     int *shown;         /* the rows that no fold hides */
-    int cursor;         /* among the shown, as is the next */
+    int selection;      /* an index into `shown`, as is `first_on_screen` */
     int first_on_screen, height;
     struct {
         char *key;
@@ -37,17 +37,17 @@ struct table {
     } * folded;
     struct {
         char *key;
-        struct reading value;
-    } * readings;
+        struct sample value;
+    } * samples;
 };
 
 void table_set_status(struct table *table, json_t *status, bool pids_are_ours);
 void table_release(struct table *table);
 
 /* NULL until the first status. */
-const struct row *table_chosen(const struct table *table);
+const struct row *table_selected(const struct table *table);
 void table_move(struct table *table, int distance);
-/* Scrolls so that the chosen row is on a screen of that height. */
+/* Scrolls so that the selected row is on a screen of that height. */
 void table_fit(struct table *table, int height);
 /* Folding what is folded already, or a service, goes to its parent. */
 void table_fold(struct table *table, bool fold);
@@ -57,4 +57,4 @@ bool table_is_folded(struct table *table, const struct row *row);
 bool table_find(struct table *table, const char *part, bool skip);
 
 /* Measures at most once a second. NULL without a process. */
-const struct reading *table_measure(struct table *table, const struct row *row, millis now);
+const struct sample *table_measure(struct table *table, const struct row *row, millis now);

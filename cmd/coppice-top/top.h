@@ -1,5 +1,4 @@
-/* All that the view knows. Messages (link.c) and keys (keys.c) change it; draw.c shows it. Nothing here waits
- * for the supervisor: a request is sent, and its reply is dealt with whenever it comes. */
+/* The state of the view. connection.c and keys.c change it; draw.c shows it. */
 #pragma once
 
 #include "control/client.h"
@@ -27,7 +26,7 @@ struct top {
 
     struct client client; /* closed while no supervisor listens */
     millis asked_at;      /* for the status, most recently */
-    bool awaits_status, has_news;
+    bool awaits_status, status_is_stale;
 
     struct table table;
     struct pager pager;
@@ -40,16 +39,6 @@ struct top {
     bool quit;
 };
 
-/* link.c */
-void link_update(struct top *top);
-void link_ask_impact(struct top *top);
-void link_order(struct top *top, const char *action, const char *name);
-bool link_is_silent(const struct top *top);
-
-/* keys.c */
-void keys_read(struct top *top);
-void question_release(struct question *question);
-
-/* draw.c */
-void draw(struct top *top);
+/* Shows a message above the key hints for a few seconds. */
 void notify(struct top *top, bool is_bad, const char *format, ...) PRINTF(3);
+void question_release(struct question *question);

@@ -62,7 +62,7 @@ void access_release(struct access *access)
     arrfree(access->hosts);
 }
 
-/* The port is not compared: a tunnel or a container changes it, and it tells no site from another. */
+/* The port is not compared: a tunnel or a container changes it, and it does not identify a site. */
 static bool is_our_host(const struct access *access, const struct request *request, const char *authority)
 {
     AUTO_FREE char *host = host_of_authority(authority), *address = host_of_socket(request->socket);
@@ -97,7 +97,7 @@ bool access_check_site(const struct access *access, struct request *request)
     return true;
 }
 
-/* Its time depends on the length of what was given, and not on how much of that is right. */
+/* A constant-time comparison: its time depends only on the length of `given`. */
 static bool is_token(const char *token, const char *given)
 {
     size_t length = strlen(token), given_length = strlen(given);

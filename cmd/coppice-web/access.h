@@ -1,5 +1,5 @@
-/* Who is answered. The token keeps out other users. The checks of Host and Origin keep out the pages of other
- * sites, which a browser lets reach this machine, also under a name that they have pointed at it. */
+/* Access control. The token keeps out other users. The checks of Host and Origin stop cross-site requests and
+ * DNS rebinding. */
 #pragma once
 
 #include "http.h"

@@ -7,7 +7,7 @@
 #include "log/reader.h"
 #include "supervisor.h"
 
-enum { WAIT_MS = 5000, BYTES_A_TURN = 65536 };
+enum { WAIT_MS = 5000, BYTES_PER_BATCH = 65536 };
 
 struct subscription {
     struct client client;
@@ -17,7 +17,7 @@ struct subscription {
 static bool produce(void *state, struct text *out)
 {
     struct subscription *subscription = state;
-    while (out->length < BYTES_A_TURN) {
+    while (out->length < BYTES_PER_BATCH) {
         AUTO_JSON json_t *message = NULL;
         int error = client_receive(&subscription->client, 0, &message);
         if (error == -ETIMEDOUT)
@@ -43,7 +43,7 @@ void get_events(struct request *request)
     struct subscription *subscription = xcalloc(1, sizeof *subscription);
     subscription->socket = request->socket;
     AUTO_JSON json_t *operation = json_pack("{ss}", "op", "subscribe");
-    AUTO_JSON json_t *result = supervisor_call(request, &subscription->client, operation, BRIEFLY);
+    AUTO_JSON json_t *result = supervisor_call(request, &subscription->client, operation, WAIT_BRIEFLY);
     if (result)
         reply_stream(request, (struct stream_source){produce, release, subscription});
     else

@@ -7,7 +7,7 @@
 #include "loop/blocking.h"
 #include "loop/clock.h"
 
-enum { LARGEST_LIMIT = 10000, STREAM_BLOCK = 32768, HEARTBEAT_MS = 10000 };
+enum { MAX_LIMIT = 10000, STREAM_BLOCK = 32768, HEARTBEAT_MS = 10000 };
 
 static const char *const common_headers[][2] = {
     {"Content-Security-Policy",
@@ -50,15 +50,15 @@ bool request_limit(struct request *request, size_t *out)
     const char *text = request_parameter(request, "limit");
     if (!text)
         return true;
-    if (!*text || text[strspn(text, "0123456789")] || strtoul(text, NULL, 10) > LARGEST_LIMIT) {
-        reply_error(request, "bad_request", "limit must be a number from 0 to %d", LARGEST_LIMIT);
+    if (!*text || text[strspn(text, "0123456789")] || strtoul(text, NULL, 10) > MAX_LIMIT) {
+        reply_error(request, "bad_request", "limit must be a number from 0 to %d", MAX_LIMIT);
         return false;
     }
     *out = strtoul(text, NULL, 10);
     return true;
 }
 
-bool request_switch(struct request *request, const char *name, bool *out)
+bool request_boolean(struct request *request, const char *name, bool *out)
 {
     const char *text = request_parameter(request, name);
     if (!text)

@@ -15,7 +15,7 @@ struct request {
     int socket;
     const char *state_folder;
     const char *name;  /* the NAME in the path, if the route has one */
-    const char *allow; /* the methods of a route that was asked with another */
+    const char *allow; /* the Allow header of a 405 reply */
     bool answered;
 };
 
@@ -24,7 +24,7 @@ const char *request_header(const struct request *request, const char *name);
 const char *request_parameter(const struct request *request, const char *name);
 /* These two leave `out` alone if the parameter is absent. If it is bad, they answer, and return false. */
 bool request_limit(struct request *request, size_t *out);
-bool request_switch(struct request *request, const char *name, bool *out);
+bool request_boolean(struct request *request, const char *name, bool *out);
 
 void reply_bytes(struct request *request, unsigned status, const char *type, const char *bytes, size_t size);
 void reply_json(struct request *request, unsigned status, const json_t *value);

@@ -72,8 +72,8 @@ bool host_is_loopback(const char *host)
 
 static char *url_of(struct endpoint endpoint)
 {
-    bool is_everywhere = !strcmp(endpoint.host, "0.0.0.0") || !strcmp(endpoint.host, "::");
-    const char *host = is_everywhere ? "127.0.0.1" : endpoint.host;
+    bool is_wildcard = !strcmp(endpoint.host, "0.0.0.0") || !strcmp(endpoint.host, "::");
+    const char *host = is_wildcard ? "127.0.0.1" : endpoint.host;
     return xasprintf(strchr(host, ':') ? "http://[%s]:%s/" : "http://%s:%s/", host, endpoint.port);
 }
 

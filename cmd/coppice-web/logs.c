@@ -1,5 +1,5 @@
-/* The logs of a service, or of all below a supervisor, merged by time. Their files are named after what the
- * supervisor reports, never after what the client asks for. */
+/* The logs of a service, or of all below a supervisor, merged by time. File names come from the supervisor's
+ * status, never from the request. */
 #include <errno.h>
 #include <string.h>
 
@@ -11,9 +11,8 @@
 
 enum {
     MAX_LOGS = 2000, /* each takes a descriptor */
-    TURN_MS = 100,
-    LINES_A_TURN =
-        1000, /* of one log; a follower skips ahead of a flood, which no reader could keep up with */
+    POLL_MS = 100,
+    LINES_PER_POLL = 1000, /* of one log; past this, a follower skips ahead */
     LINES_AFTER_SKIP = 100,
 };
 
@@ -76,11 +75,11 @@ static void add_entry(struct tail *tail, const struct source *source, const stru
     arrput(tail->entries, ((struct entry){object, tail->serial++}));
 }
 
-/* Returns what log_reader_next last did. */
-static int read_lines(struct tail *tail, const struct source *source, size_t most)
+/* Returns the last result of log_reader_next. */
+static int read_lines(struct tail *tail, const struct source *source, size_t limit)
 {
     int result = 0;
-    for (struct log_line line; most-- && (result = log_reader_next(source->reader, &line)) > 0;)
+    for (struct log_line line; limit-- && (result = log_reader_next(source->reader, &line)) > 0;)
         add_entry(tail, source, &line);
     return result;
 }
@@ -92,13 +91,13 @@ static int compare_entries(const void *one, const void *other)
     return order ? order : (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-static void keep_newest(struct tail *tail, size_t most)
+static void keep_newest(struct tail *tail, size_t limit)
 {
     size_t count = arrlenu(tail->entries);
     if (!count)
         return;
     qsort(tail->entries, count, sizeof *tail->entries, compare_entries);
-    size_t dropped = count > most ? count - most : 0;
+    size_t dropped = count > limit ? count - limit : 0;
     for (size_t i = 0; i < dropped; i++)
         json_decref(tail->entries[i].line);
     arrdeln(tail->entries, 0, dropped);
@@ -135,15 +134,16 @@ static bool tail_open(struct tail *tail, struct request *request, size_t limit, 
 /* Returns 0 or a negative errno. */
 static int catch_up(struct tail *tail, struct source *source)
 {
-    int result = read_lines(tail, source, LINES_A_TURN);
+    int result = read_lines(tail, source, LINES_PER_POLL);
     if (result <= 0)
         return result;
 
-    /* It is a flood if as many lines are left as a skip goes back; so none is ever sent twice. */
-    size_t sure = arrlenu(tail->entries);
+    /* A skip reopens the log LINES_AFTER_SKIP from its end. Skip only if that many are unread, so that no
+     * line is sent twice. */
+    size_t kept = arrlenu(tail->entries);
     if ((result = read_lines(tail, source, LINES_AFTER_SKIP)) <= 0)
         return result;
-    while (arrlenu(tail->entries) > sure)
+    while (arrlenu(tail->entries) > kept)
         json_decref(arrpop(tail->entries).line);
     static const char text[] = "lines are skipped here: the log grows faster than it is sent";
     const char *time = json_get_string(arrlast(tail->entries).line, "time");
@@ -157,7 +157,7 @@ static bool produce(void *state, struct text *out)
 {
     struct tail *tail = state;
     if (arrlen(tail->entries) == 0) {
-        if (http_wait(tail->socket, -1, TURN_MS) == -ECANCELED)
+        if (http_wait(tail->socket, -1, POLL_MS) == -ECANCELED)
             return false;
         for (ptrdiff_t i = 0; i < arrlen(tail->sources); i++)
             if (catch_up(tail, &tail->sources[i]) < 0)
@@ -174,7 +174,7 @@ void get_logs(struct request *request)
 {
     size_t limit = 100;
     bool follow = false;
-    if (!request_limit(request, &limit) || !request_switch(request, "follow", &follow))
+    if (!request_limit(request, &limit) || !request_boolean(request, "follow", &follow))
         return;
     struct tail *tail = xcalloc(1, sizeof *tail);
     tail->socket = request->socket;

@@ -1,4 +1,4 @@
-/* The dashboard's server, which `coppice web` becomes: coppice-web HOST:PORT [ALLOWED_HOST...] */
+/* The dashboard's server, which `coppice web` executes: coppice-web HOST:PORT [ALLOWED_HOST...] */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,8 +9,8 @@
 #include "loop/descriptors.h"
 #include "server.h"
 
-/* A token of the user's own is not printed, for this output may well be kept in a log. */
-static bool announce(const struct listener *listener, const struct access *access)
+/* A token that the user supplied is not printed, because this output may be logged. */
+static bool print_url(const struct listener *listener, const struct access *access)
 {
     if (!listener->is_loopback)
         fputs("coppice: other machines can reach this address, and the token travels unencrypted\n", stderr);
@@ -38,16 +38,16 @@ static enum exit_code serve(struct server *server, const struct listener *listen
         fprintf(stderr, "coppice: cannot start the HTTP server: %s\n", strerror(errno));
         return EXIT_FAILED;
     }
-    bool announced = announce(listener, &server->access);
-    if (announced)
+    bool printed = print_url(listener, &server->access);
+    if (printed)
         sigwait(&stop_signals, &(int){0});
     else
         fprintf(stderr, "coppice: cannot print the address: %s\n", strerror(errno));
 
-    /* A second signal does not wait for a request to a supervisor that hangs. */
+    /* Lets a second signal end the program, in case a request is stuck on a hung supervisor. */
     pthread_sigmask(SIG_UNBLOCK, &stop_signals, NULL);
     MHD_stop_daemon(daemon);
-    return announced ? EXIT_DONE : EXIT_FAILED;
+    return printed ? EXIT_DONE : EXIT_FAILED;
 }
 
 static enum exit_code run(struct server *server, const char *address, char **allowed_hosts)

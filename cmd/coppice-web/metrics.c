@@ -9,11 +9,11 @@
 
 enum quantity { UP, RESTARTS, FAILED_RUNS, UPTIME, CPU, MEMORY, PROCESSES, QUANTITY_COUNT };
 
-struct process_tree {
+struct metric_family {
     const char *name, *type, *help;
 };
 
-static const struct process_tree service_families[QUANTITY_COUNT] = {
+static const struct metric_family service_families[QUANTITY_COUNT] = {
     [UP] = {"service_up", "gauge", "Whether the service is running and ready, or is a job that is done."},
     [RESTARTS] = {"service_restarts_total", "counter", "Starts of the service, less one."},
     [FAILED_RUNS] = {"service_failed_runs", "gauge", "Runs of periodic work that have failed in a row."},
@@ -51,7 +51,7 @@ static struct sample sample_of(const json_t *row)
     };
 }
 
-static void add_family(struct text *out, struct process_tree family)
+static void add_family(struct text *out, struct metric_family family)
 {
     text_printf(out, "# HELP coppice_%s %s\n# TYPE coppice_%s %s\n", family.name, family.help, family.name,
                 family.type);
@@ -70,12 +70,13 @@ static void add_label(struct text *out, const char *name, const char *value)
 
 static void add_stack(struct text *out, const json_t *status)
 {
-    add_family(out, (struct process_tree){"info", "gauge", "The stack's name and its supervisor's version."});
+    add_family(out,
+               (struct metric_family){"info", "gauge", "The stack's name and its supervisor's version."});
     text_add_string(out, "coppice_info{");
     add_label(out, "stack", json_get_string(status, "name"));
     add_label(out, ",version", json_get_string(status, "version"));
     text_add_string(out, "} 1\n");
-    add_family(out, (struct process_tree){"uptime_seconds", "gauge", "Time since the supervisor started."});
+    add_family(out, (struct metric_family){"uptime_seconds", "gauge", "Time since the supervisor started."});
     text_printf(out, "coppice_uptime_seconds %.3f\n", (double)json_get_integer(status, "uptime_ms") / 1e3);
 }
 
@@ -95,7 +96,8 @@ static void add_services(struct text *out, const json_t *rows)
             text_printf(out, "} %.15g\n", sample.values[quantity]);
         }
     }
-    add_family(out, (struct process_tree){"service_state", "gauge", "Whether the service is in this state."});
+    add_family(out,
+               (struct metric_family){"service_state", "gauge", "Whether the service is in this state."});
     EACH (sample, samples) {
         for (size_t i = 0; i < COUNT_OF(states); i++) {
             text_add_string(out, "coppice_service_state{");
@@ -105,16 +107,16 @@ static void add_services(struct text *out, const json_t *rows)
     }
 }
 
-/* That the supervisor is gone is a measurement, and no failure of the scrape. */
+/* Without a supervisor the scrape still succeeds, and reports coppice_up 0. */
 void get_metrics(struct request *request)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     AUTO_JSON json_t *operation = json_pack("{ss}", "op", "status"), *reply = NULL;
-    supervisor_exchange(request, &client, operation, BRIEFLY, &reply);
+    supervisor_exchange(request, &client, operation, WAIT_BRIEFLY, &reply);
     const json_t *status = json_object_get(reply, "result");
 
     AUTO_TEXT struct text body = {0};
-    add_family(&body, (struct process_tree){"up", "gauge", "Whether the supervisor answers."});
+    add_family(&body, (struct metric_family){"up", "gauge", "Whether the supervisor answers."});
     text_printf(&body, "coppice_up %d\n", status != NULL);
     if (status) {
         add_stack(&body, status);

@@ -1,4 +1,4 @@
-/* From a request to its handler, by way of the checks. */
+/* Checks access, and routes each request to its handler. */
 #include "server.h"
 
 #include <fnmatch.h>
@@ -102,7 +102,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
 struct MHD_Daemon *server_start(struct server *server, int listening_socket)
 {
-    json_object_seed(0); /* which Jansson asks for before there are threads */
+    json_object_seed(0); /* Jansson needs this before any thread starts */
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listening_socket, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},

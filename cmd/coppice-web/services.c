@@ -5,11 +5,11 @@
 #include "proc/usage.h"
 #include "supervisor.h"
 
-/* Takes over the operation. */
-static void relay(struct request *request, json_t *operation, enum timeout timeout, unsigned status)
+/* Takes ownership of the operation. */
+static void relay(struct request *request, json_t *operation, enum reply_wait wait, unsigned status)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
-    AUTO_JSON json_t *result = supervisor_call(request, &client, operation, timeout);
+    AUTO_JSON json_t *result = supervisor_call(request, &client, operation, wait);
     json_decref(operation);
     if (result)
         reply_json(request, status, result);
@@ -17,12 +17,12 @@ static void relay(struct request *request, json_t *operation, enum timeout timeo
 
 void get_status(struct request *request)
 {
-    relay(request, json_pack("{ss}", "op", "status"), BRIEFLY, MHD_HTTP_OK);
+    relay(request, json_pack("{ss}", "op", "status"), WAIT_BRIEFLY, MHD_HTTP_OK);
 }
 
 void get_graph(struct request *request)
 {
-    relay(request, json_pack("{ss}", "op", "graph"), BRIEFLY, MHD_HTTP_OK);
+    relay(request, json_pack("{ss}", "op", "graph"), WAIT_BRIEFLY, MHD_HTTP_OK);
 }
 
 void get_impact(struct request *request)
@@ -30,7 +30,7 @@ void get_impact(struct request *request)
     const char *action = request_parameter(request, "action");
     json_t *operation = json_pack("{sssoso}", "op", "impact", "name", json_text(request->name), "action",
                                   json_text(action ? action : "crash"));
-    relay(request, operation, BRIEFLY, MHD_HTTP_OK);
+    relay(request, operation, WAIT_BRIEFLY, MHD_HTTP_OK);
 }
 
 static void add_usage(json_t *row)
@@ -64,10 +64,10 @@ void get_service(struct request *request)
 static void change(struct request *request, const char *verb)
 {
     bool wait = true;
-    if (!request_switch(request, "wait", &wait))
+    if (!request_boolean(request, "wait", &wait))
         return;
     json_t *operation = json_pack("{sss[o]sb}", "op", verb, "names", json_text(request->name), "cast", !wait);
-    relay(request, operation, wait ? UNTIL_DONE : BRIEFLY, wait ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
+    relay(request, operation, wait ? WAIT_UNTIL_DONE : WAIT_BRIEFLY, wait ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
 }
 
 void post_start(struct request *request)

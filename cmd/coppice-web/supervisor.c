@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
-enum { ANSWER_SECONDS = 10 };
+enum { REPLY_TIMEOUT_SECONDS = 10 };
 
 static int wait_for_change(const struct request *request, struct client *client)
 {
-    /* The wait is ours, so it must not count as the HTTP client's idleness. */
+    /* The HTTP client is waiting for us, so its idle timeout must not run. */
     MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     int error = http_wait(request->socket, client->fd, -1);
     MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
@@ -16,32 +16,33 @@ static int wait_for_change(const struct request *request, struct client *client)
 }
 
 int supervisor_exchange(const struct request *request, struct client *client, json_t *operation,
-                        enum timeout timeout, json_t **reply)
+                        enum reply_wait wait, json_t **reply)
 {
     int error = client_open(client, request->state_folder);
     if (!error)
         error = client_send(client, operation);
-    if (!error && timeout == UNTIL_DONE)
+    if (!error && wait == WAIT_UNTIL_DONE)
         error = wait_for_change(request, client);
-    return error ? error : client_receive(client, ANSWER_SECONDS * 1000, reply);
+    return error ? error : client_receive(client, REPLY_TIMEOUT_SECONDS * 1000, reply);
 }
 
 json_t *supervisor_call(struct request *request, struct client *client, json_t *operation,
-                        enum timeout timeout)
+                        enum reply_wait wait)
 {
     AUTO_JSON json_t *reply = NULL;
-    int error = supervisor_exchange(request, client, operation, timeout, &reply);
-    const json_t *refusal = json_object_get(reply, "error");
+    int error = supervisor_exchange(request, client, operation, wait, &reply);
+    const json_t *failure = json_object_get(reply, "error");
     if (error == -ENOENT || error == -ECONNREFUSED)
         reply_error(request, "no_stack", "no stack is running");
     else if (error == -ECONNRESET || error == -EPIPE)
         reply_error(request, "no_stack", "the supervisor went away");
     else if (error == -ETIMEDOUT)
-        reply_error(request, "timeout", "the supervisor has not answered for %d seconds", ANSWER_SECONDS);
+        reply_error(request, "timeout", "the supervisor has not answered for %d seconds",
+                    REPLY_TIMEOUT_SECONDS);
     else if (error && error != -ECANCELED)
         reply_error(request, "failed", "cannot ask the supervisor: %s", strerror(-error));
-    else if (refusal)
-        reply_error(request, json_get_string(refusal, "code"), "%s", json_get_string(refusal, "message"));
+    else if (failure)
+        reply_error(request, json_get_string(failure, "code"), "%s", json_get_string(failure, "message"));
     return json_incref(json_object_get(reply, "result"));
 }
 
@@ -49,5 +50,5 @@ json_t *supervisor_status(struct request *request)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     AUTO_JSON json_t *operation = json_pack("{ss}", "op", "status");
-    return supervisor_call(request, &client, operation, BRIEFLY);
+    return supervisor_call(request, &client, operation, WAIT_BRIEFLY);
 }

@@ -11,12 +11,12 @@ const struct flag ask_timeout_flags[] = {
     {.name = "timeout", .value = "DURATION", .help = "Exit 1 if it is not done by then; the change goes on"},
     {0}};
 
-static int fail_as_told(const json_t *error)
+static int report_error(const json_t *error)
 {
-    static const char *const faults_of_usage[] = {"bad_request", "bad_version", "too_large", "bad_file"};
+    static const char *const usage_errors[] = {"bad_request", "bad_version", "too_large", "bad_file"};
     int code = EXIT_FAILED;
-    for (size_t index = 0; index < COUNT_OF(faults_of_usage); index++) {
-        if (strcmp(json_get_string(error, "code"), faults_of_usage[index]) == 0)
+    for (size_t index = 0; index < COUNT_OF(usage_errors); index++) {
+        if (strcmp(json_get_string(error, "code"), usage_errors[index]) == 0)
             code = EXIT_USAGE;
     }
     const char *message = json_get_string(error, "message");
@@ -24,10 +24,10 @@ static int fail_as_told(const json_t *error)
     return fail(code, "%.*s", (int)(length && message[length - 1] == '\n' ? length - 1 : length), message);
 }
 
-int ask_judge(const json_t *reply)
+int ask_exit_code(const json_t *reply)
 {
     return json_is_true(json_object_get(reply, "ok")) ? EXIT_DONE
-                                                      : fail_as_told(json_object_get(reply, "error"));
+                                                      : report_error(json_object_get(reply, "error"));
 }
 
 static int exchange(const char *state_folder, json_t *request, millis timeout, json_t **result)
@@ -45,7 +45,7 @@ static int exchange(const char *state_folder, json_t *request, millis timeout, j
         return error == -ETIMEDOUT ? EXIT_FAILED
                                    : fail(EXIT_FAILED, "the supervisor went away before it answered");
     *result = json_incref(json_object_get(reply, "result"));
-    return ask_judge(reply);
+    return ask_exit_code(reply);
 }
 
 int ask(const struct cli_args *cli, json_t *request, json_t **result)

@@ -1,5 +1,5 @@
-/* What the commands that talk to a supervisor share. Each function returns an exit code, after saying what is
- * wrong. */
+/* What the commands that talk to a supervisor share. A function that returns an exit code has printed any
+ * error. */
 #pragma once
 
 #include "command.h"
@@ -7,8 +7,11 @@
 
 extern const struct flag ask_timeout_flags[];
 
-int ask_judge(const json_t *reply);
-/* Takes over `request`, and makes it of the stack that the cli means; with --no-wait, as a cast. */
+/* The exit code that a reply stands for. */
+int ask_exit_code(const json_t *reply);
+#define ask_judge ask_exit_code /* as down.c calls it */
+/* Takes ownership of `request`, and sends it to the stack that the command line selects; with --no-wait, as a
+ * cast. */
 int ask(const struct cli_args *cli, json_t *request, json_t **result);
 /* The same, and then prints the result: as it is with --json, and otherwise by `print`, unless that is NULL.
  */

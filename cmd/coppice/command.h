@@ -7,6 +7,7 @@
 #include "base/exit_code.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "fail.h"
 
 /* What a word on the command line can be completed to. */
 enum completion { COMPLETE_NOTHING, COMPLETE_SERVICE, COMPLETE_FILE, COMPLETE_FOLDER, COMPLETE_CHOICE };
@@ -58,8 +59,6 @@ struct command {
 };
 
 extern const struct command *const commands[]; /* ends with NULL */
-/* For the build and the completions; no help lists them, and they may change. */
-extern const struct command *const hidden_commands[];
 
 /* Every flag that the command takes, common ones and --help included, as a growing array. */
 struct flag *command_flags(const struct command *command);
@@ -72,6 +71,3 @@ const char **flag_values(const struct cli_args *cli, const char *name);
 
 /* False, after saying why, if the value of a flag is no duration. */
 bool flag_duration(const char *name, const char *value, millis *out);
-
-/* Prints "coppice: MESSAGE" to standard error, and returns `code`. */
-int fail(int code, const char *format, ...) PRINTF(2);

@@ -37,6 +37,3 @@
 
 EACH_COMMAND(DECLARE)
 const struct command *const commands[] = {EACH_COMMAND(ADDRESS) NULL};
-
-extern const struct command command_manual, command_names;
-const struct command *const hidden_commands[] = {&command_manual, &command_names, NULL};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "escape.h"
 #include "manual.h"
 
 static const struct escape choices_as_words[] = {{'|', " "}, {0}};

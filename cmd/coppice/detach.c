@@ -8,15 +8,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/exit_code.h"
 #include "base/file.h"
-#include "command.h"
+#include "fail.h"
 #include "loop/signals.h"
 
-/* Returns the exit code that comes after the messages, or -1 if none does. It has a pipe of its own, since
- * that of the messages may be full. */
-static int relay(int messages, int verdict, int signals, pid_t child)
+/* Copies the child's messages to standard error, and forwards signals to it. Returns the exit code that it
+ * sends, or -1 if it sends none. The code has its own pipe, because the messages' pipe may be full. */
+static int relay(int messages, int exit_code_pipe, int signals, pid_t child)
 {
-    struct pollfd sources[] = {{messages, POLLIN, 0}, {verdict, POLLIN, 0}, {signals, POLLIN, 0}};
+    struct pollfd sources[] = {{messages, POLLIN, 0}, {exit_code_pipe, POLLIN, 0}, {signals, POLLIN, 0}};
     while (poll(sources, COUNT_OF(sources), -1) >= 0 || errno == EINTR) {
         int signal = sources[2].revents ? signals_read(signals) : 0;
         if (signal && signal != SIGCHLD)
@@ -26,25 +27,25 @@ static int relay(int messages, int verdict, int signals, pid_t child)
         if (length > 0)
             file_write_all(STDERR_FILENO, bytes, (size_t)length);
         else if (sources[0].revents || sources[1].revents)
-            return read(verdict, bytes, 1) == 1 ? bytes[0] : -1;
+            return read(exit_code_pipe, bytes, 1) == 1 ? bytes[0] : -1;
     }
     return -1;
 }
 
-static void send_to_nowhere(int fd)
+static void redirect_to_null(int fd)
 {
-    int nowhere = open("/dev/null", O_RDWR);
-    if (nowhere != fd) {
-        dup2(nowhere, fd);
-        close_descriptor(&nowhere);
+    int null_fd = open("/dev/null", O_RDWR);
+    if (null_fd != fd) {
+        dup2(null_fd, fd);
+        close_descriptor(&null_fd);
     }
 }
 
 bool detach_begin(int *code)
 {
     AUTO_CLOSE int signals = signals_hold();
-    int messages[2], verdict[2];
-    pid_t child = pipe(messages) < 0 || pipe(verdict) < 0 ? -1 : fork();
+    int messages[2], exit_code_pipe[2];
+    pid_t child = pipe(messages) < 0 || pipe(exit_code_pipe) < 0 ? -1 : fork();
     if (child < 0) {
         *code = fail(EXIT_FAILED, "cannot go into the background: %s", strerror(errno));
         return false;
@@ -53,14 +54,14 @@ bool detach_begin(int *code)
         setsid();
         close_descriptor(&signals);
         dup2(messages[1], STDERR_FILENO);
-        dup2(verdict[1], STDOUT_FILENO);
-        send_to_nowhere(STDIN_FILENO);
+        dup2(exit_code_pipe[1], STDOUT_FILENO);
+        redirect_to_null(STDIN_FILENO);
         return true;
     }
     close(messages[1]);
-    close(verdict[1]);
+    close(exit_code_pipe[1]);
     int status = 0;
-    if ((*code = relay(messages[0], verdict[0], signals, child)) < 0) {
+    if ((*code = relay(messages[0], exit_code_pipe[0], signals, child)) < 0) {
         waitpid(child, &status, 0);
         *code = WIFEXITED(status) ? WEXITSTATUS(status)
                                   : fail(EXIT_FAILED, "the supervisor was killed during boot");
@@ -71,6 +72,6 @@ bool detach_begin(int *code)
 void detach_complete(int code)
 {
     file_write_all(STDOUT_FILENO, &(char){(char)code}, 1);
-    send_to_nowhere(STDOUT_FILENO);
-    send_to_nowhere(STDERR_FILENO);
+    redirect_to_null(STDOUT_FILENO);
+    redirect_to_null(STDERR_FILENO);
 }

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Returns true in a new process, whose standard error goes to this one's until detach_complete. In this one
- * it returns false when that has happened or the other has exited, with the exit code in `code`. */
+/* Forks. The child gets true, and its standard error goes to the parent's until detach_complete. The parent
+ * waits for that or for the child's exit, and then gets false, with the exit code in `code`. */
 bool detach_begin(int *code);
 void detach_complete(int code);

@@ -17,7 +17,7 @@
 #define DIGITS "0123456789"
 #define WORD LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_.-"
 
-enum { LONGEST_NAMESPACE = 63, MAX_REPLICA_DIGITS = 6 };
+enum { MAX_NAMESPACE_LENGTH = 63, MAX_REPLICA_DIGITS = 6 };
 
 struct job {
     const struct cli_args *cli;
@@ -62,7 +62,7 @@ static int to_kubernetes(struct job *job)
     if (!consists_of(image, WORD "/:@+[]"))
         return fail(EXIT_USAGE, "'%s' is not the name of an image, as registry.example/shop:1.2 is", image);
     if (namespace && (!consists_of(namespace, LOWER DIGITS "-") || *namespace == '-' ||
-                      strchr(namespace, '\0')[-1] == '-' || strlen(namespace) > LONGEST_NAMESPACE))
+                      strchr(namespace, '\0')[-1] == '-' || strlen(namespace) > MAX_NAMESPACE_LENGTH))
         return fail(EXIT_USAGE,
                     "'%s' is no namespace: one has up to 63 lower-case letters, digits and inner dashes",
                     namespace);
@@ -175,7 +175,7 @@ static int run_export(const struct cli_args *cli)
     if (!paths)
         return EXIT_USAGE;
 
-    /* The inputs remember what they have read, so the document is that of the very same stack. */
+    /* `inputs` caches the files, so the stack and the document are loaded from the same bytes. */
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
     struct job job = {.cli = cli, .source.diag = &diag, .paths = paths, .arena = &arena};

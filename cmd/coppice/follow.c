@@ -32,7 +32,8 @@ int follower_read_flags(struct follower *follower, const struct cli_args *cli)
     return follower->raw && follower->json ? fail(EXIT_USAGE, "choose one of --raw and --json") : EXIT_DONE;
 }
 
-/* The kernel tells of a folder's removal only when its last file is closed, so its return is seen from above.
+/* The kernel reports a folder's removal only once its last open file is closed. So two folders above it are
+ * watched too, to see it being created again.
  */
 static int add_watches(struct follower *follower)
 {

@@ -25,12 +25,13 @@ int follower_read_flags(struct follower *follower, const struct cli_args *cli);
 int follower_watch(struct follower *follower, const char *folder);
 void follower_release(struct follower *follower);
 
-/* Flushes the output, sleeps until there is news if `sleep`, and names each file that has changed; NULL
- * stands for any. False if there is no reason to go on: without --follow, or once nobody reads the output. */
+/* Flushes the output, waits for a change if `sleep`, and calls `changed` with each changed file, or with NULL
+ * if any may have changed. False if there is no reason to go on: without --follow, or once nobody reads the
+ * output. */
 bool follower_wait(struct follower *follower, bool sleep, void (*changed)(void *context, const char *file),
                    void *context);
 
-/* Unchanged, except on a terminal, which it must not command. */
+/* Prints a line as it is, except that on a terminal its control characters are made visible. */
 void follower_print_text(const struct follower *follower, const char *bytes, size_t length);
-/* Tells of a gap on standard error, at its place among the lines. */
+/* Reports a gap on standard error, at its place among the lines. */
 void follower_print_gap(const char *name, const struct log_line *gap);

@@ -10,7 +10,7 @@ const char **load_paths(const struct cli_args *cli, struct arena *arena);
 
 /* Returns EXIT_DONE or, after printing every error, EXIT_USAGE. */
 int load_stack(const struct cli_args *cli, struct stack *out);
-/* The same, but what is found in the file goes to `diag`. */
+/* The same, but errors and warnings go to `diag`. */
 int load_stack_quietly(const struct cli_args *cli, struct stack *out, struct diag *diag);
 
 /* To standard error, in colour if that is a terminal that wants it. */

@@ -11,15 +11,15 @@
 #include "run/run.h"
 #include "spec/spec.h"
 
-/* A supervisor that is suspended must not hold up a command that means another. */
-enum { ANSWER_TIMEOUT_MS = 2000 };
+/* A supervisor that is suspended must not delay a command for another stack. */
+enum { REPLY_TIMEOUT_MS = 2000 };
 
 json_t *locate_status(const char *state_folder)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     AUTO_JSON json_t *request = json_pack("{ss}", "op", "status"), *reply = NULL;
     if (client_open(&client, state_folder) < 0 || client_send(&client, request) < 0 ||
-        client_receive(&client, ANSWER_TIMEOUT_MS, &reply) < 0)
+        client_receive(&client, REPLY_TIMEOUT_MS, &reply) < 0)
         return NULL;
     return json_incref(json_object_get(reply, "result"));
 }
@@ -42,7 +42,7 @@ const char **locate_all(struct arena *arena)
     return folders;
 }
 
-char *locate_namesake(const char *state_folder)
+char *locate_name_of_file(const char *state_folder)
 {
     AUTO(arena_release) struct arena arena = {0};
     AUTO_FREE char *chosen = address_state_folder(NULL, NULL);
@@ -56,15 +56,15 @@ char *locate_namesake(const char *state_folder)
     return NULL;
 }
 
-int locate_fail(const char *state_folder, const char *besides)
+int locate_fail(const char *state_folder, const char *detail)
 {
-    AUTO_FREE char *name = locate_namesake(state_folder);
+    AUTO_FREE char *name = locate_name_of_file(state_folder);
     if (name)
         return fail(EXIT_NO_STACK, "this file is running only under a name: add --name %s", name);
-    return fail(EXIT_NO_STACK, "no stack is running%s%s", besides ? ", and " : "", besides ? besides : "");
+    return fail(EXIT_NO_STACK, "no stack is running%s%s", detail ? ", and " : "", detail ? detail : "");
 }
 
-int locate_connect(const char *state_folder, const char *besides, struct client *client)
+int locate_connect(const char *state_folder, const char *detail, struct client *client)
 {
     int error = client_open(client, state_folder);
     if (error != -ENOENT && error != -ECONNREFUSED)
@@ -72,17 +72,17 @@ int locate_connect(const char *state_folder, const char *besides, struct client 
                      : EXIT_DONE;
     int orphans = run_count_orphans(state_folder);
     if (!orphans)
-        return locate_fail(state_folder, besides);
+        return locate_fail(state_folder, detail);
     return fail(EXIT_NO_STACK,
                 "the supervisor is gone, but %d of its services %s still running: 'coppice up' with the same "
                 "files adopts them, and 'coppice down' stops them",
                 orphans, orphans == 1 ? "is" : "are");
 }
 
-int locate_running(const char *state_folder, const char *besides)
+int locate_running(const char *state_folder, const char *detail)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
-    return locate_connect(state_folder, besides, &client);
+    return locate_connect(state_folder, detail, &client);
 }
 
 /* Returns how many there are, and the folder of the last. */

@@ -76,7 +76,7 @@ static void search_tree(struct search *search, const json_t *node, bool is_below
         search_tree(search, child, is_below || strcmp(name, search->nearest.typed) == 0);
 }
 
-/* After `down`, the events are all that remembers a service that wrote nothing. */
+/* After `down`, the events are the only record of a service that wrote nothing. */
 static void search_events(struct search *search, const char *state_folder)
 {
     AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder);

@@ -6,12 +6,12 @@
 
 /* The service or instance whose log this is (api for api.log.2), in the arena; NULL for any other file. */
 const char *log_owner(const char *file, struct arena *arena);
-/* Every one that has a log in the folder, sorted, as a growing array. */
+/* Every service or instance that has a log in the folder, sorted, as a growing array. */
 const char **log_owners(const char *folder, struct arena *arena);
 /* Whether `owner` is `name`, or an instance of it. */
 bool log_owner_matches(const char *owner, const char *name);
 
-/* Appends the services that the arguments mean to the growing array `out`. Returns an exit code, after saying
- * which name is unknown to the logs, the supervisor and the events alike. */
+/* Appends the services that the arguments mean to the growing array `out`. Returns an exit code, after
+ * printing an error for a name that is in neither the logs, the status nor the events. */
 int log_names_resolve(const struct cli_args *cli, const char *state_folder, const char **owners,
                       struct arena *arena, const char ***out);

@@ -9,14 +9,14 @@
 #include "log_names.h"
 #include "loop/descriptors.h"
 
-/* Between two looks at the other logs, so that one that floods cannot hide them. */
-enum { LINES_A_TURN = 4096 };
+/* After this many lines the other logs are checked, so that a flood in one cannot hide them. */
+enum { LINES_PER_BATCH = 4096 };
 
 struct source {
     const char *name;
     ptrdiff_t rank; /* breaks ties */
     struct log_reader *reader;
-    struct log_line line; /* its next, while it is in the heap */
+    struct log_line line; /* its next line, while it is in the heap */
     bool in_heap, has_failed;
 };
 
@@ -97,7 +97,7 @@ static struct source *open_if_wanted(struct merge *merge, const char *name, size
     return arena_copy(&merge->arena, &source, sizeof source);
 }
 
-static void look_at(struct merge *merge, const char *name, size_t last)
+static void poll_log(struct merge *merge, const char *name, size_t last)
 {
     if (shgeti(merge->sources, name) < 0) {
         name = arena_strdup(&merge->arena, name);
@@ -118,7 +118,7 @@ static void on_change(void *context, const char *file)
         arrput(owners, log_owner(file, &arena));
     EACH (owner, owners)
         if (owner)
-            look_at(merge, owner, LOG_EVERY_LINE);
+            poll_log(merge, owner, LOG_EVERY_LINE);
 }
 
 static void print_line(const struct merge *merge, const char *name, const struct log_line *line)
@@ -148,9 +148,9 @@ static int print_logs(struct merge *merge, const char **owners)
     descriptors_raise_limit();
 
     EACH (owner, owners)
-        look_at(merge, owner, merge->follower->last);
+        poll_log(merge, owner, merge->follower->last);
     do {
-        for (int i = 0; i < LINES_A_TURN && arrlen(merge->heap); i++) {
+        for (int i = 0; i < LINES_PER_BATCH && arrlen(merge->heap); i++) {
             struct source *source = heap_pop(merge);
             print_line(merge, source->name, &source->line);
             advance(merge, source);

@@ -9,7 +9,7 @@
 #include "run/run.h"
 #include "table.h"
 
-static void mention_silent(const char *state_folder)
+static void warn_if_unresponsive(const char *state_folder)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     if (client_open(&client, state_folder) == 0)
@@ -23,7 +23,7 @@ static void add_stack(json_t *stacks, const char *state_folder)
 {
     AUTO_JSON json_t *status = locate_status(state_folder);
     if (!status) {
-        mention_silent(state_folder);
+        warn_if_unresponsive(state_folder);
         return;
     }
     const json_t *rows = json_object_get(status, "services");

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,16 +10,10 @@
 
 enum { FIRST_LONG_OPTION = 256 };
 
-int fail(int code, const char *format, ...)
-{
-    AUTO_TEXT struct text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "coppice: %s\n", text_string(&message));
-    return code;
-}
+extern const struct command command_manual, command_names;
+/* For the build and the completions. No help lists them, and they may change. They read the table of
+ * commands, so they are not in it. */
+static const struct command *const hidden_commands[] = {&command_manual, &command_names, NULL};
 
 static const struct command *find_command(const char *name)
 {

@@ -11,10 +11,3 @@ void manual_markdown(struct text *out);
 void completions_bash(struct text *out);
 void completions_zsh(struct text *out);
 void completions_fish(struct text *out);
-
-struct escape {
-    char character; /* 0 ends a list */
-    const char *replacement;
-};
-
-void add_escaped(struct text *out, const char *string, const struct escape *escapes);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "escape.h"
 #include "help.h"
 #include "manual.h"
 
@@ -46,14 +47,14 @@ static const struct escape markdown_escapes[] = {
 };
 static const struct escape code_in_table_escapes[] = {{'|', "\\|"}, {0}};
 
-static char *spell_flag(const struct flag *flag)
+static char *format_flag(const struct flag *flag)
 {
     AUTO_FREE char *letter = flag->letter ? xasprintf("-%c, ", flag->letter) : xstrdup("");
     return xasprintf("%s--%s%s%s", letter, flag->name, flag->value ? " " : "",
                      flag->value ? flag->value : "");
 }
 
-static char *spell_usage(const struct command *command)
+static char *format_usage(const struct command *command)
 {
     return xasprintf("coppice %s [OPTION...]%s%s", command->name, command->usage ? " " : "",
                      command->usage ? command->usage : "");
@@ -62,7 +63,7 @@ static char *spell_usage(const struct command *command)
 /* As in --help, a paragraph's line breaks are kept; one that has an indented line is a table or an example.
  */
 static void add_paragraphs(struct text *out, const char *text,
-                           void (*add)(struct text *, char *paragraph, bool is_laid_out))
+                           void (*add)(struct text *, char *paragraph, bool is_preformatted))
 {
     while (text && *text) {
         const char *end = strstr(text, "\n\n");
@@ -79,14 +80,14 @@ static void roff_line(struct text *out, const char *line)
     text_add_string(out, "\n");
 }
 
-static void roff_paragraph(struct text *out, char *paragraph, bool is_laid_out)
+static void roff_paragraph(struct text *out, char *paragraph, bool is_preformatted)
 {
-    text_add_string(out, is_laid_out ? ".PP\n.nf\n" : ".PP\n");
+    text_add_string(out, is_preformatted ? ".PP\n.nf\n" : ".PP\n");
     for (const char *line; (line = strsep(&paragraph, "\n"));) {
         roff_line(out, line);
-        text_add_string(out, paragraph && !is_laid_out ? ".br\n" : "");
+        text_add_string(out, paragraph && !is_preformatted ? ".br\n" : "");
     }
-    text_add_string(out, is_laid_out ? ".fi\n" : "");
+    text_add_string(out, is_preformatted ? ".fi\n" : "");
 }
 
 static void roff_terms(struct text *out, const struct term *terms)
@@ -139,21 +140,21 @@ void manual_roff_overview(struct text *out)
 
 void manual_roff_command(const struct command *command, struct text *out)
 {
-    AUTO_FREE char *name = xasprintf("coppice-%s", command->name), *usage = spell_usage(command);
+    AUTO_FREE char *name = xasprintf("coppice-%s", command->name), *usage = format_usage(command);
     roff_begin(out, name, command->summary ? command->summary : "", usage);
     add_paragraphs(out, command->details, roff_paragraph);
     text_add_string(out, ".SH OPTIONS\n");
     AUTO_ARRAY struct flag *flags = command_flags(command);
     EACH (flag, flags) {
-        AUTO_FREE char *spelling = spell_flag(&flag);
+        AUTO_FREE char *spelling = format_flag(&flag);
         roff_terms(out, (struct term[]){{spelling, flag.help}, {0}});
     }
     text_add_string(out, ".SH SEE ALSO\n.BR coppice (1)\n");
 }
 
-static void markdown_paragraph(struct text *out, char *paragraph, bool is_laid_out)
+static void markdown_paragraph(struct text *out, char *paragraph, bool is_preformatted)
 {
-    if (is_laid_out) {
+    if (is_preformatted) {
         text_printf(out, "\n```\n%s\n```\n", paragraph);
         return;
     }
@@ -177,7 +178,7 @@ static void markdown_terms(struct text *out, const struct term *terms)
 
 static void markdown_command(const struct command *command, struct text *out)
 {
-    AUTO_FREE char *usage = spell_usage(command), *summary = xasprintf("%s.", command->summary);
+    AUTO_FREE char *usage = format_usage(command), *summary = xasprintf("%s.", command->summary);
     text_printf(out, "\n## %s\n\n    %s\n", command->name, usage);
     add_paragraphs(out, summary, markdown_paragraph);
     add_paragraphs(out, command->details, markdown_paragraph);
@@ -185,7 +186,7 @@ static void markdown_command(const struct command *command, struct text *out)
     (void)arrpop(flags); /* --help */
     text_add_string(out, arrlen(flags) ? "\n| Option | |\n| --- | --- |\n" : "");
     EACH (flag, flags) {
-        AUTO_FREE char *spelling = spell_flag(&flag);
+        AUTO_FREE char *spelling = format_flag(&flag);
         markdown_terms(out, (struct term[]){{spelling, flag.help}, {0}});
     }
 }

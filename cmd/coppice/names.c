@@ -1,4 +1,4 @@
-/* What the shells' completions ask for: the names in the stack that a half-typed line means. */
+/* For shell completion: lists the names in the stack that a partly typed command line selects. */
 #include <stdio.h>
 #include <string.h>
 
@@ -28,7 +28,7 @@ static const char *value_at(char **word, const struct flag *flag)
     return NULL;
 }
 
-/* Unlike getopt, this passes over whatever it does not understand. The shell has not expanded ~ yet. */
+/* Unlike getopt, this skips whatever it does not understand. The shell has not expanded ~ yet. */
 static struct given_flag *flags_among(char **words, struct flag *flags, struct arena *arena)
 {
     struct given_flag *given = NULL;
@@ -65,7 +65,7 @@ static bool print_running(const struct cli_args *typed)
     return status != NULL;
 }
 
-static void print_written(const struct cli_args *typed)
+static void print_from_file(const struct cli_args *typed)
 {
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
@@ -84,7 +84,7 @@ static int run(const struct cli_args *cli)
     AUTO_ARRAY struct given_flag *given = flags_among(cli->args, flags, &arena);
     struct cli_args typed = {.command = command, .flags = given};
     if (command->section == SECTION_FILE || !print_running(&typed))
-        print_written(&typed);
+        print_from_file(&typed);
     return EXIT_DONE;
 }
 

@@ -7,7 +7,7 @@
 #include "load.h"
 #include "plan/schedule.h"
 
-enum { INDENT = 3, GAP = 4, DEEPEST_INDENT = 32, LINE_WIDTH = 100 };
+enum { INDENT = 3, GAP = 4, MAX_INDENT = 32, LINE_WIDTH = 100 };
 
 static void put(const char *text)
 {
@@ -20,7 +20,7 @@ static int *depths_of(const struct plan *plan)
     arrput(depth, 0);
     for (size_t i = 1; i < plan->count; i++) {
         int below_parent = depth[plan->nodes[i].parent] + 1;
-        arrput(depth, below_parent < DEEPEST_INDENT ? below_parent : DEEPEST_INDENT);
+        arrput(depth, below_parent < MAX_INDENT ? below_parent : MAX_INDENT);
     }
     return depth;
 }
@@ -36,9 +36,9 @@ static void print_tree(const struct plan *plan)
             column = width;
     }
 
-    /* What the lines above leave to the left of a node, and how many bytes of it at each depth. */
-    char margin[(DEEPEST_INDENT + 1) * sizeof "│  "];
-    size_t margin_length[DEEPEST_INDENT + 2] = {0};
+    /* The tree's lines to the left of a node, and their length in bytes at each depth. */
+    char margin[(MAX_INDENT + 1) * sizeof "│  "];
+    size_t margin_length[MAX_INDENT + 2] = {0};
     EACH (depth, depths) {
         const struct plan_node *node = &plan->nodes[depth_index];
         if (depth > 0) {

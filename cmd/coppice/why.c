@@ -12,19 +12,19 @@ static struct link *find_chain(const struct spec *spec, unsigned kinds, int from
     return waits_chain(&waits, from, to);
 }
 
-static char *spell(const struct spec *spec, const struct link *chain)
+static char *format_chain(const struct spec *spec, const struct link *chain)
 {
-    struct text spelled = {0};
-    text_add_string(&spelled, spec->entries[chain->from].name);
+    struct text formatted = {0};
+    text_add_string(&formatted, spec->entries[chain->from].name);
     EACH (link, chain)
-        text_printf(&spelled, " -> %s", spec->entries[link.to].name);
-    return text_take(&spelled);
+        text_printf(&formatted, " -> %s", spec->entries[link.to].name);
+    return text_take(&formatted);
 }
 
 static void print_chain(const struct spec *spec, const struct link *chain)
 {
-    AUTO_FREE char *spelled = spell(spec, chain);
-    puts(spelled);
+    AUTO_FREE char *formatted = format_chain(spec, chain);
+    puts(formatted);
     EACH (link, chain) {
         AUTO_FREE char *description = link_describe(spec, link);
         printf("  %s:%u:%u: %s\n", link.at->file, link.at->line, link.at->column, description);
@@ -48,17 +48,17 @@ static void print_json(const struct spec *spec, const struct link *chain)
     putchar('\n');
 }
 
-/* Whoever asks has some tie between the two in mind, so name the one that there is. */
-static int explain_absence(const struct spec *spec, int from, int to)
+/* If the two are related in another way, by `after` or in the other direction, the error says so. */
+static int explain_no_chain(const struct spec *spec, int from, int to)
 {
     const char *a = spec->entries[from].name, *b = spec->entries[to].name;
     AUTO_ARRAY struct link *ordered = find_chain(spec, EVERY_EDGE, from, to);
     AUTO_ARRAY struct link *reversed = find_chain(spec, ONLY_DEPENDS_ON, to, from);
     if (!ordered && !reversed)
         return fail(EXIT_FAILED, "'%s' does not depend on '%s'", a, b);
-    AUTO_FREE char *spelled = spell(spec, ordered ? ordered : reversed);
+    AUTO_FREE char *formatted = format_chain(spec, ordered ? ordered : reversed);
     return fail(EXIT_FAILED, "'%s' does not depend on '%s'; %s: %s", a, b,
-                ordered ? "it only starts after it" : "it is the other way round", spelled);
+                ordered ? "it only starts after it" : "it is the other way round", formatted);
 }
 
 static int run_why(const struct cli_args *cli)
@@ -76,7 +76,7 @@ static int run_why(const struct cli_args *cli)
         print_json(stack.spec, chain);
     else if (chain)
         print_chain(stack.spec, chain);
-    return chain ? EXIT_DONE : explain_absence(stack.spec, from, to);
+    return chain ? EXIT_DONE : explain_no_chain(stack.spec, from, to);
 }
 
 const struct command command_why = {

@@ -87,7 +87,7 @@ static char *make_private(const char *folder, int stat_flags)
     if (error)
         return xasprintf("cannot make the state folder %s: %s", folder, strerror(-error));
 
-    /* A shared folder such as /tmp is not ours to close, and its owner could replace what we put there. */
+    /* A shared folder such as /tmp is not ours to chmod, and its owner could replace what we put there. */
     if (info.st_uid != geteuid() || (info.st_mode & S_ISVTX))
         return xasprintf(
             "the state folder %s is shared or belongs to another user; set COPPICE_STATE_DIR to a "

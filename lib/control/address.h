@@ -1,4 +1,4 @@
-/* Which stack is meant, and where it keeps its state. */
+/* Finding a stack's file and its state folder. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,5 +15,5 @@ char *address_state_folder(const char *name, const char *file);
 /* The folder that holds the state folders of this user's stacks. */
 char *address_home(void);
 
-/* Makes the folder private, or explains why it cannot be trusted. The caller frees the explanation. */
+/* Creates the folder and makes it private. Returns NULL, or an error message that the caller frees. */
 char *address_prepare(const char *state_folder);

@@ -1,4 +1,4 @@
-/* The asking end of the control socket. It blocks, and each function returns 0 or a negative errno. */
+/* The client side of the control socket. It blocks, and each function returns 0 or a negative errno. */
 #pragma once
 
 #include <stdbool.h>

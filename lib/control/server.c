@@ -17,9 +17,9 @@
 enum {
     READ_SIZE = 16 * 1024,
     MAX_UNSENT = 256 * 1024, /* past this, a client's requests wait and its events are dropped */
-    REQUESTS_PER_TURN = 64,
+    REQUESTS_PER_BATCH = 64,
     ACCEPT_RETRY_MS = 100,
-    PARTING_TIMEOUT_MS = 200,
+    CLOSE_TIMEOUT_MS = 200,
 };
 
 struct server {
@@ -34,10 +34,10 @@ struct server {
 struct connection {
     struct server *server;
     struct fd_watch socket;
-    struct timer next_turn;
+    struct timer next_batch;
     struct text received, unsent;
-    size_t taken, sent; /* of those two */
-    bool skips_line, has_more, has_ended, is_subscribed;
+    size_t consumed, sent; /* offsets into `received` and `unsent` */
+    bool skips_line, has_more, input_ended, is_subscribed;
     long long missed;
     struct call *calls;
     struct connection *prev, *next;
@@ -115,7 +115,7 @@ static struct call *new_call(struct connection *connection, json_t *id)
     return call;
 }
 
-static void take_line(struct connection *connection, const char *line, size_t length)
+static void handle_line(struct connection *connection, const char *line, size_t length)
 {
     if (strspn(line, " \t\r") >= length)
         return;
@@ -135,21 +135,21 @@ static void take_line(struct connection *connection, const char *line, size_t le
         connection->server->owner->on_call(connection->server->context, call, request);
 }
 
-static void take_requests(struct connection *connection);
+static void handle_requests(struct connection *connection);
 
-static void on_next_turn(struct timer *timer)
+static void on_next_batch(struct timer *timer)
 {
-    take_requests(CONTAINER_OF(timer, struct connection, next_turn));
+    handle_requests(CONTAINER_OF(timer, struct connection, next_batch));
 }
 
 /* Sets `has_more` if it stops before the last whole line. */
-static void take_requests(struct connection *connection)
+static void handle_requests(struct connection *connection)
 {
     struct text *received = &connection->received;
     connection->has_more = true;
-    for (int count = 0; count < REQUESTS_PER_TURN && !is_backed_up(connection); count++) {
-        const char *line = text_string(received) + connection->taken;
-        size_t rest = received->length - connection->taken;
+    for (int count = 0; count < REQUESTS_PER_BATCH && !is_backed_up(connection); count++) {
+        const char *line = text_string(received) + connection->consumed;
+        size_t rest = received->length - connection->consumed;
         const char *newline = memchr(line, '\n', rest);
         size_t length = newline ? (size_t)(newline - line) : rest;
         if (length > PROTOCOL_MAX_REQUEST && !connection->skips_line) {
@@ -157,21 +157,21 @@ static void take_requests(struct connection *connection)
             connection->skips_line = true;
         }
         if (!newline) {
-            text_drop_front(received, connection->skips_line ? received->length : connection->taken);
-            connection->taken = 0;
+            text_drop_front(received, connection->skips_line ? received->length : connection->consumed);
+            connection->consumed = 0;
             connection->has_more = false;
             if (!received->length)
                 text_release(received);
             return;
         }
-        connection->taken += length + 1;
+        connection->consumed += length + 1;
         if (!connection->skips_line)
-            take_line(connection, line, length);
+            handle_line(connection, line, length);
         connection->skips_line = false;
     }
 }
 
-static void drop(struct connection *connection)
+static void close_connection(struct connection *connection)
 {
     struct server *server = connection->server;
     while (connection->calls) {
@@ -183,7 +183,7 @@ static void drop(struct connection *connection)
     }
     DL_DELETE(server->connections, connection);
     fd_watch_close(&connection->socket);
-    timer_cancel(&connection->next_turn);
+    timer_cancel(&connection->next_batch);
     text_release(&connection->received);
     text_release(&connection->unsent);
     free(connection);
@@ -198,20 +198,20 @@ static bool has_hung_up(const struct connection *connection)
 static void on_socket(struct fd_watch *socket, int events)
 {
     struct connection *connection = CONTAINER_OF(socket, struct connection, socket);
-    if (connection->has_ended && !connection->has_more && has_hung_up(connection)) {
-        drop(connection);
+    if (connection->input_ended && !connection->has_more && has_hung_up(connection)) {
+        close_connection(connection);
         return;
     }
-    if (!(events & UV_READABLE) || connection->has_more || connection->has_ended)
+    if (!(events & UV_READABLE) || connection->has_more || connection->input_ended)
         return;
     char bytes[READ_SIZE];
     ssize_t length = read(socket->fd, bytes, sizeof bytes);
     if (length < 0 && errno == EAGAIN)
         return;
-    connection->has_ended = length <= 0;
+    connection->input_ended = length <= 0;
     /* The last request need not end in a newline. */
     text_add(&connection->received, length > 0 ? bytes : "\n", length > 0 ? (size_t)length : 1);
-    take_requests(connection);
+    handle_requests(connection);
 }
 
 static void send_some(struct connection *connection)
@@ -221,7 +221,8 @@ static void send_some(struct connection *connection)
         return;
     ssize_t length = send(connection->socket.fd, unsent->bytes + connection->sent,
                           unsent->length - connection->sent, MSG_NOSIGNAL);
-    /* What a client sent before it went is still carried out. */
+    /* On an error the output is discarded but the connection stays, so that its requests are still handled.
+     */
     connection->sent = length >= 0       ? connection->sent + (size_t)length
                        : errno == EAGAIN ? connection->sent
                                          : unsent->length;
@@ -239,7 +240,7 @@ static void add_event(struct connection *connection, const struct text *line)
                 line->bytes);
 }
 
-static void tell_missed(struct connection *connection)
+static void send_missed_event(struct connection *connection)
 {
     AUTO_JSON json_t *event =
         json_pack("{ss ss ss sI}", "time", stamp_now().text, "event", "missed", "message",
@@ -265,16 +266,16 @@ static void flush(struct connection *connection)
 {
     send_some(connection);
     if (connection->missed && !is_backed_up(connection))
-        tell_missed(connection);
+        send_missed_event(connection);
     if (connection->has_more && !is_backed_up(connection))
-        timer_set(&connection->next_turn, 0, on_next_turn);
-    if (connection->has_ended && !connection->has_more && !connection->unsent.length && !connection->calls &&
-        !connection->is_subscribed) {
-        drop(connection);
+        timer_set(&connection->next_batch, 0, on_next_batch);
+    if (connection->input_ended && !connection->has_more && !connection->unsent.length &&
+        !connection->calls && !connection->is_subscribed) {
+        close_connection(connection);
         return;
     }
-    /* Urgent data never comes, but waiting for it is the way to hear of a hang-up alone. */
-    int input = connection->has_more ? 0 : connection->has_ended ? UV_PRIORITIZED : UV_READABLE;
+    /* Urgent data never arrives. Polling for it reports a hang-up without also reporting the end of input. */
+    int input = connection->has_more ? 0 : connection->input_ended ? UV_PRIORITIZED : UV_READABLE;
     fd_watch_await(&connection->socket, input | (connection->unsent.length ? UV_WRITABLE : 0));
 }
 
@@ -310,7 +311,7 @@ static void on_client(struct fd_watch *listener, int events)
     struct peer peer;
     if (unix_socket_peer(connection->socket.fd, &peer) < 0 || (peer.uid != 0 && peer.uid != geteuid())) {
         call_fail(new_call(connection, NULL), "forbidden", "this stack belongs to another user");
-        connection->has_ended = true;
+        connection->input_ended = true;
     }
 }
 
@@ -339,14 +340,14 @@ void server_close(struct server *server)
     close_descriptor(&server->folder_fd);
     fd_watch_close(&server->listener);
     timer_cancel(&server->retry);
-    millis deadline = loop_now() + PARTING_TIMEOUT_MS;
+    millis deadline = loop_now() + CLOSE_TIMEOUT_MS;
     while (server->connections) {
         struct connection *connection = server->connections;
         struct pollfd room = {.fd = connection->socket.fd, .events = POLLOUT};
         send_some(connection);
         millis timeout = deadline - loop_now();
         if (!connection->unsent.length || timeout <= 0 || poll(&room, 1, (int)timeout) <= 0)
-            drop(connection);
+            close_connection(connection);
     }
     free(server);
 }

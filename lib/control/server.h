@@ -1,5 +1,5 @@
-/* The answering end of the control socket: connections, lines and replies. What a request means is for
- * others. */
+/* The server side of the control socket: connections, framing and replies. Its owner interprets the requests.
+ */
 #pragma once
 
 #include "control/protocol.h"
@@ -11,7 +11,8 @@ struct call;
 struct server_owner {
     /* `request` is an object of the right version. */
     void (*on_call)(void *context, struct call *call, json_t *request);
-    /* The client of a call with a note has gone. The call must be answered all the same, now or later. */
+    /* The client of a call that has a note has disconnected. The call must still be answered, now or later.
+     */
     void (*on_abandoned)(void *context, void *note);
 };
 
@@ -26,8 +27,9 @@ void server_close(struct server *server);
 /* `line` is an event as a line of JSON. */
 void server_publish(struct server *server, const struct text *line);
 
+/* Attaches a pointer for on_abandoned. */
 void call_set_note(struct call *call, void *note);
-/* Takes over `result`; NULL stands for {}. */
+/* Takes ownership of `result`; NULL stands for {}. */
 void call_succeed(struct call *call, json_t *result);
 /* The same, with a result that is already JSON. */
 void call_succeed_with_text(struct call *call, const struct text *result);

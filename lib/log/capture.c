@@ -12,13 +12,13 @@
 
 enum {
     TAIL_SIZE = 2048,
-    USUAL_PIPE_SIZE = 64 * 1024,
-    WIDE_PIPE_SIZE = 1024 * 1024,
-    MAX_WIDE_PIPES = 8,     /* they count against a quota that all programs of the user share */
-    READ_SIZE = 128 * 1024, /* per turn of the loop, so that a flood starves nobody */
+    DEFAULT_PIPE_SIZE = 64 * 1024,
+    LARGE_PIPE_SIZE = 1024 * 1024,
+    MAX_LARGE_PIPES = 8,    /* they count against a quota that all programs of the user share */
+    READ_SIZE = 128 * 1024, /* per iteration of the loop, so that a flood cannot starve other work */
 };
 
-static int wide_pipes;
+static int large_pipes;
 
 static void keep_tail(struct text *tail, const char *bytes, size_t length)
 {
@@ -28,7 +28,7 @@ static void keep_tail(struct text *tail, const char *bytes, size_t length)
     text_add(tail, bytes + length - fresh, fresh);
 }
 
-static void tell_lines(struct capture *capture, const char *bytes, size_t length)
+static void deliver_lines(struct capture *capture, const char *bytes, size_t length)
 {
     while (length && capture->on_line) {
         struct line_piece piece = line_piece_take(&bytes, &length, capture->line.length);
@@ -45,23 +45,23 @@ static void tell_lines(struct capture *capture, const char *bytes, size_t length
 static ssize_t read_some(struct capture *capture)
 {
     static char bytes[READ_SIZE];
-    ssize_t told = capture->tells_first ? pipe_peek(capture->pipe.fd, bytes, sizeof bytes) : 0;
-    if (told > 0)
-        tell_lines(capture, bytes, (size_t)told);
-    ssize_t length = read(capture->pipe.fd, bytes, told > 0 ? (size_t)told : sizeof bytes);
+    ssize_t peeked = capture->tells_first ? pipe_peek(capture->pipe.fd, bytes, sizeof bytes) : 0;
+    if (peeked > 0)
+        deliver_lines(capture, bytes, (size_t)peeked);
+    ssize_t length = read(capture->pipe.fd, bytes, peeked > 0 ? (size_t)peeked : sizeof bytes);
     if (length <= 0)
         return 0;
     /* A writer that fills its pipe gets a larger one, and then has to wait less often. */
-    if (length >= USUAL_PIPE_SIZE / 2 && !capture->is_widened && wide_pipes < MAX_WIDE_PIPES) {
-        wide_pipes++;
-        pipe_set_capacity(capture->pipe.fd, WIDE_PIPE_SIZE);
-        capture->is_widened = true;
+    if (length >= DEFAULT_PIPE_SIZE / 2 && !capture->is_enlarged && large_pipes < MAX_LARGE_PIPES) {
+        large_pipes++;
+        pipe_set_capacity(capture->pipe.fd, LARGE_PIPE_SIZE);
+        capture->is_enlarged = true;
     }
     if (capture->log.file.dir)
         log_writer_add(&capture->log, bytes, (size_t)length);
     keep_tail(&capture->tail, bytes, (size_t)length);
-    if (told <= 0)
-        tell_lines(capture, bytes, (size_t)length);
+    if (peeked <= 0)
+        deliver_lines(capture, bytes, (size_t)length);
     return length;
 }
 
@@ -77,7 +77,8 @@ int capture_open(struct capture *capture, const char *path)
         return 0;
     if (mkfifo(path, 0600) < 0 && errno != EEXIST)
         return -errno;
-    /* As one of its writers, the supervisor never sees the end of the pipe, and keeps it across restarts. */
+    /* Opened for writing too, so that it never reaches end of file and stays usable across the service's
+     * restarts. */
     int fd = descriptor_keep(open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC));
     return fd_watch_open(&capture->pipe, fd, UV_READABLE, on_readable);
 }
@@ -86,20 +87,20 @@ void capture_drain(struct capture *capture)
 {
     if (!fd_watch_is_open(&capture->pipe))
         return;
-    /* No more than is there now, in case somebody still writes. */
+    /* Reads only what is there now, in case a process is still writing. */
     int waiting = pipe_unread(capture->pipe.fd);
     for (ssize_t length; waiting > 0 && (length = read_some(capture));)
         waiting -= (int)length;
     if (capture->log.file.dir)
         log_writer_end_line(&capture->log);
     if (capture->line.length)
-        tell_lines(capture, "\n", 1);
+        deliver_lines(capture, "\n", 1);
 }
 
 void capture_close(struct capture *capture)
 {
-    wide_pipes -= capture->is_widened;
-    capture->is_widened = false;
+    large_pipes -= capture->is_enlarged;
+    capture->is_enlarged = false;
     fd_watch_close(&capture->pipe);
     log_writer_close(&capture->log);
     text_release(&capture->line);

@@ -1,4 +1,5 @@
-/* Reads what a service writes, from a named pipe: that outlives the supervisor, and the next one can open it.
+/* Reads a service's output from a named pipe, which outlives the supervisor so that the next one can reopen
+ * it.
  */
 #pragma once
 
@@ -9,12 +10,13 @@ struct capture {
     /* For its owner to set. */
     struct log_writer log; /* without a dir, nothing is written */
     void (*on_line)(struct capture *capture, const char *text, size_t length); /* or NULL; a NUL follows */
-    /* Lines stay in the pipe until on_line has returned, so that a kill loses none untold. */
+    /* Lines stay in the pipe until on_line has returned, so that none is missed if the supervisor is killed.
+     */
     bool tells_first;
 
     struct fd_watch pipe;
     struct text line, tail;
-    bool is_widened;
+    bool is_enlarged;
 };
 
 /* Makes the pipe unless it is there. 0, or a negative errno. */

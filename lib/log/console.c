@@ -11,7 +11,7 @@
 enum {
     CHUNK_SIZE = 16 * 1024,
     MAX_QUEUED = 4 * 1024 * 1024,
-    TURN_TIMEOUT_MS = 50,
+    MAX_WAIT_PER_FLUSH_MS = 50,
     CLOSING_TIMEOUT_MS = 2000,
 };
 
@@ -29,12 +29,12 @@ struct console {
 
     uv_mutex_t lock;
     uv_cond_t changed;
-    struct chunk *queue; /* its first stays while it is written */
+    struct chunk *queue; /* the first chunk stays queued while it is written */
     size_t queued;
     bool is_closing;
 };
 
-/* Its thread is stuck in a write, and may need it until the exit. */
+/* A console whose thread is stuck in a write. It cannot be freed, and stays reachable here. */
 static struct console *abandoned;
 
 static void write_chunk(const struct chunk *chunk)
@@ -86,7 +86,7 @@ struct console *console_open(void)
     return console;
 }
 
-/* With the lock held. False if the reader has stopped taking any. */
+/* With the lock held. False if the reader has stopped reading. */
 static bool wait_until_written(struct console *console)
 {
     while (console->queued) {
@@ -99,7 +99,7 @@ static bool wait_until_written(struct console *console)
 /* With the lock held. */
 static bool wait_for_room(struct console *console)
 {
-    const uint64_t timeout_ns = TURN_TIMEOUT_MS * UINT64_C(1000000);
+    const uint64_t timeout_ns = MAX_WAIT_PER_FLUSH_MS * UINT64_C(1000000);
     while (console->queued > MAX_QUEUED && console->waited_ns < timeout_ns) {
         uint64_t began = uv_hrtime();
         uv_cond_timedwait(&console->changed, &console->lock, timeout_ns - console->waited_ns);
@@ -108,7 +108,7 @@ static bool wait_for_room(struct console *console)
     return console->queued <= MAX_QUEUED;
 }
 
-static bool hand_over(struct console *console)
+static bool enqueue_chunk(struct console *console)
 {
     if (!console->filling && !console->is_dropping)
         return true;
@@ -118,7 +118,7 @@ static bool hand_over(struct console *console)
         console->queued += console->filling->text.length;
         console->filling = NULL;
         uv_cond_broadcast(&console->changed);
-        if (!console->has_thread) /* at the limit of processes, which it may be about to report */
+        if (!console->has_thread) /* none could be started, as at the limit of processes */
             write_first(console);
     }
     console->is_dropping = console->is_dropping ? console->queued > MAX_QUEUED / 2 : !wait_for_room(console);
@@ -128,7 +128,7 @@ static bool hand_over(struct console *console)
 
 bool console_flush(struct console *console)
 {
-    bool has_room = hand_over(console);
+    bool has_room = enqueue_chunk(console);
     console->waited_ns = 0;
     return has_room;
 }
@@ -136,7 +136,7 @@ bool console_flush(struct console *console)
 bool console_add(struct console *console, int fd, const char *text, size_t length)
 {
     if (console->filling && (console->filling->fd != fd || console->filling->text.length >= CHUNK_SIZE))
-        hand_over(console);
+        enqueue_chunk(console);
     if (console->is_dropping)
         return false;
     if (!console->filling) {

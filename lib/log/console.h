@@ -10,7 +10,8 @@ struct console;
 struct console *console_open(void);
 /* False if the text is dropped, because the reader is too far behind. */
 bool console_add(struct console *console, int fd, const char *text, size_t length);
-/* Passes on what has been added. Call it before the loop sleeps. False while text is being dropped. */
+/* Queues what has been added for writing. Call it before the loop sleeps. False while text is being dropped.
+ */
 bool console_flush(struct console *console);
-/* Waits for the reader as long as that goes on reading. */
+/* Waits until everything is written, unless the reader stops reading. */
 void console_close(struct console *console);

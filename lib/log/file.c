@@ -20,7 +20,7 @@ static char *path_of(const struct log_file *file, int generation)
                       : xasprintf("%s/%s.%s", folder, file->name, file->extension);
 }
 
-static void note_trouble(struct log_file *file, int error)
+static void report_error(struct log_file *file, int error)
 {
     AUTO_FREE char *path = path_of(file, 0);
     file->dir->on_trouble(file->dir, path, error);
@@ -36,22 +36,22 @@ void log_file_close(struct log_file *file)
     close_descriptor(&file->fd);
 }
 
-/* False if somebody has removed it. */
-static bool measure(struct log_file *file)
+/* False if the file has been deleted. */
+static bool refresh_size(struct log_file *file)
 {
-    struct stat about;
-    if (fstat(file->fd, &about) < 0 || about.st_nlink == 0)
+    struct stat info;
+    if (fstat(file->fd, &info) < 0 || info.st_nlink == 0)
         return false;
     char last = '\n';
-    file->size = (uint64_t)about.st_size;
-    file->ends_in_mid_line = file->size && pread(file->fd, &last, 1, about.st_size - 1) == 1 && last != '\n';
+    file->size = (uint64_t)info.st_size;
+    file->ends_in_mid_line = file->size && pread(file->fd, &last, 1, info.st_size - 1) == 1 && last != '\n';
     file->checked_at = loop_now();
     return true;
 }
 
 bool log_file_open(struct log_file *file)
 {
-    if (file->prev && (loop_now() - file->checked_at < CHECK_EVERY_MS || measure(file)))
+    if (file->prev && (loop_now() - file->checked_at < CHECK_EVERY_MS || refresh_size(file)))
         return true;
     log_file_close(file);
 
@@ -61,19 +61,19 @@ bool log_file_open(struct log_file *file)
     AUTO_FREE char *path = path_of(file, 0);
     for (;;) {
         file->fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-        bool is_tight = file->fd < 0 ? errno == EMFILE : descriptor_is_scarce(file->fd);
-        if (!is_tight || !dir->open_files)
+        bool lacks_descriptors = file->fd < 0 ? errno == EMFILE : descriptor_is_scarce(file->fd);
+        if (!lacks_descriptors || !dir->open_files)
             break;
         close_descriptor(&file->fd);
         log_file_close(dir->open_files);
     }
     if (file->fd < 0) {
-        note_trouble(file, -errno);
+        report_error(file, -errno);
         return false;
     }
     DL_APPEND(dir->open_files, file);
     dir->open_count++;
-    measure(file);
+    refresh_size(file);
     return true;
 }
 
@@ -88,8 +88,8 @@ void log_file_write(struct log_file *file, const char *bytes, size_t length)
         return;
     }
     if (ftruncate(file->fd, (off_t)file->size) < 0) /* so that no line is torn */
-        measure(file);
-    note_trouble(file, error);
+        refresh_size(file);
+    report_error(file, error);
 }
 
 bool log_file_is_full(const struct log_file *file, size_t length)
@@ -111,9 +111,9 @@ void log_file_rotate(struct log_file *file)
         count++;
     for (int generation = count - 1; generation >= 0; generation--) {
         AUTO_FREE char *from = path_of(file, generation), *to = path_of(file, generation + 1);
-        /* The oldest is removed, never replaced: on that, ext4 would write the newer one out at once. */
+        /* The oldest is unlinked first, because a rename over an existing file makes ext4 flush the data. */
         if ((generation >= file->dir->keep ? unlink(from) : rename(from, to)) < 0)
-            note_trouble(file, -errno);
+            report_error(file, -errno);
     }
     log_file_open(file);
 }

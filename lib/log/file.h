@@ -8,7 +8,7 @@
 
 #include "base/quantity.h"
 
-/* What a set of files have in common. */
+/* The folder, rotation settings and open descriptors that a set of log files share. */
 struct log_dir {
     const char *folder;
     uint64_t max_size;
@@ -30,10 +30,10 @@ struct log_file {
     struct log_file *prev, *next; /* set while it is open */
 };
 
-/* Makes `size` and `ends_in_mid_line` true to the file. False if it cannot be opened. */
+/* Opens the file if necessary, and updates `size` and `ends_in_mid_line`. False if it cannot be opened. */
 bool log_file_open(struct log_file *file);
 void log_file_write(struct log_file *file, const char *bytes, size_t length);
-/* Whether that many more bytes call for a new file. An empty one takes any line. */
+/* True if writing `length` more bytes would exceed the size limit. An empty file is never full. */
 bool log_file_is_full(const struct log_file *file, size_t length);
 void log_file_rotate(struct log_file *file);
 void log_file_close(struct log_file *file);

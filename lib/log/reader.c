@@ -13,9 +13,9 @@
 
 enum {
     READ_STEP = 16384,
-    LONGEST_LINE = 1 << 20, /* coppice writes none so long; past it, a line is split */
-    LONGEST_HOLE = 2,       /* in the files' numbers, as there is in the middle of a rotation */
-    ATTEMPTS = 100,
+    MAX_LINE_LENGTH = 1 << 20,   /* coppice writes none so long; past it, a line is split */
+    MAX_MISSING_GENERATIONS = 2, /* a rotation in progress leaves holes in the numbering */
+    MAX_ATTEMPTS = 100,
 };
 
 struct generation {
@@ -28,7 +28,7 @@ struct log_reader {
     int fd;                  /* while it is open, its inode's number cannot pass to another file */
     struct stat predecessor; /* the next older file, when this one was opened */
     off_t offset;
-    uint64_t allowance; /* bytes that may still be read */
+    uint64_t remaining; /* bytes that may still be read */
     char head[64];      /* how the file began, which changes if it is truncated and grows back */
     size_t head_length;
     struct text buffer;
@@ -47,7 +47,7 @@ static char *generation_path(const char *path, int number)
 static struct generation *list_generations(const char *path)
 {
     struct generation *found = NULL;
-    for (int number = 0, hole = 0; hole <= LONGEST_HOLE; number++) {
+    for (int number = 0, hole = 0; hole <= MAX_MISSING_GENERATIONS; number++) {
         AUTO_FREE char *name = generation_path(path, number);
         struct generation generation = {.number = number};
         hole = stat(name, &generation.info) == 0 ? 0 : hole + 1;
@@ -67,8 +67,8 @@ static bool same_listing(struct generation *one, struct generation *other)
     return true;
 }
 
-/* The place in the listing of the file that is open or, if that is gone, where it would be. */
-static ptrdiff_t find_place(const struct log_reader *reader, struct generation *listing, bool *is_gone)
+/* The open file's index in the listing; if it is gone, the index where it would be. */
+static ptrdiff_t find_position(const struct log_reader *reader, struct generation *listing, bool *is_gone)
 {
     struct stat own;
     *is_gone = false;
@@ -96,8 +96,8 @@ static int change_file(struct log_reader *reader, enum direction direction)
     for (int attempt = 1;; attempt++) {
         AUTO_ARRAY struct generation *listing = list_generations(reader->path);
         bool is_gone;
-        ptrdiff_t place = find_place(reader, listing, &is_gone);
-        ptrdiff_t chosen = direction == NEWEST ? 0 : direction == NEWER ? place - 1 : place + !is_gone;
+        ptrdiff_t position = find_position(reader, listing, &is_gone);
+        ptrdiff_t chosen = direction == NEWEST ? 0 : direction == NEWER ? position - 1 : position + !is_gone;
         bool exists = chosen >= 0 && chosen < arrlen(listing);
         AUTO_FREE char *name = generation_path(reader->path, exists ? listing[chosen].number : 0);
         int fd = exists ? open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
@@ -105,14 +105,14 @@ static int change_file(struct log_reader *reader, enum direction direction)
 
         /* The choice holds only if no file was renamed meanwhile. */
         AUTO_ARRAY struct generation *again = list_generations(reader->path);
-        if (!same_listing(listing, again) && attempt < ATTEMPTS) {
+        if (!same_listing(listing, again) && attempt < MAX_ATTEMPTS) {
             close_descriptor(&fd);
             continue;
         }
         if (fd < 0)
             return error;
 
-        if (direction == NEWER && (is_gone || attempt == ATTEMPTS))
+        if (direction == NEWER && (is_gone || attempt == MAX_ATTEMPTS))
             reader->gap_cause = "the log was rotated faster than it was read, or removed";
         close_descriptor(&reader->fd);
         reader->fd = fd;
@@ -123,7 +123,8 @@ static int change_file(struct log_reader *reader, enum direction direction)
     }
 }
 
-/* Where the last `*wanted` whole lines of the file begin. If it has fewer: 0, with `*wanted` less those. */
+/* Where the last `*wanted` whole lines of the file begin. If it has fewer, returns 0 and subtracts their
+ * number from `*wanted`. */
 static off_t find_last_lines(int fd, off_t size, size_t *wanted, bool *found)
 {
     char block[READ_STEP];
@@ -149,12 +150,12 @@ struct log_reader *log_reader_open(const char *path, size_t last, enum log_exten
     for (struct stat info; changed > 0 && fstat(reader->fd, &info) == 0;) {
         if (last != LOG_EVERY_LINE)
             reader->offset = find_last_lines(reader->fd, info.st_size, &last, &found);
-        reader->allowance += (uint64_t)(info.st_size - reader->offset);
+        reader->remaining += (uint64_t)(info.st_size - reader->offset);
         changed = found ? 0 : change_file(reader, OLDER);
     }
     /* If no file could be opened, the first read tries again, and reports why. */
     if (extent == LOG_FOLLOW || (changed < 0 && reader->fd < 0))
-        reader->allowance = UINT64_MAX;
+        reader->remaining = UINT64_MAX;
     ssize_t count = pread(reader->fd, reader->head, sizeof reader->head, 0);
     reader->head_length = (size_t)MAX(count, 0);
     return reader;
@@ -172,7 +173,7 @@ void log_reader_close(struct log_reader *reader)
 }
 
 /* If the file has been cut short, moves back to where the unread lines begin. */
-static bool notice_truncation(struct log_reader *reader, off_t size)
+static bool detect_truncation(struct log_reader *reader, off_t size)
 {
     char head[sizeof reader->head];
     ssize_t count = pread(reader->fd, head, sizeof head, 0);
@@ -190,27 +191,27 @@ static bool notice_truncation(struct log_reader *reader, off_t size)
 /* Returns 1 if there is something new to look at, 0 if not, or a negative errno. */
 static int read_more(struct log_reader *reader)
 {
-    if (!reader->allowance)
+    if (!reader->remaining)
         return 0;
     if (reader->fd < 0)
         return change_file(reader, NEWER);
 
-    /* Asked before the read: a file that had been rotated by then is complete when the read finds no more. */
+    /* Checked before the read: if the file was already rotated, an empty read means that it is complete. */
     struct stat own, current;
     bool is_there = stat(reader->path, &current) == 0;
     if (fstat(reader->fd, &own) < 0)
         return -errno;
-    if (notice_truncation(reader, own.st_size))
+    if (detect_truncation(reader, own.st_size))
         return 1;
 
     struct text *buffer = &reader->buffer;
-    size_t step = MIN(MIN(READ_STEP, reader->allowance), (uint64_t)(own.st_size - reader->offset));
+    size_t step = MIN(MIN(READ_STEP, reader->remaining), (uint64_t)(own.st_size - reader->offset));
     ssize_t count = step ? pread(reader->fd, text_reserve(buffer, step), step, reader->offset) : 0;
     if (count < 0)
         return -errno;
     text_resize(buffer, buffer->length + (size_t)count);
     reader->offset += count;
-    reader->allowance -= (uint64_t)count;
+    reader->remaining -= (uint64_t)count;
     if (count > 0 || (is_there && current.st_ino == own.st_ino))
         return count > 0;
 
@@ -235,7 +236,7 @@ static bool take_line(struct log_reader *reader, struct log_line *out)
     if (!left)
         return false;
     char *start = reader->buffer.bytes + reader->consumed, *end = memchr(start, '\n', left);
-    if (!end && left < LONGEST_LINE && !reader->gap_cause)
+    if (!end && left < MAX_LINE_LENGTH && !reader->gap_cause)
         return false;
     size_t length = end ? (size_t)(end - start) : left;
     reader->consumed += length + (end != NULL);

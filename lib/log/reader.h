@@ -15,12 +15,12 @@ struct log_line {
     const char *time; /* "" if the line does not begin with a time stamp */
     const char *text; /* any bytes, followed by a NUL in place of the newline */
     size_t length;
-    bool is_gap; /* not a line of the file: `text` tells what could not be read, for people */
+    bool is_gap; /* not a line of the file: `text` is a message about missing lines */
 };
 
 enum log_extent {
     LOG_UNTIL_NOW, /* ends with what had been written when it was opened */
-    LOG_FOLLOW,    /* goes on through rotation, truncation, removal and late creation */
+    LOG_FOLLOW,    /* continues through rotation, truncation, removal and late creation */
 };
 
 struct log_reader;

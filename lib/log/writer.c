@@ -4,13 +4,13 @@
 
 #include "log/stamp.h"
 
-enum { PREFIX_LENGTH = LOG_TIME_LENGTH + 1, LONGEST_RECORD = PREFIX_LENGTH + LOG_LONGEST_LINE + 1 };
+enum { PREFIX_LENGTH = LOG_TIME_LENGTH + 1, MAX_RECORD_LENGTH = PREFIX_LENGTH + LOG_LONGEST_LINE + 1 };
 
-/* What is on its way to the file. */
+/* Bytes collected for one write. */
 struct batch {
     struct log_file *file;
     size_t length;
-    char bytes[3 * LONGEST_RECORD];
+    char bytes[3 * MAX_RECORD_LENGTH];
 };
 
 static void flush(struct batch *batch)
@@ -43,7 +43,7 @@ static bool begin_line(struct log_writer *writer, struct batch *batch, struct li
 {
     struct log_file *file = &writer->file;
     uint64_t size = file->size + batch->length, limit = file->dir->max_size;
-    if (!piece.ends_line && (writer->held.length || size + LONGEST_RECORD > limit)) {
+    if (!piece.ends_line && (writer->held.length || size + MAX_RECORD_LENGTH > limit)) {
         text_add(&writer->held, piece.text, piece.length);
         return false;
     }
@@ -62,22 +62,23 @@ static bool begin_line(struct log_writer *writer, struct batch *batch, struct li
 
 void log_writer_add(struct log_writer *writer, const char *bytes, size_t length)
 {
-    static struct batch batch; /* not on the stack, where it would push all else onto fresh pages */
+    static struct batch batch; /* not on the stack, where it would make deeper calls touch new pages */
     if (!log_file_open(&writer->file))
         return;
     batch.file = &writer->file;
     struct stamp prefix = stamp_now();
     prefix.text[LOG_TIME_LENGTH] = ' ';
 
-    /* The file may have been emptied, or have lost a write or its last writer. */
-    bool goes_on = writer->line_length > writer->held.length;
-    if (writer->file.ends_in_mid_line && !goes_on)
+    /* The file may disagree about being in mid-line: it was truncated, a write failed, or a supervisor was
+     * killed. */
+    bool continues_line = writer->line_length > writer->held.length;
+    if (writer->file.ends_in_mid_line && !continues_line)
         put(&batch, "\n", 1);
-    else if (!writer->file.ends_in_mid_line && goes_on)
+    else if (!writer->file.ends_in_mid_line && continues_line)
         writer->line_length = 0;
 
     while (length) {
-        if (batch.length + LONGEST_RECORD > sizeof batch.bytes)
+        if (batch.length + MAX_RECORD_LENGTH > sizeof batch.bytes)
             flush(&batch);
         struct line_piece piece = line_piece_take(&bytes, &length, writer->line_length);
         if (writer->line_length > writer->held.length || begin_line(writer, &batch, piece, prefix.text))
@@ -91,7 +92,7 @@ void log_writer_add(struct log_writer *writer, const char *bytes, size_t length)
 
 void log_writer_resume(struct log_writer *writer)
 {
-    writer->line_length = 1; /* taken back by the next write, if the file says otherwise */
+    writer->line_length = 1; /* the next write resets this if the file ends with a newline */
 }
 
 void log_writer_end_line(struct log_writer *writer)

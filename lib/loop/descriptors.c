@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-enum { RESERVE = 16, COMFORT = 64 };
+enum { RESERVED = 16, SCARCE_BELOW = 64 };
 
 struct rlimit descriptors_raise_limit(void)
 {
@@ -43,12 +43,12 @@ void descriptors_expect(size_t count)
 
 bool descriptor_is_scarce(int fd)
 {
-    return (rlim_t)fd + COMFORT >= limit();
+    return (rlim_t)fd + SCARCE_BELOW >= limit();
 }
 
 int descriptor_keep(int fd)
 {
-    if (fd < 0 || (rlim_t)fd + RESERVE < limit())
+    if (fd < 0 || (rlim_t)fd + RESERVED < limit())
         return fd;
     close(fd);
     errno = EMFILE;

@@ -9,10 +9,11 @@
 struct rlimit descriptors_raise_limit(void);
 /* The same, after closing every inherited descriptor but the standard three. */
 struct rlimit descriptors_prepare(void);
-/* Growing the table takes milliseconds each time once there are threads, so it is done once, before. */
+/* Grows the kernel's descriptor table to `count`. Call it before threads start: with them, each growth takes
+ * milliseconds. */
 void descriptors_expect(size_t count);
 
-/* Whether, by the number of a new one, so few are left that a cache should not grow. */
+/* True if a newly opened `fd` is so near the limit that caches should not keep more open. */
 bool descriptor_is_scarce(int fd);
 /* Returns `fd`, unless so few are left that keeping it could stop the supervisor from answering its operator
  * or cleaning up: then it is closed, and the result is -1 with EMFILE. */

@@ -10,10 +10,11 @@ struct fd_watch {
     int fd;
 };
 
-/* `events` are libuv's. After an error on the descriptor, they are all set, and nothing more is awaited. */
+/* `events` are libuv's. After an error on the descriptor, they are all set, and polling stops. */
 typedef void fd_watch_callback(struct fd_watch *watch, int events);
 
-/* Takes over `fd`, and makes it non-blocking. If `fd` is -1, returns the negative errno of what gave it. */
+/* Takes ownership of `fd`, and makes it non-blocking. If `fd` is -1, returns the negated errno, so that the
+ * result of an open can be passed unchecked. */
 int fd_watch_open(struct fd_watch *watch, int fd, int events, fd_watch_callback *on_ready);
 void fd_watch_await(struct fd_watch *watch, int events);
 void fd_watch_close(struct fd_watch *watch);

@@ -1,4 +1,5 @@
-/* Signals as events of the loop. None ever has a handler, so a new child has nothing to undo but the mask. */
+/* Signals as events of the loop. No handler is ever installed, so a new child need only reset its signal
+ * mask. */
 #pragma once
 
 #include "loop/fd_watch.h"
@@ -9,7 +10,7 @@ struct signals {
     struct fd_watch watch;
 };
 
-/* Holds back CHLD, TERM and INT; and HUP and QUIT unless they were ignored. Returns a descriptor for
+/* Blocks CHLD, TERM and INT; and HUP and QUIT unless they were ignored. Returns a descriptor for
  * signals_open, or -1. Call it before any thread starts. */
 int signals_hold(void);
 int signals_open(struct signals *signals, int fd);

@@ -7,7 +7,8 @@
 
 enum { MAX_WORKERS = 4 };
 
-/* Hands stay until the end, because a process may ask for a signal when the thread that made it exits. */
+/* Workers live until the pool is closed, because a child with a parent-death signal gets it when the thread
+ * that spawned it exits. */
 struct thread_pool {
     uv_thread_t workers[MAX_WORKERS];
     unsigned worker_count, workers_wanted;
@@ -20,76 +21,75 @@ struct thread_pool {
 };
 
 /* With the lock held. */
-static void run_first(struct thread_pool *threads)
+static void run_first(struct thread_pool *pool)
 {
-    struct task *task = threads->waiting;
-    DL_DELETE(threads->waiting, task);
-    uv_mutex_unlock(&threads->lock);
+    struct task *task = pool->waiting;
+    DL_DELETE(pool->waiting, task);
+    uv_mutex_unlock(&pool->lock);
     task->run(task);
-    uv_mutex_lock(&threads->lock);
-    if (--threads->unfinished == 0)
-        uv_cond_signal(&threads->is_done);
+    uv_mutex_lock(&pool->lock);
+    if (--pool->unfinished == 0)
+        uv_cond_signal(&pool->is_done);
 }
 
 static void work(void *argument)
 {
-    struct thread_pool *threads = argument;
-    uv_mutex_lock(&threads->lock);
-    while (!threads->is_closing) {
-        if (threads->waiting)
-            run_first(threads);
+    struct thread_pool *pool = argument;
+    uv_mutex_lock(&pool->lock);
+    while (!pool->is_closing) {
+        if (pool->waiting)
+            run_first(pool);
         else
-            uv_cond_wait(&threads->has_work, &threads->lock);
+            uv_cond_wait(&pool->has_work, &pool->lock);
     }
-    uv_mutex_unlock(&threads->lock);
+    uv_mutex_unlock(&pool->lock);
 }
 
 struct thread_pool *thread_pool_open(void)
 {
-    struct thread_pool *threads = xcalloc(1, sizeof *threads);
+    struct thread_pool *pool = xcalloc(1, sizeof *pool);
     unsigned cores = uv_available_parallelism();
-    threads->workers_wanted = cores < MAX_WORKERS ? cores : MAX_WORKERS;
-    uv_mutex_init(&threads->lock);
-    uv_cond_init(&threads->has_work);
-    uv_cond_init(&threads->is_done);
-    return threads;
+    pool->workers_wanted = cores < MAX_WORKERS ? cores : MAX_WORKERS;
+    uv_mutex_init(&pool->lock);
+    uv_cond_init(&pool->has_work);
+    uv_cond_init(&pool->is_done);
+    return pool;
 }
 
-void thread_pool_add(struct thread_pool *threads, struct task *task)
+void thread_pool_add(struct thread_pool *pool, struct task *task)
 {
-    uv_mutex_lock(&threads->lock);
-    DL_APPEND(threads->waiting, task);
-    unsigned others = threads->unfinished++;
-    uv_mutex_unlock(&threads->lock);
-    if (others > threads->worker_count && threads->worker_count < threads->workers_wanted)
-        threads->worker_count +=
-            uv_thread_create(&threads->workers[threads->worker_count], work, threads) == 0;
+    uv_mutex_lock(&pool->lock);
+    DL_APPEND(pool->waiting, task);
+    unsigned others = pool->unfinished++;
+    uv_mutex_unlock(&pool->lock);
+    if (others > pool->worker_count && pool->worker_count < pool->workers_wanted)
+        pool->worker_count += uv_thread_create(&pool->workers[pool->worker_count], work, pool) == 0;
     else if (others)
-        uv_cond_signal(&threads->has_work);
+        uv_cond_signal(&pool->has_work);
 }
 
-void thread_pool_finish(struct thread_pool *threads)
+void thread_pool_finish(struct thread_pool *pool)
 {
-    uv_mutex_lock(&threads->lock);
-    while (threads->unfinished) {
-        if (threads->waiting)
-            run_first(threads);
+    uv_mutex_lock(&pool->lock);
+    while (pool->unfinished) {
+        if (pool->waiting)
+            run_first(pool);
         else
-            uv_cond_wait(&threads->is_done, &threads->lock);
+            uv_cond_wait(&pool->is_done, &pool->lock);
     }
-    uv_mutex_unlock(&threads->lock);
+    uv_mutex_unlock(&pool->lock);
 }
 
-void thread_pool_close(struct thread_pool *threads)
+void thread_pool_close(struct thread_pool *pool)
 {
-    uv_mutex_lock(&threads->lock);
-    threads->is_closing = true;
-    uv_cond_broadcast(&threads->has_work);
-    uv_mutex_unlock(&threads->lock);
-    for (unsigned index = 0; index < threads->worker_count; index++)
-        uv_thread_join(&threads->workers[index]);
-    uv_cond_destroy(&threads->is_done);
-    uv_cond_destroy(&threads->has_work);
-    uv_mutex_destroy(&threads->lock);
-    free(threads);
+    uv_mutex_lock(&pool->lock);
+    pool->is_closing = true;
+    uv_cond_broadcast(&pool->has_work);
+    uv_mutex_unlock(&pool->lock);
+    for (unsigned index = 0; index < pool->worker_count; index++)
+        uv_thread_join(&pool->workers[index]);
+    uv_cond_destroy(&pool->is_done);
+    uv_cond_destroy(&pool->has_work);
+    uv_mutex_destroy(&pool->lock);
+    free(pool);
 }

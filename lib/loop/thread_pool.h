@@ -1,4 +1,4 @@
-/* A few threads that share a batch of tasks with the loop's own, which waits until all are done. */
+/* Worker threads that run a batch of tasks. The loop's thread helps, and waits until all are done. */
 #pragma once
 
 struct task {
@@ -9,7 +9,7 @@ struct task {
 struct thread_pool;
 
 struct thread_pool *thread_pool_open(void);
-/* The task may begin at once. A lone one waits for thread_pool_finish, and involves no other thread. */
-void thread_pool_add(struct thread_pool *threads, struct task *task);
-void thread_pool_finish(struct thread_pool *threads);
-void thread_pool_close(struct thread_pool *threads);
+/* The task may begin at once. A batch of one runs in thread_pool_finish, on the caller's thread. */
+void thread_pool_add(struct thread_pool *pool, struct task *task);
+void thread_pool_finish(struct thread_pool *pool);
+void thread_pool_close(struct thread_pool *pool);

@@ -18,7 +18,7 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-enum { LONGEST_HEAD = 16 * 1024, MAX_READ = 1024 * 1024, BODY_TIMEOUT_MS = 50 };
+enum { MAX_HEAD_SIZE = 16 * 1024, MAX_READ = 1024 * 1024, BODY_TIMEOUT_MS = 50 };
 
 struct net_check {
     const struct probe_spec *spec;
@@ -27,7 +27,7 @@ struct net_check {
 
     uv_getaddrinfo_t *lookup;
     union address *addresses; /* those yet to be tried, the next one last */
-    struct timer timer;       /* its beginning, and later the end of its timeout with the body */
+    struct timer timer;       /* starts the check, and later limits the wait for the response's body */
     struct fd_watch socket;
     bool is_connected;
     int error; /* of the first address */
@@ -52,16 +52,16 @@ void net_check_cancel(struct net_check **check_pointer)
     *check_pointer = NULL;
 }
 
-static void finish(struct net_check *check, const char *complaint)
+static void finish(struct net_check *check, const char *failure)
 {
     net_check_callback *on_done = check->on_done;
     void *context = check->context;
     net_check_cancel(&check);
-    on_done(context, complaint);
+    on_done(context, failure);
 }
 
-/* The final status of a response, past any that only inform; 0 if more is needed, and -1 if it is no HTTP. */
-static int status_in(const char *head)
+/* The final status of a response, after any 1xx; 0 if it is incomplete, and -1 if it is not HTTP. */
+static int parse_status(const char *head)
 {
     for (const char *end; (end = strchr(head, '\n')); head = end + strlen("\r\n\r\n")) {
         const char *space = memchr(head, ' ', (size_t)(end - head));
@@ -76,34 +76,34 @@ static int status_in(const char *head)
     return 0;
 }
 
-static void judge_response(struct net_check *check)
+static void finish_with_response(struct net_check *check)
 {
-    int status = status_in(text_string(&check->head));
-    struct label complaint;
-    snprintf(complaint.text, sizeof complaint.text, "status %d", status);
+    int status = parse_status(text_string(&check->head));
+    struct label failure;
+    snprintf(failure.text, sizeof failure.text, "status %d", status);
     if (status <= 0)
         finish(check,
                check->received ? "the answer is not HTTP" : "the connection was closed without an answer");
     else
-        finish(check, status < 400 ? NULL : complaint.text);
+        finish(check, status < 400 ? NULL : failure.text);
 }
 
-static bool has_verdict(const struct net_check *check)
+static bool has_status(const struct net_check *check)
 {
-    return status_in(text_string(&check->head)) != 0;
+    return parse_status(text_string(&check->head)) != 0;
 }
 
-void net_check_conclude(struct net_check *check)
+void net_check_time_out(struct net_check *check)
 {
-    if (has_verdict(check))
-        judge_response(check);
+    if (has_status(check))
+        finish_with_response(check);
     else
         finish(check, "no answer in time");
 }
 
-static void on_body_overdue(struct timer *timer)
+static void on_body_timeout(struct timer *timer)
 {
-    judge_response(CONTAINER_OF(timer, struct net_check, timer));
+    finish_with_response(CONTAINER_OF(timer, struct net_check, timer));
 }
 
 /* The response is read to its end, or the server would log a reset connection at every probe. */
@@ -115,12 +115,12 @@ static void on_response(struct fd_watch *socket, int events)
     ssize_t length = read(socket->fd, bytes, sizeof bytes);
     if (length < 0 && errno == EAGAIN)
         return;
-    if (length > 0 && check->head.length < LONGEST_HEAD)
+    if (length > 0 && check->head.length < MAX_HEAD_SIZE)
         text_add(&check->head, bytes, (size_t)length);
     if (length <= 0 || (check->received += (size_t)length) > MAX_READ)
-        judge_response(check);
-    else if (has_verdict(check) && !timer_is_set(&check->timer))
-        timer_set(&check->timer, BODY_TIMEOUT_MS, on_body_overdue);
+        finish_with_response(check);
+    else if (has_status(check) && !timer_is_set(&check->timer))
+        timer_set(&check->timer, BODY_TIMEOUT_MS, on_body_timeout);
 }
 
 static void send_request(struct net_check *check)
@@ -148,7 +148,7 @@ static int connection_error(int fd)
         return errno;
     if (error || memcmp(&ours, &theirs, length) != 0)
         return error;
-    /* Closed in the usual way, it would keep the server from its port for a minute. */
+    /* A normal close would leave the port in TIME_WAIT, and the server could not bind it. */
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     return ECONNREFUSED;
 }
@@ -198,8 +198,8 @@ static void on_socket(struct fd_watch *socket, int events)
     }
 }
 
-/* Those that need no resolver, the first to try last. */
-static union address *known_addresses(const struct probe_spec *spec)
+/* The addresses that need no DNS lookup, in reverse order of trying. */
+static union address *literal_addresses(const struct probe_spec *spec)
 {
     bool is_local = !spec->host || strcasecmp(spec->host, "localhost") == 0;
     union address *addresses = NULL, address;
@@ -232,7 +232,7 @@ static void on_lookup(uv_getaddrinfo_t *lookup, int status, struct addrinfo *fou
 static void begin(struct timer *timer)
 {
     struct net_check *check = CONTAINER_OF(timer, struct net_check, timer);
-    check->addresses = known_addresses(check->spec);
+    check->addresses = literal_addresses(check->spec);
     if (check->addresses) {
         try_next_address(check);
         return;
@@ -263,7 +263,7 @@ static bool is_loopback(union address address)
 bool net_check_finds_listener(const struct probe_spec *spec)
 {
     AUTO_ARRAY union address *addresses =
-        spec->kind == PROBE_TCP || spec->kind == PROBE_HTTP ? known_addresses(spec) : NULL;
+        spec->kind == PROBE_TCP || spec->kind == PROBE_HTTP ? literal_addresses(spec) : NULL;
     EACH (address, addresses) {
         /* On loopback, the handshake is over by the time that connect returns. */
         AUTO_CLOSE int fd = is_loopback(address) ? begin_connecting(address) : -1;

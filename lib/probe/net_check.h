@@ -5,14 +5,14 @@
 
 struct net_check;
 
-/* `complaint` is NULL on success. The check is gone by then. */
-typedef void net_check_callback(void *context, const char *complaint);
+/* `failure` is the reason, or NULL on success. The check has already been freed. */
+typedef void net_check_callback(void *context, const char *failure);
 
-/* The callback comes on a later turn of the loop. */
+/* The callback comes in a later iteration of the loop. */
 struct net_check *net_check_start(const struct probe_spec *spec, net_check_callback *on_done, void *context);
-/* Its time is up: the callback comes now, on what has been received. */
-void net_check_conclude(struct net_check *check);
-/* Unless it is NULL; leaves NULL. */
+/* Ends the check, and calls the callback now with the result of what has been received. */
+void net_check_time_out(struct net_check *check);
+/* Frees `*check`, which may be NULL, without a callback, and sets it to NULL. */
 void net_check_cancel(struct net_check **check);
 
 /* Whether the probe means a port on the loopback interface, and something listens there right now. */

@@ -7,15 +7,15 @@
 #include "loop/descriptors.h"
 #include "loop/unix_socket.h"
 
-enum { LONGEST_MESSAGE = 4096, MESSAGES_PER_TURN = 64 };
+enum { MAX_MESSAGE_SIZE = 4096, MESSAGES_PER_BATCH = 64 };
 
 void notify_receive(struct notify_socket *socket)
 {
-    for (int count = 0; count < MESSAGES_PER_TURN && fd_watch_is_open(&socket->watch); count++) {
-        char lines[1 + LONGEST_MESSAGE + 1] = "\n";
+    for (int count = 0; count < MESSAGES_PER_BATCH && fd_watch_is_open(&socket->watch); count++) {
+        char lines[1 + MAX_MESSAGE_SIZE + 1] = "\n";
         struct peer sender;
         /* This closes any descriptor that is sent along, which is the answer that BARRIER=1 waits for. */
-        ssize_t length = unix_socket_receive(socket->watch.fd, lines + 1, LONGEST_MESSAGE, &sender);
+        ssize_t length = unix_socket_receive(socket->watch.fd, lines + 1, MAX_MESSAGE_SIZE, &sender);
         if (length < 0)
             return;
         lines[1 + length] = '\n';

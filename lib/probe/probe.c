@@ -10,8 +10,9 @@
 #include "loop/clock.h"
 #include "probe/net_check.h"
 
-/* The pause is a share of the time waited so far, so readiness is noticed at most that much late. */
-enum { SHORTEST_PAUSE_MS = 2, PAUSE_DIVISOR = 8 };
+/* The pause between attempts is a fraction of the time waited so far, which bounds how late readiness is
+ * noticed. */
+enum { MIN_PAUSE_MS = 2, PAUSE_DIVISOR = 8 };
 
 struct probe {
     const struct probe_spec *spec;
@@ -20,9 +21,9 @@ struct probe {
     bool is_health;
     millis began;
     int failures;
-    char *complaint;
+    char *last_failure;
 
-    struct timer timer; /* the next attempt, or the end of this one's time */
+    struct timer timer; /* until the next attempt, or the current one's timeout */
     struct net_check *check;
     struct helper_process *helper;
     struct capture output; /* of the helper */
@@ -38,7 +39,7 @@ static void attempt(struct timer *timer);
 
 static millis next_pause(const struct probe *probe)
 {
-    millis pause = SHORTEST_PAUSE_MS + (loop_now() - probe->began) / PAUSE_DIVISOR;
+    millis pause = MIN_PAUSE_MS + (loop_now() - probe->began) / PAUSE_DIVISOR;
     return probe->is_health || pause > probe->spec->interval ? probe->spec->interval : pause;
 }
 
@@ -48,16 +49,16 @@ static void drop_output(struct probe *probe)
     capture_forget_tail(&probe->output);
 }
 
-static void conclude(void *context, const char *complaint)
+static void finish_attempt(void *context, const char *failure)
 {
     struct probe *probe = context;
     probe->check = NULL;
     probe->helper = NULL;
     drop_output(probe);
-    free(probe->complaint);
-    probe->complaint = complaint ? xstrdup(complaint) : NULL;
-    probe->failures = complaint ? probe->failures + probe->is_health : 0;
-    if (probe->is_health ? probe->failures < probe->spec->failures : complaint != NULL) {
+    free(probe->last_failure);
+    probe->last_failure = failure ? xstrdup(failure) : NULL;
+    probe->failures = failure ? probe->failures + probe->is_health : 0;
+    if (probe->is_health ? probe->failures < probe->spec->failures : failure != NULL) {
         timer_set(&probe->timer, next_pause(probe), attempt);
     } else {
         timer_cancel(&probe->timer);
@@ -68,29 +69,29 @@ static void conclude(void *context, const char *complaint)
 static void on_command_done(void *context, int status)
 {
     struct probe *probe = context;
-    AUTO_TEXT struct text complaint = {0};
+    AUTO_TEXT struct text failure = {0};
     capture_drain(&probe->output);
-    text_add_string(&complaint, status_format(status).text);
-    capture_quote(&probe->output, 1, ", saying: ", &complaint);
-    conclude(probe, status == 0 ? NULL : complaint.bytes);
+    text_add_string(&failure, status_format(status).text);
+    capture_quote(&probe->output, 1, ", saying: ", &failure);
+    finish_attempt(probe, status == 0 ? NULL : failure.bytes);
 }
 
 static void on_timeout(struct timer *timer)
 {
     struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
     if (probe->check) {
-        net_check_conclude(probe->check);
+        net_check_time_out(probe->check);
     } else {
         helper_cancel(&probe->helper);
-        conclude(probe, "not finished in time");
+        finish_attempt(probe, "not finished in time");
     }
 }
 
 static struct file_version version_of(const char *path)
 {
-    struct stat about;
-    return stat(path, &about) < 0 ? (struct file_version){0}
-                                  : (struct file_version){about.st_ino, about.st_size, about.st_ctim};
+    struct stat info;
+    return stat(path, &info) < 0 ? (struct file_version){0}
+                                 : (struct file_version){info.st_ino, info.st_size, info.st_ctim};
 }
 
 static const char *check_file(const struct probe *probe)
@@ -107,19 +108,19 @@ static void attempt(struct timer *timer)
     struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
     const struct probe_spec *spec = probe->spec;
     if (spec->kind == PROBE_FILE) {
-        conclude(probe, check_file(probe));
+        finish_attempt(probe, check_file(probe));
         return;
     }
     timer_set(timer, spec->timeout, on_timeout);
     if (spec->kind != PROBE_EXEC) {
-        probe->check = net_check_start(spec, conclude, probe);
+        probe->check = net_check_start(spec, finish_attempt, probe);
         return;
     }
     AUTO_TEXT struct text problem = {0};
     probe->helper =
         probe->owner->run(probe->context, &spec->command, &probe->output, on_command_done, probe, &problem);
     if (!probe->helper)
-        conclude(probe, text_string(&problem));
+        finish_attempt(probe, text_string(&problem));
 }
 
 static struct probe *new_probe(const struct probe_spec *spec, const struct probe_owner *owner, void *context)
@@ -143,7 +144,8 @@ struct probe *probe_readiness(const struct probe_spec *spec, millis age, const s
     struct probe *probe = new_probe(spec, owner, context);
     if (spec->kind == PROBE_LOG) {
         probe->pattern = xcalloc(1, sizeof *probe->pattern);
-        regcomp(probe->pattern, spec->target, REG_EXTENDED | REG_NOSUB); /* the loader has tried it */
+        regcomp(probe->pattern, spec->target,
+                REG_EXTENDED | REG_NOSUB); /* validated when the file was loaded */
         return probe;
     }
     if (spec->kind == PROBE_FILE) {
@@ -186,7 +188,7 @@ void probe_free(struct probe **probe_pointer)
     if (probe->pattern)
         regfree(probe->pattern);
     free(probe->pattern);
-    free(probe->complaint);
+    free(probe->last_failure);
     free(probe);
     *probe_pointer = NULL;
 }
@@ -241,6 +243,6 @@ void probe_describe(const struct probe_spec *spec, const struct probe *probe, st
         text_printf(out, "the file %s", spec->target);
         break;
     }
-    if (probe && probe->complaint)
-        text_printf(out, ": %s", probe->complaint);
+    if (probe && probe->last_failure)
+        text_printf(out, ": %s", probe->last_failure);
 }

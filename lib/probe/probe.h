@@ -1,4 +1,4 @@
-/* Asks again and again whether a service is ready, or still healthy. */
+/* Readiness and health probes: checks that repeat until a service is ready, or no longer healthy. */
 #pragma once
 
 #include "log/capture.h"
@@ -15,18 +15,18 @@ struct probe_owner {
                                   helper_callback *on_done, void *done_context, struct text *problem);
 };
 
-/* Make it before the service starts; or, for one that is adopted, say how long ago that was. NULL for the
- * kinds of readiness that need no asking. */
+/* Create it before the service starts, with `age` 0; for an adopted service, `age` is the time since its
+ * start. NULL for the kinds of readiness that need no probe. */
 struct probe *probe_readiness(const struct probe_spec *spec, millis age, const struct probe_owner *owner,
                               void *context);
 /* NULL if there is no check. */
 struct probe *probe_health(const struct probe_spec *spec, const struct probe_owner *owner, void *context);
-/* Goes on with an equal definition, so that the first can be freed. */
+/* Switches to an equal `spec`, so that the old one can be freed. */
 void probe_rebind(struct probe *probe, const struct probe_spec *spec);
-/* Unless it is NULL; leaves NULL. */
+/* Frees `*probe`, which may be NULL, and sets it to NULL. */
 void probe_free(struct probe **probe);
 
-/* Whether it wants the service's lines; and one of them. */
+/* True for a `log` probe, which must be given each line of the service's output through probe_hear. */
 bool probe_listens(const struct probe *probe);
 void probe_hear(struct probe *probe, const char *line, size_t length);
 

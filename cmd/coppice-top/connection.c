@@ -1,16 +1,20 @@
-/* The conversation with the supervisor. Each request's id says what was asked, so a reply explains itself. */
+#include "connection.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
-#include "top.h"
-
-enum { STATUS_EVERY_MS = 1000, STATUS_AFTER_NEWS_MS = 150, SILENT_AFTER_MS = 2000, MESSAGES_A_TURN = 10000 };
+enum {
+    STATUS_EVERY_MS = 1000,
+    STATUS_AFTER_EVENT_MS = 150,
+    UNRESPONSIVE_AFTER_MS = 2000,
+    MESSAGES_PER_TICK = 10000
+};
 
 static void disconnect(struct top *top)
 {
     client_close(&top->client);
-    top->awaits_status = top->has_news = false;
+    top->awaits_status = top->status_is_stale = false;
     top->notice_until = 0;
     if (top->mode == MODE_CONFIRM) {
         question_release(&top->question);
@@ -18,7 +22,7 @@ static void disconnect(struct top *top)
     }
 }
 
-/* Takes over the request. */
+/* Takes ownership of the request. Its id is a copy of itself, so that the reply says what was asked. */
 static bool send_request(struct top *top, json_t *request)
 {
     json_object_set_new(request, "id", json_copy(request));
@@ -35,25 +39,25 @@ static void send_for_user(struct top *top, json_t *request)
         notify(top, true, "no supervisor is running");
 }
 
-void link_ask_impact(struct top *top)
+void connection_request_impact(struct top *top)
 {
     send_for_user(top, json_pack("{ss ss ss}", "op", "impact", "name", top->question.name, "action",
                                  top->question.action));
 }
 
-void link_order(struct top *top, const char *action, const char *name)
+void connection_request_action(struct top *top, const char *action, const char *name)
 {
     notify(top, false, "%s %s: under way…", action, name);
     top->notice_until = FOREVER;
     send_for_user(top, json_pack("{ss s[s]}", "op", action, "names", name));
 }
 
-bool link_is_silent(const struct top *top)
+bool connection_is_unresponsive(const struct top *top)
 {
-    return top->awaits_status && top->now - top->asked_at > SILENT_AFTER_MS;
+    return top->awaits_status && top->now - top->asked_at > UNRESPONSIVE_AFTER_MS;
 }
 
-static void take_impact(struct top *top, const json_t *request, json_t *result, const char *error)
+static void handle_impact(struct top *top, const json_t *request, json_t *result, const char *error)
 {
     struct question *question = &top->question;
     if (top->mode != MODE_CONFIRM || strcmp(json_get_string(request, "name"), question->name) != 0 ||
@@ -68,7 +72,7 @@ static void take_impact(struct top *top, const json_t *request, json_t *result, 
     }
 }
 
-static void take_message(struct top *top, const json_t *message)
+static void handle_message(struct top *top, const json_t *message)
 {
     const json_t *request = json_object_get(message, "id");
     const char *op = json_get_string(request, "op");
@@ -83,17 +87,17 @@ static void take_message(struct top *top, const json_t *message)
         else
             notify(top, true, "%s", error);
     } else if (strcmp(op, "impact") == 0) {
-        take_impact(top, request, result, error);
+        handle_impact(top, request, result, error);
     } else {
-        top->has_news = true;
+        top->status_is_stale = true;
         if (name)
             notify(top, !result, "%s %s: %s", op, name, result ? "done" : error);
     }
 }
 
-void link_update(struct top *top)
+void connection_update(struct top *top)
 {
-    for (int i = 0; i < MESSAGES_A_TURN && top->client.fd >= 0; i++) {
+    for (int i = 0; i < MESSAGES_PER_TICK && top->client.fd >= 0; i++) {
         AUTO_JSON json_t *message = NULL;
         int error = client_receive(&top->client, 0, &message);
         if (error == -ETIMEDOUT)
@@ -101,20 +105,20 @@ void link_update(struct top *top)
         if (error)
             disconnect(top);
         else
-            take_message(top, message);
+            handle_message(top, message);
     }
 
     if (top->awaits_status ||
-        top->now - top->asked_at < (top->has_news ? STATUS_AFTER_NEWS_MS : STATUS_EVERY_MS))
+        top->now - top->asked_at < (top->status_is_stale ? STATUS_AFTER_EVENT_MS : STATUS_EVERY_MS))
         return;
     if (top->client.fd < 0 && client_open(&top->client, top->state_folder) == 0) {
         fcntl(top->client.fd, F_SETFL, O_NONBLOCK);
         send_request(top, json_pack("{ss}", "op", "subscribe"));
     }
     top->asked_at = top->now;
-    top->has_news = false;
+    top->status_is_stale = false;
     if (top->client.fd >= 0)
         top->awaits_status = send_request(top, json_pack("{ss}", "op", "status"));
     if (top->mode == MODE_CONFIRM)
-        link_ask_impact(top);
+        connection_request_impact(top);
 }

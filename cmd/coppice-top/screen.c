@@ -1,4 +1,4 @@
-#include "pen.h"
+#include "screen.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -18,7 +18,7 @@ static attr_t styles[STYLE_COUNT] = {
     [MATCH] = A_REVERSE,
 };
 
-void pen_choose_styles(void)
+void screen_init_styles(void)
 {
     static const short colours[STYLE_COUNT] = {
         [GOOD] = COLOR_GREEN,  [BUSY] = COLOR_YELLOW,  [BAD] = COLOR_RED,
@@ -33,7 +33,7 @@ void pen_choose_styles(void)
             styles[style] |= COLOR_PAIR(style);
 }
 
-wchar_t *pen_widen(const char *bytes, size_t length)
+wchar_t *screen_widen(const char *bytes, size_t length)
 {
     AUTO_TEXT struct text safe = {0};
     printable_add(&safe, bytes, length, false);
@@ -51,7 +51,7 @@ wchar_t *pen_widen(const char *bytes, size_t length)
     return text;
 }
 
-int pen_count_fitting(const wchar_t *text, int columns)
+int screen_count_fitting(const wchar_t *text, int columns)
 {
     int count = 0;
     while (text[count] && (columns -= wcwidth(text[count])) >= 0)
@@ -59,30 +59,30 @@ int pen_count_fitting(const wchar_t *text, int columns)
     return count;
 }
 
-int pen_width(const char *text)
+int screen_width(const char *text)
 {
-    AUTO_ARRAY wchar_t *wide = pen_widen(text, strlen(text));
+    AUTO_ARRAY wchar_t *wide = screen_widen(text, strlen(text));
     return wcswidth(wide, arrlenu(wide));
 }
 
-struct pen pen_on_row(int y, attr_t extra)
+struct cursor screen_row(int y, attr_t extra)
 {
     mvhline(y, 0, ' ' | extra, COLS);
-    return (struct pen){.y = y, .right = COLS, .extra = extra};
+    return (struct cursor){.y = y, .right = COLS, .extra = extra};
 }
 
-void pen_write_wide(struct pen *pen, enum style style, const wchar_t *text, int length)
+void screen_write_wide(struct cursor *cursor, enum style style, const wchar_t *text, int length)
 {
-    length = MIN(length, pen_count_fitting(text, pen->right - pen->x));
-    /* A bar in reverse stays one colour from end to end. */
-    attrset((pen->extra & A_REVERSE ? styles[style] & A_BOLD : styles[style]) | pen->extra);
+    length = MIN(length, screen_count_fitting(text, cursor->right - cursor->x));
+    /* A row in reverse video keeps one colour from end to end. */
+    attrset((cursor->extra & A_REVERSE ? styles[style] & A_BOLD : styles[style]) | cursor->extra);
     if (length > 0)
-        mvaddnwstr(pen->y, pen->x, text, length);
+        mvaddnwstr(cursor->y, cursor->x, text, length);
     attrset(A_NORMAL);
-    pen->x += wcswidth(text, (size_t)length);
+    cursor->x += wcswidth(text, (size_t)length);
 }
 
-void pen_write(struct pen *pen, enum style style, const char *format, ...)
+void screen_write(struct cursor *cursor, enum style style, const char *format, ...)
 {
     AUTO_TEXT struct text text = {0};
     va_list arguments;
@@ -90,24 +90,24 @@ void pen_write(struct pen *pen, enum style style, const char *format, ...)
     text_vprintf(&text, format, arguments);
     va_end(arguments);
 
-    AUTO_ARRAY wchar_t *wide = pen_widen(text.bytes, text.length);
-    int room = pen->right - pen->x;
-    bool fits = !wide[pen_count_fitting(wide, room)];
-    pen_write_wide(pen, style, wide, pen_count_fitting(wide, room - !fits));
-    pen_write_wide(pen, style, L"…", !fits);
+    AUTO_ARRAY wchar_t *wide = screen_widen(text.bytes, text.length);
+    int room = cursor->right - cursor->x;
+    bool fits = !wide[screen_count_fitting(wide, room)];
+    screen_write_wide(cursor, style, wide, screen_count_fitting(wide, room - !fits));
+    screen_write_wide(cursor, style, L"…", !fits);
 }
 
-void pen_cell(struct pen *pen, int width, enum style style, const char *text)
+void screen_cell(struct cursor *cursor, int width, enum style style, const char *text)
 {
-    struct pen cell = *pen;
-    cell.right = MIN(pen->right, pen->x + abs(width));
-    cell.x += width < 0 ? MAX(0, -width - pen_width(text)) : 0;
-    pen_write(&cell, style, "%s", text);
-    pen->x += abs(width) + 1;
+    struct cursor cell = *cursor;
+    cell.right = MIN(cursor->right, cursor->x + abs(width));
+    cell.x += width < 0 ? MAX(0, -width - screen_width(text)) : 0;
+    screen_write(&cell, style, "%s", text);
+    cursor->x += abs(width) + 1;
 }
 
-void pen_rule(struct pen *pen)
+void screen_rule(struct cursor *cursor)
 {
-    while (pen->x < pen->right)
-        pen_write_wide(pen, QUIET, L"─", 1);
+    while (cursor->x < cursor->right)
+        screen_write_wide(cursor, QUIET, L"─", 1);
 }
