@@ -4,7 +4,7 @@
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "load.h"
-#include "plan/review.h"
+#include "plan/lint.h"
 #include "rehearsal.h"
 
 enum { MAX_REHEARSED = 1000, MAX_REHEARSED_EDGES = 10000 };
@@ -106,11 +106,11 @@ static int check_run(const struct cli_args *cli)
     if (code != EXIT_DONE && !diag.errors) /* there is no file */
         return code;
     if (code == EXIT_DONE) {
-        plan_review(stack.plan, &diag);
+        plan_lint(stack.plan, &diag);
         review_scope(stack.plan, &diag);
     }
     if (code == EXIT_DONE && flag_given(cli, "host"))
-        plan_review_host(stack.plan, &diag);
+        plan_lint_host(stack.plan, &diag);
     if (flag_given(cli, "strict"))
         make_warnings_errors(&diag);
 

@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "load.h"
-#include "plan/schedule.h"
+#include "plan/start_order.h"
 
 enum { INDENT = 3, GAP = 4, MAX_INDENT = 32, LINE_WIDTH = 100 };
 
@@ -57,11 +57,11 @@ static void print_tree(const struct plan *plan)
     }
 }
 
-static void print_waves(const struct plan *plan, const struct schedule *schedule)
+static void print_waves(const struct plan *plan, const struct start_order *start_order)
 {
-    int digits = snprintf(NULL, 0, "%td", arrlen(schedule->waves));
-    put(schedule->waves ? "\n" : "");
-    EACH (wave, schedule->waves) {
+    int digits = snprintf(NULL, 0, "%td", arrlen(start_order->waves));
+    put(start_order->waves ? "\n" : "");
+    EACH (wave, start_order->waves) {
         int margin = printf("wave %*td:", digits, wave_index + 1), column = margin;
         EACH (index, wave) {
             const struct plan_node *node = &plan->nodes[index];
@@ -118,12 +118,12 @@ static void open_json_supervisor(const struct plan *plan, const struct plan_node
     }
 }
 
-static void print_json(const struct plan *plan, const struct schedule *schedule)
+static void print_json(const struct plan *plan, const struct start_order *start_order)
 {
     put("{\"order\":");
-    print_json_names(plan, schedule->order);
+    print_json_names(plan, start_order->sequence);
     put(",\"waves\":[");
-    EACH (wave, schedule->waves) {
+    EACH (wave, start_order->waves) {
         put(wave_index > 0 ? "," : "");
         print_json_names(plan, wave);
     }
@@ -148,12 +148,12 @@ static int run_plan(const struct cli_args *cli)
     int code = load_stack(cli, &stack);
     if (code != EXIT_DONE)
         return code;
-    AUTO(schedule_release) struct schedule schedule = schedule_compute(stack.plan);
+    AUTO(start_order_release) struct start_order start_order = start_order_compute(stack.plan);
     if (flag_given(cli, "json")) {
-        print_json(stack.plan, &schedule);
+        print_json(stack.plan, &start_order);
     } else {
         print_tree(stack.plan);
-        print_waves(stack.plan, &schedule);
+        print_waves(stack.plan, &start_order);
     }
     return EXIT_DONE;
 }

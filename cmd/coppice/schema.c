@@ -25,16 +25,16 @@ static json_t *matching(const char *pattern)
     return json_pack("{s:s, s:i, s:s}", "type", "string", "minLength", 1, "pattern", pattern);
 }
 
-static json_t *integer_within(int64_t least, int64_t most)
+static json_t *integer_within(int64_t min, int64_t max)
 {
-    return json_pack("{s:s, s:I, s:o*}", "type", "integer", "minimum", (json_int_t)least, "maximum",
-                     most ? json_integer(most) : NULL);
+    return json_pack("{s:s, s:I, s:o*}", "type", "integer", "minimum", (json_int_t)min, "maximum",
+                     max ? json_integer(max) : NULL);
 }
 
-static json_t *list_of(json_t *item, int least)
+static json_t *list_of(json_t *item, int min)
 {
     return json_pack("{s:s, s:o, s:o*}", "type", "array", "items", item, "minItems",
-                     least ? json_integer(least) : NULL);
+                     min ? json_integer(min) : NULL);
 }
 
 /* JSON Schema has no flag for letter case. */
@@ -92,7 +92,7 @@ static json_t *type_forms(const struct key *key, const void *initial)
     case KEY_TEXT:
     case KEY_PATH:
     case KEY_PATTERN:
-        return json_pack("[o]", reference(key->type != KEY_TEXT || key->least ? "text" : "scalar"));
+        return json_pack("[o]", reference(key->type != KEY_TEXT || key->min ? "text" : "scalar"));
     case KEY_PATHS:
     case KEY_NAMES:
         return json_pack("[o, o]", reference("text"), list_of(reference("text"), 0));
@@ -101,20 +101,20 @@ static json_t *type_forms(const struct key *key, const void *initial)
     case KEY_BOOLEAN:
         return json_pack("[o]", reference("boolean"));
     case KEY_INTEGER:
-        return json_pack("[o, o]", integer_within(key->least, key->most), reference("digits"));
+        return json_pack("[o, o]", integer_within(key->min, key->max), reference("digits"));
     case KEY_INTEGERS: {
-        json_t *item = json_pack("{s:[o, o, o]}", "anyOf", integer_within(key->least, key->most),
+        json_t *item = json_pack("{s:[o, o, o]}", "anyOf", integer_within(key->min, key->max),
                                  reference("digits"), reference("variable"));
         return json_pack("[o, o]", list_of(json_incref(item), 0), item);
     }
     case KEY_DURATION:
         return json_pack("[o, o*]", reference("duration"),
-                         key->least ? NULL : json_pack("{s:[i, s]}", "enum", 0, "0"));
+                         key->min ? NULL : json_pack("{s:[i, s]}", "enum", 0, "0"));
     case KEY_SECONDS:
         return json_pack("[{s:s, s:i}, o, o]", "type", "number", "exclusiveMinimum", 0,
                          matching("^" NUMBER "$"), reference("duration"));
     case KEY_SIZE:
-        return json_pack("[o, o]", integer_within(key->least, 0), reference("size"));
+        return json_pack("[o, o]", integer_within(key->min, 0), reference("size"));
     case KEY_SIGNAL:
         return json_pack("[o]", reference("signal"));
     case KEY_ENV:
@@ -145,7 +145,7 @@ static json_t *default_of(const struct key *key, const void *field)
     for (size_t i = 0; i < key->words.count; i++)
         if (word_value(&key->words, i) == value)
             return json_string(key->words.names[i]);
-    if (value < key->least)
+    if (value < key->min)
         return NULL;
     switch (key->type) {
     case KEY_BOOLEAN:

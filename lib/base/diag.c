@@ -56,7 +56,7 @@ void diag_add_source(struct diag *diag, const char *file, const char *bytes, siz
     text_add(text, bytes + byte_order_mark, length - byte_order_mark);
 }
 
-/* What a user typed must not steer the terminal, nor break a message into lines. */
+/* Control characters in a user's text must not reach the terminal, or split a message into lines. */
 static void add_printable(struct text *out, const char *bytes, size_t length)
 {
     AUTO_TEXT struct text valid = {0};
@@ -72,7 +72,7 @@ static void add_printable(struct text *out, const char *bytes, size_t length)
     }
 }
 
-/* A fault in an anchor or in `defaults` is met again for each service that uses it. */
+/* An error in an anchor or in `defaults` is met again for each service that uses it. */
 static bool is_repeat(struct diag *diag, struct position at, const char *message)
 {
     AUTO_FREE char *key = xasprintf("%s:%u:%u:%s", at.file ? at.file : "", at.line, at.column, message);

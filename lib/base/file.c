@@ -42,15 +42,15 @@ int file_write_all(int fd, const void *bytes, size_t length)
 
 int file_replace(int folder_fd, const char *path, const struct text *contents, mode_t mode)
 {
-    AUTO_FREE char *draft = xasprintf("%s.new", path);
-    AUTO_CLOSE int fd = openat(folder_fd, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    AUTO_FREE char *temporary = xasprintf("%s.new", path);
+    AUTO_CLOSE int fd = openat(folder_fd, temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
     if (fd < 0)
         return -errno;
     int error = file_write_all(fd, contents->bytes, contents->length);
-    if (!error && renameat(folder_fd, draft, folder_fd, path) < 0)
+    if (!error && renameat(folder_fd, temporary, folder_fd, path) < 0)
         error = -errno;
     if (error)
-        unlinkat(folder_fd, draft, 0);
+        unlinkat(folder_fd, temporary, 0);
     return error;
 }
 

@@ -28,20 +28,20 @@ static char *describe(const struct search *search, struct step step)
     const struct entry *entries = search->spec->entries;
     const char *from = entries[step.link.from].name, *to = entries[step.link.to].name;
     int vertex = search->vertices->of_entry[step.link.from];
-    const char *head = entries[search->vertices->head[vertex]].name;
+    const char *first_entry = entries[search->vertices->first_entry[vertex]].name;
     if (vertex_is_shared(search->vertices, vertex))
-        return xasprintf("shares_state_with merges '%s' and '%s' into 'shared:%s'", from, to, head);
-    return xasprintf("'%s' and '%s' are merged into group '%s'", from, to, head);
+        return xasprintf("shares_state_with merges '%s' and '%s' into 'shared:%s'", from, to, first_entry);
+    return xasprintf("'%s' and '%s' are merged into group '%s'", from, to, first_entry);
 }
 
 /* From where one edge arrives at a vertex to where the next leaves it. */
 static struct step step_within(const struct search *search, int from, int to)
 {
     const struct entry *entries = search->spec->entries;
-    int head = search->vertices->head[search->vertices->of_entry[from]];
-    struct link link = {LINK_SHARES_STATE, from, to, &entries[head].at};
-    if (entries[head].group && (from == head || to == head))
-        link.kind = from == head ? LINK_CONTAINS : LINK_MEMBER_OF;
+    int first_entry = search->vertices->first_entry[search->vertices->of_entry[from]];
+    struct link link = {LINK_SHARES_STATE, from, to, &entries[first_entry].at};
+    if (entries[first_entry].group && (from == first_entry || to == first_entry))
+        link.kind = from == first_entry ? LINK_CONTAINS : LINK_MEMBER_OF;
     else if (entries[from].shares_state_with.count)
         link.at = &entries[from].shares_state_with.items->at;
     else if (entries[to].shares_state_with.count)
@@ -52,19 +52,19 @@ static struct step step_within(const struct search *search, int from, int to)
 static void report_steps(struct search *search, const struct step *steps)
 {
     const struct entry *entries = search->spec->entries;
-    AUTO_TEXT struct text spelled = {0};
-    text_add_string(&spelled, entries[steps->link.from].name);
-    /* The kinds are listed from the most obvious to the least, and the least is said to close the cycle. */
+    AUTO_TEXT struct text path = {0};
+    text_add_string(&path, entries[steps->link.from].name);
+    /* The kinds are declared from the most obvious to the least. The error points at the least obvious link.
+     */
     const struct step *closing = steps;
     EACH (step, steps) {
-        text_printf(&spelled, " -> %s", entries[step.link.to].name);
+        text_printf(&path, " -> %s", entries[step.link.to].name);
         if (step.link.kind >= closing->link.kind)
             closing = &steps[step_index];
     }
 
     AUTO_FREE char *cause = describe(search, *closing);
-    diag_error(search->diag, *closing->link.at, "dependency cycle: %s, closed because %s", spelled.bytes,
-               cause);
+    diag_error(search->diag, *closing->link.at, "dependency cycle: %s, closed because %s", path.bytes, cause);
     EACH (step, steps) {
         if (&steps[step_index] == closing)
             continue;
@@ -160,7 +160,7 @@ static void search_merged(struct search *search, const struct waits *waits)
             arrput(arcs, ((struct arc){vertex_of[link.from], vertex_of[link.to]}));
             arrput(links, link);
         }
-    AUTO_DIGRAPH struct digraph *graph = digraph_new((int)arrlen(search->vertices->head), arcs);
+    AUTO_DIGRAPH struct digraph *graph = digraph_new((int)arrlen(search->vertices->first_entry), arcs);
     search->links = links;
     search->merged = true;
     search_graph(search, graph, arcs);
@@ -171,7 +171,7 @@ bool cycles_report(const struct spec *spec, const struct vertices *vertices, str
     AUTO_WAITS struct waits waits = waits_build(spec, EVERY_EDGE);
     struct search search = {.spec = spec, .vertices = vertices, .diag = diag, .links = waits.links};
     search_graph(&search, waits.graph, waits.arcs);
-    if (arrlenu(vertices->head) < spec->count)
+    if (arrlenu(vertices->first_entry) < spec->count)
         search_merged(&search, &waits);
     arrfree(search.tangled);
     return search.found;

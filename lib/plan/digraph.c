@@ -9,7 +9,7 @@
 #define AUTO_VECTOR AUTO(igraph_vector_int_destroy)
 
 /* Our graphs are valid, so only memory can be lacking, and that ends the program everywhere else too. */
-static void must(igraph_error_t error)
+static void exit_on_error(igraph_error_t error)
 {
     if (error == IGRAPH_SUCCESS)
         return;
@@ -20,7 +20,7 @@ static void must(igraph_error_t error)
 static igraph_vector_int_t vector_new(igraph_integer_t size)
 {
     igraph_vector_int_t vector;
-    must(igraph_vector_int_init(&vector, size));
+    exit_on_error(igraph_vector_int_init(&vector, size));
     return vector;
 }
 
@@ -85,8 +85,8 @@ static const igraph_t *as_igraph(struct digraph *graph)
         VECTOR(ends)[2 * arc_index + 1] = arc.to;
     }
     graph->igraph = xcalloc(1, sizeof *graph->igraph);
-    must(igraph_empty(graph->igraph, arrlen(graph->first_waiter) - 1, IGRAPH_DIRECTED));
-    must(igraph_add_edges(graph->igraph, &ends, NULL));
+    exit_on_error(igraph_empty(graph->igraph, arrlen(graph->first_waiter) - 1, IGRAPH_DIRECTED));
+    exit_on_error(igraph_add_edges(graph->igraph, &ends, NULL));
     return graph->igraph;
 }
 
@@ -102,11 +102,11 @@ bool digraph_sort(struct digraph *graph, int **order)
     igraph_error_t error = igraph_topological_sorting(as_igraph(graph), &sorted, IGRAPH_OUT);
     igraph_bool_t is_acyclic = true;
     if (error) /* its manual does not say which error a cycle gives */
-        must(igraph_is_dag(as_igraph(graph), &is_acyclic));
+        exit_on_error(igraph_is_dag(as_igraph(graph), &is_acyclic));
     if (!is_acyclic)
         return false;
-    must(error);
-    must(igraph_vector_int_reverse(&sorted));
+    exit_on_error(error);
+    exit_on_error(igraph_vector_int_reverse(&sorted));
     *order = ints_of(&sorted);
     return true;
 }
@@ -122,17 +122,17 @@ int *digraph_sort_preferring(const struct digraph *graph, const int *preferred)
 
     /* The heap holds only those that had to be passed over and have become free since: mostly none. */
     AUTO(igraph_heap_min_int_destroy) igraph_heap_min_int_t overdue;
-    must(igraph_heap_min_int_init(&overdue, 0));
+    exit_on_error(igraph_heap_min_int_init(&overdue, 0));
     int *order = NULL;
     EACH (next, preferred) {
         if (awaited[next] == 0)
-            must(igraph_heap_min_int_push(&overdue, next_index));
+            exit_on_error(igraph_heap_min_int_push(&overdue, next_index));
         while (!igraph_heap_min_int_empty(&overdue)) {
             int vertex = preferred[igraph_heap_min_int_delete_top(&overdue)];
             arrput(order, vertex);
             EACH_WAITER (waiter, graph, vertex)
                 if (--awaited[*waiter] == 0 && rank[*waiter] <= next_index)
-                    must(igraph_heap_min_int_push(&overdue, rank[*waiter]));
+                    exit_on_error(igraph_heap_min_int_push(&overdue, rank[*waiter]));
         }
     }
     return order;
@@ -141,7 +141,7 @@ int *digraph_sort_preferring(const struct digraph *graph, const int *preferred)
 static int *components(struct digraph *graph, igraph_connectedness_t kind)
 {
     AUTO_VECTOR igraph_vector_int_t membership = vector_new(0);
-    must(igraph_connected_components(as_igraph(graph), &membership, NULL, NULL, kind));
+    exit_on_error(igraph_connected_components(as_igraph(graph), &membership, NULL, NULL, kind));
     return ints_of(&membership);
 }
 
@@ -158,6 +158,6 @@ int *digraph_strong_components(struct digraph *graph)
 int *digraph_path(struct digraph *graph, int from, int to)
 {
     AUTO_VECTOR igraph_vector_int_t arcs = vector_new(0);
-    must(igraph_get_shortest_path(as_igraph(graph), NULL, &arcs, from, to, IGRAPH_OUT));
+    exit_on_error(igraph_get_shortest_path(as_igraph(graph), NULL, &arcs, from, to, IGRAPH_OUT));
     return ints_of(&arcs);
 }

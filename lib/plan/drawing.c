@@ -3,7 +3,7 @@
 #include "base/containers.h"
 
 enum {
-    CROWDED = 30,        /* strokes */
+    CROWDED = 30,        /* arrows */
     SMALLEST_MERGER = 3, /* services */
     MAX_REDUCED = 8192,  /* points: finding what is implied is quadratic, and no picture holds more */
     WORD_BITS = 64,
@@ -29,7 +29,7 @@ static uint64_t *indirect_reach(struct waits *waits, size_t words)
 }
 
 /* The transitive reduction of depends_on. */
-static void drop_implied_strokes(struct drawing *drawing)
+static void drop_implied_arrows(struct drawing *drawing)
 {
     const struct plan *plan = drawing->plan;
     AUTO_WAITS struct waits waits = waits_build(plan->spec, ONLY_DEPENDS_ON);
@@ -37,26 +37,26 @@ static void drop_implied_strokes(struct drawing *drawing)
         return;
     size_t words = waits.point_count / WORD_BITS + 1, kept = 0;
     AUTO_FREE uint64_t *indirect = indirect_reach(&waits, words);
-    EACH (stroke, drawing->strokes) {
-        ptrdiff_t from = plan->nodes[stroke.from].entry - plan->spec->entries;
-        int to = waits.end_of_entry[plan->nodes[stroke.to].entry - plan->spec->entries];
-        if (stroke.kind == LINK_DEPENDS_ON && indirect[from * words + to / WORD_BITS] >> to % WORD_BITS & 1)
+    EACH (arrow, drawing->arrows) {
+        ptrdiff_t from = plan->nodes[arrow.from].entry - plan->spec->entries;
+        int to = waits.end_of_entry[plan->nodes[arrow.to].entry - plan->spec->entries];
+        if (arrow.kind == LINK_DEPENDS_ON && indirect[from * words + to / WORD_BITS] >> to % WORD_BITS & 1)
             drawing->implied++;
         else
-            drawing->strokes[kept++] = stroke;
+            drawing->arrows[kept++] = arrow;
     }
-    arrsetlen(drawing->strokes, kept);
+    arrsetlen(drawing->arrows, kept);
 }
 
-static int compare_strokes(const void *first, const void *second)
+static int compare_arrows(const void *first, const void *second)
 {
-    const struct stroke *a = first, *b = second;
+    const struct arrow *a = first, *b = second;
     return a->from != b->from ? a->from - b->from
            : a->to != b->to   ? a->to - b->to
                               : (int)a->kind - (int)b->kind;
 }
 
-/* For each node, a text that is the same for those in one cluster with the same strokes. */
+/* For each node, a text that is the same for those in one cluster with the same arrows. */
 static struct text *signatures(const struct drawing *drawing)
 {
     struct text *signature = xcalloc(drawing->plan->count, sizeof *signature);
@@ -69,14 +69,14 @@ static struct text *signatures(const struct drawing *drawing)
         else
             text_printf(&signature[shape.node], "%d", clusters ? arrlast(clusters) : 0);
     }
-    EACH (stroke, drawing->strokes)
-        text_printf(&signature[stroke.from], " %d>%d", stroke.kind, stroke.to);
-    EACH (stroke, drawing->strokes)
-        text_printf(&signature[stroke.to], " %d<%d#%d", stroke.kind, stroke.from, stroke.place);
+    EACH (arrow, drawing->arrows)
+        text_printf(&signature[arrow.from], " %d>%d", arrow.kind, arrow.to);
+    EACH (arrow, drawing->arrows)
+        text_printf(&signature[arrow.to], " %d<%d#%d", arrow.kind, arrow.from, arrow.place);
     return signature;
 }
 
-/* Threads the services that look alike through next_in_box, and returns which of them need no box. */
+/* Links services with the same signature through next_in_box, and returns which need no box of their own. */
 static bool *gather_alike(struct drawing *drawing)
 {
     const struct plan *plan = drawing->plan;
@@ -108,17 +108,17 @@ static bool *gather_alike(struct drawing *drawing)
 
 static void merge_boxes(struct drawing *drawing)
 {
-    qsort(drawing->strokes, arrlenu(drawing->strokes), sizeof *drawing->strokes, compare_strokes);
+    qsort(drawing->arrows, arrlenu(drawing->arrows), sizeof *drawing->arrows, compare_arrows);
     AUTO_FREE bool *absorbed = gather_alike(drawing);
-    size_t shapes = 0, strokes = 0;
+    size_t shapes = 0, arrows = 0;
     EACH (shape, drawing->shapes)
         if (!absorbed[shape.node])
             drawing->shapes[shapes++] = shape;
-    EACH (stroke, drawing->strokes)
-        if (!absorbed[stroke.from] && !absorbed[stroke.to])
-            drawing->strokes[strokes++] = stroke;
+    EACH (arrow, drawing->arrows)
+        if (!absorbed[arrow.from] && !absorbed[arrow.to])
+            drawing->arrows[arrows++] = arrow;
     arrsetlen(drawing->shapes, shapes);
-    arrsetlen(drawing->strokes, strokes);
+    arrsetlen(drawing->arrows, arrows);
 }
 
 static void add_shape(struct drawing *drawing, enum shape_kind kind, int node)
@@ -129,7 +129,7 @@ static void add_shape(struct drawing *drawing, enum shape_kind kind, int node)
 static void add_edge(struct drawing *drawing, enum link_kind kind, int from, int to)
 {
     const int *node_of = drawing->plan->node_of_entry;
-    arrput(drawing->strokes, ((struct stroke){.kind = kind, .from = node_of[from], .to = node_of[to]}));
+    arrput(drawing->arrows, ((struct arrow){.kind = kind, .from = node_of[from], .to = node_of[to]}));
 }
 
 static bool is_cluster(const struct plan_node *node)
@@ -159,8 +159,8 @@ struct drawing drawing_of_graph(const struct plan *plan, bool complete)
         EACH_REFERENCE (sharer, plan->spec->entries[i].shares_state_with)
             add_edge(&drawing, LINK_SHARES_STATE, i, sharer->target);
 
-    if (!complete && arrlen(drawing.strokes) > CROWDED) {
-        drop_implied_strokes(&drawing);
+    if (!complete && arrlen(drawing.arrows) > CROWDED) {
+        drop_implied_arrows(&drawing);
         merge_boxes(&drawing);
     }
     return drawing;
@@ -176,10 +176,10 @@ struct drawing drawing_of_tree(const struct plan *plan, bool complete)
             node + 1 < plan->nodes[node].end && plan->nodes[node + 1].end < plan->nodes[node].end;
         EACH_CHILD_NODE (child, plan, node) {
             place += has_siblings && plan->nodes[node].strategy == REST_FOR_ONE;
-            arrput(drawing.strokes, ((struct stroke){LINK_CONTAINS, node, child, place}));
+            arrput(drawing.arrows, ((struct arrow){LINK_CONTAINS, node, child, place}));
         }
     }
-    if (!complete && arrlen(drawing.strokes) > CROWDED)
+    if (!complete && arrlen(drawing.arrows) > CROWDED)
         merge_boxes(&drawing);
     return drawing;
 }
@@ -188,5 +188,5 @@ void drawing_release(struct drawing *drawing)
 {
     arrfree(drawing->shapes);
     arrfree(drawing->next_in_box);
-    arrfree(drawing->strokes);
+    arrfree(drawing->arrows);
 }

@@ -1,4 +1,4 @@
-/* A picture of a plan, whatever language it is written in. Its only words from the file are names. */
+/* A diagram of a plan, independent of the output format. It holds no text from the file but names. */
 #pragma once
 
 #include <stdio.h>
@@ -14,7 +14,7 @@ struct shape {
     int node;
 };
 
-struct stroke {
+struct arrow {
     enum link_kind kind; /* LINK_CONTAINS leads from a supervisor to a child */
     int from, to;        /* nodes */
     int place;           /* of a child whose place matters, from 1; otherwise 0 */
@@ -26,7 +26,7 @@ struct drawing {
     bool is_tree;
     struct shape *shapes;
     int *next_in_box; /* by node, or UNSET */
-    struct stroke *strokes;
+    struct arrow *arrows;
     size_t implied; /* the number of edges left out because others imply them */
 };
 

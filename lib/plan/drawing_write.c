@@ -7,7 +7,7 @@
 
 static const struct {
     const char *dot, *mermaid;
-} stroke_styles[LINK_COUNT] = {
+} arrow_styles[LINK_COUNT] = {
     [LINK_DEPENDS_ON] = {"", "-->"},
     [LINK_AFTER] = {"style=dashed, label=\"after\"", "-.->|after|"},
     [LINK_LISTED_ORDER] = {"style=dotted, label=\"listed after\"", "-.->|listed after|"},
@@ -73,14 +73,14 @@ static void write_dot_shape(const struct drawing *drawing, struct shape shape, F
     }
 }
 
-static void write_dot_stroke(const struct drawing *drawing, struct stroke stroke, FILE *out)
+static void write_dot_arrow(const struct drawing *drawing, struct arrow arrow, FILE *out)
 {
-    const struct plan_node *from = &drawing->plan->nodes[stroke.from], *to = &drawing->plan->nodes[stroke.to];
+    const struct plan_node *from = &drawing->plan->nodes[arrow.from], *to = &drawing->plan->nodes[arrow.to];
     fprintf(out, "  \"%s\" -> \"%s\"", from->name, to->name);
-    if (*stroke_styles[stroke.kind].dot)
-        fprintf(out, " [%s]", stroke_styles[stroke.kind].dot);
-    if (stroke.place)
-        fprintf(out, " [label=%d]", stroke.place);
+    if (*arrow_styles[arrow.kind].dot)
+        fprintf(out, " [%s]", arrow_styles[arrow.kind].dot);
+    if (arrow.place)
+        fprintf(out, " [label=%d]", arrow.place);
     if (!drawing->is_tree && from->kind == NODE_GROUP)
         fprintf(out, " [ltail=\"cluster_%s\"]", from->name);
     if (!drawing->is_tree && to->kind == NODE_GROUP)
@@ -105,8 +105,8 @@ void drawing_write_dot(const struct drawing *drawing, FILE *out)
         fputs("  rankdir=TB; ordering=out; ranksep=0.25;\n", out);
     EACH (shape, drawing->shapes)
         write_dot_shape(drawing, shape, out);
-    EACH (stroke, drawing->strokes)
-        write_dot_stroke(drawing, stroke, out);
+    EACH (arrow, drawing->arrows)
+        write_dot_arrow(drawing, arrow, out);
     if (drawing->implied)
         fprintf(out, "  label=\"" IMPLIED_CAPTION "\";\n", drawing->implied);
     fputs("}\n", out);
@@ -142,11 +142,11 @@ void drawing_write_mermaid(const struct drawing *drawing, FILE *out)
         write_label(drawing, shape.node, write_mermaid_name, "<br>", out);
         fputs(rounded ? "\")\n" : "\"]\n", out);
     }
-    EACH (stroke, drawing->strokes) {
-        fprintf(out, "  n%d %s", stroke.from, stroke_styles[stroke.kind].mermaid);
-        if (stroke.place)
-            fprintf(out, "|%d|", stroke.place);
-        fprintf(out, " n%d\n", stroke.to);
+    EACH (arrow, drawing->arrows) {
+        fprintf(out, "  n%d %s", arrow.from, arrow_styles[arrow.kind].mermaid);
+        if (arrow.place)
+            fprintf(out, "|%d|", arrow.place);
+        fprintf(out, " n%d\n", arrow.to);
     }
 }
 
@@ -175,8 +175,8 @@ void drawing_write_json(const struct drawing *drawing, FILE *out)
             arrput(clusters, shape.node);
     }
     fputs("],\"edges\":[", out);
-    EACH (stroke, drawing->strokes)
-        fprintf(out, "%s{\"from\":\"%s\",\"to\":\"%s\",\"kind\":\"%s\"}", stroke_index ? "," : "",
-                nodes[stroke.from].name, nodes[stroke.to].name, link_names[stroke.kind]);
+    EACH (arrow, drawing->arrows)
+        fprintf(out, "%s{\"from\":\"%s\",\"to\":\"%s\",\"kind\":\"%s\"}", arrow_index ? "," : "",
+                nodes[arrow.from].name, nodes[arrow.to].name, link_names[arrow.kind]);
     fputs("]}\n", out);
 }

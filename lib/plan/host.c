@@ -27,16 +27,16 @@ static bool has_job(const struct spec *spec, struct references edges)
     return false;
 }
 
-static void report(struct inspection *inspection, const char *what, const char *name, const char *fault,
+static void report(struct inspection *inspection, const char *what, const char *name, const char *problem,
                    bool could_be_made)
 {
     const struct entry *entry = inspection->entry;
     if (could_be_made &&
         (has_job(inspection->spec, entry->depends_on) || has_job(inspection->spec, entry->after))) {
         diag_warning(inspection->diag, entry->at, "'%s': %s '%s' %s, unless a job before it makes it",
-                     entry->name, what, name, fault);
+                     entry->name, what, name, problem);
     } else {
-        diag_error(inspection->diag, entry->at, "'%s': %s '%s' %s", entry->name, what, name, fault);
+        diag_error(inspection->diag, entry->at, "'%s': %s '%s' %s", entry->name, what, name, problem);
         inspection->failed = true;
     }
 }

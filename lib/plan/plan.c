@@ -10,8 +10,9 @@
 /* The root and a domain are two levels of supervisors, and each split adds two: 16 in all. */
 enum { MAX_SPLITS = 7 };
 
-/* A node before it has its place. It comes after its parent, and after the siblings listed before it. */
-struct draft {
+/* A node before it is put in depth-first order. In builder.unplaced it comes after its parent, and after the
+ * siblings listed before it. */
+struct unplaced_node {
     const char *name;
     enum node_kind kind;
     int entry; /* or UNSET; of a shared group, the first member */
@@ -23,13 +24,13 @@ struct draft {
 struct builder {
     struct plan *plan;
     const struct vertices *vertices;
-    struct draft *drafts;
+    struct unplaced_node *unplaced;
 };
 
-static int add_draft(struct builder *builder, int parent, enum node_kind kind, const char *name, int entry)
+static int add_node(struct builder *builder, int parent, enum node_kind kind, const char *name, int entry)
 {
-    arrput(builder->drafts, ((struct draft){name, kind, entry, parent, .branches = UNSET}));
-    return (int)arrlen(builder->drafts) - 1;
+    arrput(builder->unplaced, ((struct unplaced_node){name, kind, entry, parent, .branches = UNSET}));
+    return (int)arrlen(builder->unplaced) - 1;
 }
 
 static void add_entry(struct builder *builder, int parent, int index)
@@ -38,58 +39,59 @@ static void add_entry(struct builder *builder, int parent, int index)
     enum node_kind kind = NODE_GROUP;
     if (entry->service)
         kind = entry->service->replicas != UNSET || entry->service->is_template ? NODE_POOL : NODE_SERVICE;
-    add_draft(builder, parent, kind, entry->name, index);
+    add_node(builder, parent, kind, entry->name, index);
 }
 
 static const char *name_after(struct builder *builder, const char *prefix, int vertex)
 {
     const char *infix = vertex_is_shared(builder->vertices, vertex) ? "shared:" : "";
-    const char *head = builder->plan->spec->entries[builder->vertices->head[vertex]].name;
-    char *name = arena_alloc(&builder->plan->arena, strlen(prefix) + strlen(infix) + strlen(head) + 1);
-    stpcpy(stpcpy(stpcpy(name, prefix), infix), head);
+    const char *first_entry = builder->plan->spec->entries[builder->vertices->first_entry[vertex]].name;
+    char *name = arena_alloc(&builder->plan->arena, strlen(prefix) + strlen(infix) + strlen(first_entry) + 1);
+    stpcpy(stpcpy(stpcpy(name, prefix), infix), first_entry);
     return name;
 }
 
 static void add_vertex(struct builder *builder, int parent, int vertex)
 {
-    int head = builder->vertices->head[vertex];
+    int first_entry = builder->vertices->first_entry[vertex];
     if (vertex_is_shared(builder->vertices, vertex))
-        add_draft(builder, parent, NODE_SHARED, name_after(builder, "", vertex), head);
+        add_node(builder, parent, NODE_SHARED, name_after(builder, "", vertex), first_entry);
     else
-        add_entry(builder, parent, head);
+        add_entry(builder, parent, first_entry);
 }
 
-/* The supervisor of a vertex that is the first of one of several parts, into which `list` falls. */
+/* The supervisor `list` splits into independent parts, and `vertex` is the first of one. Returns the
+ * supervisor for that part. */
 static int add_branch(struct builder *builder, const struct ranking *ranking, int list, int vertex)
 {
-    if (builder->drafts[list].branches == UNSET) {
+    if (builder->unplaced[list].branches == UNSET) {
         const char *name = name_after(builder, "branches:", ranking->previous[vertex]);
-        int branches = add_draft(builder, list, NODE_BRANCHES, name, UNSET);
-        builder->drafts[list].branches = branches;
+        int branches = add_node(builder, list, NODE_BRANCHES, name, UNSET);
+        builder->unplaced[list].branches = branches;
     }
-    int branches = builder->drafts[list].branches;
+    int branches = builder->unplaced[list].branches;
     if (ranking->parts[vertex] == 0)
         return branches;
-    int chain = add_draft(builder, branches, NODE_CHAIN, name_after(builder, "chain:", vertex), UNSET);
-    builder->drafts[chain].splits = builder->drafts[list].splits + 1;
+    int chain = add_node(builder, branches, NODE_CHAIN, name_after(builder, "chain:", vertex), UNSET);
+    builder->unplaced[chain].splits = builder->unplaced[list].splits + 1;
     return chain;
 }
 
 static void add_domains(struct builder *builder, const struct ranking *ranking)
 {
-    int root = add_draft(builder, UNSET, NODE_ROOT, "root", UNSET);
-    AUTO_ARRAY int *draft_of_domain = ints_filled(arrlenu(ranking->order), UNSET);
+    int root = add_node(builder, UNSET, NODE_ROOT, "root", UNSET);
+    AUTO_ARRAY int *node_of_domain = ints_filled(arrlenu(ranking->order), UNSET);
     EACH (vertex, builder->vertices->of_entry)
-        if (draft_of_domain[ranking->domain[vertex]] == UNSET)
-            draft_of_domain[ranking->domain[vertex]] = add_draft(builder, root, NODE_DOMAIN, NULL, UNSET);
+        if (node_of_domain[ranking->domain[vertex]] == UNSET)
+            node_of_domain[ranking->domain[vertex]] = add_node(builder, root, NODE_DOMAIN, NULL, UNSET);
 
     AUTO_ARRAY int *supervisor = ints_filled(arrlenu(ranking->order), UNSET);
     EACH (vertex, ranking->order) {
         int previous = ranking->previous[vertex];
-        int list = previous == UNSET ? draft_of_domain[ranking->domain[vertex]] : supervisor[previous];
+        int list = previous == UNSET ? node_of_domain[ranking->domain[vertex]] : supervisor[previous];
         if (previous == UNSET)
-            builder->drafts[list].name = name_after(builder, "domain:", vertex);
-        else if (ranking->parts[previous] > 1 && builder->drafts[list].splits < MAX_SPLITS)
+            builder->unplaced[list].name = name_after(builder, "domain:", vertex);
+        else if (ranking->parts[previous] > 1 && builder->unplaced[list].splits < MAX_SPLITS)
             list = add_branch(builder, ranking, list, vertex);
         supervisor[vertex] = list;
         add_vertex(builder, list, vertex);
@@ -98,53 +100,53 @@ static void add_domains(struct builder *builder, const struct ranking *ranking)
 
 static void add_members(struct builder *builder)
 {
-    EACH (draft, builder->drafts) {
-        if (draft.kind == NODE_GROUP)
-            EACH_REFERENCE (child, builder->plan->spec->entries[draft.entry].group->children)
-                add_entry(builder, (int)draft_index, child->target);
-        if (draft.kind == NODE_SHARED)
-            for (int sharer = draft.entry; sharer != UNSET; sharer = builder->vertices->next_sharer[sharer])
-                add_entry(builder, (int)draft_index, sharer);
+    EACH (from, builder->unplaced) {
+        if (from.kind == NODE_GROUP)
+            EACH_REFERENCE (child, builder->plan->spec->entries[from.entry].group->children)
+                add_entry(builder, (int)from_index, child->target);
+        if (from.kind == NODE_SHARED)
+            for (int sharer = from.entry; sharer != UNSET; sharer = builder->vertices->next_sharer[sharer])
+                add_entry(builder, (int)from_index, sharer);
     }
 }
 
-static struct plan_node node_of_draft(const struct spec *spec, struct draft draft)
+static struct plan_node make_node(const struct spec *spec, struct unplaced_node from)
 {
-    struct plan_node node = {.name = draft.name, .kind = draft.kind, .strategy = ONE_FOR_ONE};
-    if (draft.kind == NODE_SHARED)
+    struct plan_node node = {.name = from.name, .kind = from.kind, .strategy = ONE_FOR_ONE};
+    if (from.kind == NODE_SHARED)
         node.strategy = ONE_FOR_ALL;
-    else if (draft.kind == NODE_DOMAIN || draft.kind == NODE_CHAIN)
+    else if (from.kind == NODE_DOMAIN || from.kind == NODE_CHAIN)
         node.strategy = REST_FOR_ONE;
-    else if (draft.entry != UNSET)
-        node.entry = &spec->entries[draft.entry];
-    if (draft.kind == NODE_GROUP)
+    else if (from.entry != UNSET)
+        node.entry = &spec->entries[from.entry];
+    if (from.kind == NODE_GROUP)
         node.strategy = node.entry->group->strategy;
     return node;
 }
 
-/* Puts the drafts in depth-first order. The sizes of the subtrees give each its place, without recursion. */
-static void place_drafts(struct plan *plan, const struct draft *drafts)
+/* Puts the nodes in depth-first order. The sizes of the subtrees give each its place, without recursion. */
+static void place_nodes(struct plan *plan, const struct unplaced_node *unplaced)
 {
-    plan->count = arrlenu(drafts);
+    plan->count = arrlenu(unplaced);
     plan->nodes = ARENA_NEW(&plan->arena, struct plan_node, plan->count);
     plan->node_of_entry = ARENA_NEW(&plan->arena, int, plan->spec->count);
 
     AUTO_ARRAY int *size = ints_filled(plan->count, 1);
     for (size_t i = plan->count - 1; i > 0; i--)
-        size[drafts[i].parent] += size[i];
+        size[unplaced[i].parent] += size[i];
 
     AUTO_ARRAY int *place = ints_filled(plan->count, 0);
-    EACH (draft, drafts) {
-        struct plan_node node = node_of_draft(plan->spec, draft);
-        node.parent = draft.parent == UNSET ? UNSET : place[draft.parent];
+    EACH (from, unplaced) {
+        struct plan_node node = make_node(plan->spec, from);
+        node.parent = from.parent == UNSET ? UNSET : place[from.parent];
         if (node.parent != UNSET) {
-            place[draft_index] = plan->nodes[node.parent].end;
-            plan->nodes[node.parent].end += size[draft_index];
+            place[from_index] = plan->nodes[node.parent].end;
+            plan->nodes[node.parent].end += size[from_index];
         }
-        node.end = place[draft_index] + 1; /* grows as its children are placed */
-        plan->nodes[place[draft_index]] = node;
+        node.end = place[from_index] + 1; /* grows as its children are placed */
+        plan->nodes[place[from_index]] = node;
         if (node.entry)
-            plan->node_of_entry[draft.entry] = place[draft_index];
+            plan->node_of_entry[from.entry] = place[from_index];
     }
 }
 
@@ -164,7 +166,7 @@ static struct digraph *needs_of(const struct spec *spec, const struct vertices *
                 arrput(arcs, ((struct arc){vertex, needed}));
         }
     }
-    return digraph_new((int)arrlen(vertices->head), arcs);
+    return digraph_new((int)arrlen(vertices->first_entry), arcs);
 }
 
 int plan_compile(const struct spec *spec, struct plan **out, struct diag *diag)
@@ -182,8 +184,8 @@ int plan_compile(const struct spec *spec, struct plan **out, struct diag *diag)
     builder.plan->spec = spec;
     add_domains(&builder, &ranking);
     add_members(&builder);
-    place_drafts(builder.plan, builder.drafts);
-    arrfree(builder.drafts);
+    place_nodes(builder.plan, builder.unplaced);
+    arrfree(builder.unplaced);
     *out = builder.plan;
     return 0;
 }

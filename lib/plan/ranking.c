@@ -37,7 +37,7 @@ static int *order_by_weight(struct digraph *needs, const int *sorted)
         arrput(order, vertex);
     if (count > 1)
         qsort_r(order, count, sizeof *order, heavier_first, weight);
-    /* Short of saturation, a dependency outweighs its dependents. */
+    /* Unless the weights saturate, a dependency is heavier than its dependents. */
     if (!saturated)
         return order;
     AUTO_ARRAY int *preferred = order;
@@ -55,7 +55,8 @@ static int find_first(int *towards_first, int vertex)
     return vertex;
 }
 
-/* Looking for the parts after each removal would be quadratic. Played backwards, parts only ever join. */
+/* Looking for the parts after each removal would be quadratic. In reverse order parts only merge, so
+ * union-find does it. */
 static void find_parts(struct ranking *ranking, struct digraph *needs)
 {
     size_t count = arrlenu(ranking->order);

@@ -1,4 +1,4 @@
-/* The second step from graph to tree: the order of the vertices, and where what remains falls apart. */
+/* The second step from graph to tree: the order of the vertices, and where the graph splits into parts. */
 #pragma once
 
 #include "plan/digraph.h"
@@ -7,8 +7,9 @@
 struct ranking {
     int *order;  /* heaviest first, and a dependency always before its dependents */
     int *domain; /* its weakly connected component */
-    /* Take the vertices away in order. A vertex is the first of its part once `previous` has gone, which is
-     * UNSET for the first of a domain, and its going leaves that part in so many `parts`. */
+    /* Remove the vertices in order. `previous` is the vertex whose removal makes this one the first of its
+     * connected part, or UNSET for the first of a domain. `parts` is the number of parts left when this one
+     * is removed from its own. */
     int *previous, *parts;
 };
 

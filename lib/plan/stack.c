@@ -6,7 +6,7 @@ int stack_load(struct inputs *inputs, struct stack *out, struct diag *diag)
 {
     *out = (struct stack){0};
     int error = spec_load(inputs, &out->spec, diag);
-    if (out->spec) { /* even with faults, so that cycles are reported along with them */
+    if (out->spec) { /* even with errors, so that cycles are reported along with them */
         int plan_error = plan_compile(out->spec, &out->plan, diag);
         error = error ? error : plan_error;
     }

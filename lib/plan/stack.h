@@ -1,4 +1,4 @@
-/* A stack file taken through both stages. */
+/* A stack file, loaded and compiled: its spec and its plan. */
 #pragma once
 
 #include "plan/plan.h"
@@ -8,6 +8,6 @@ struct stack {
     struct plan *plan;
 };
 
-/* On failure, returns a negative errno, with every fault in `diag`, and leaves `out` empty. */
+/* On failure, returns a negative errno, with every error in `diag`, and leaves `out` empty. */
 int stack_load(struct inputs *inputs, struct stack *out, struct diag *diag);
 void stack_release(struct stack *stack);

@@ -2,7 +2,7 @@
 
 #include "base/containers.h"
 
-/* Threads each shared group through `next_sharer`, in file order. */
+/* Links the members of each shared group by `next_sharer`, in file order. */
 static void link_sharers(const struct spec *spec, int *next_sharer)
 {
     AUTO_ARRAY struct arc *arcs = NULL;
@@ -22,11 +22,11 @@ static void link_sharers(const struct spec *spec, int *next_sharer)
     }
 }
 
-static void add_vertex(struct vertices *vertices, const struct spec *spec, int head, int **pending)
+static void add_vertex(struct vertices *vertices, const struct spec *spec, int first_entry, int **pending)
 {
-    int vertex = (int)arrlen(vertices->head);
-    arrput(vertices->head, head);
-    for (int sharer = head; sharer != UNSET; sharer = vertices->next_sharer[sharer])
+    int vertex = (int)arrlen(vertices->first_entry);
+    arrput(vertices->first_entry, first_entry);
+    for (int sharer = first_entry; sharer != UNSET; sharer = vertices->next_sharer[sharer])
         arrput(*pending, sharer);
     while (arrlen(*pending)) {
         int member = arrpop(*pending);
@@ -54,6 +54,6 @@ struct vertices vertices_merge(const struct spec *spec)
 void vertices_release(struct vertices *vertices)
 {
     arrfree(vertices->of_entry);
-    arrfree(vertices->head);
+    arrfree(vertices->first_entry);
     arrfree(vertices->next_sharer);
 }

@@ -7,7 +7,7 @@
 /* Vertices are numbered in file order. All three are growing arrays. */
 struct vertices {
     int *of_entry;
-    int *head;        /* of each vertex: its service, its outermost group, or the first who shares state */
+    int *first_entry; /* of each vertex: its service, its outermost group, or the first who shares state */
     int *next_sharer; /* by entry: the next member of its shared group, or UNSET */
 };
 
@@ -16,5 +16,5 @@ void vertices_release(struct vertices *vertices);
 
 static inline bool vertex_is_shared(const struct vertices *vertices, int vertex)
 {
-    return vertices->next_sharer[vertices->head[vertex]] != UNSET;
+    return vertices->next_sharer[vertices->first_entry[vertex]] != UNSET;
 }

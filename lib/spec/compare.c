@@ -179,10 +179,10 @@ static void compare_services(struct comparison *comparison, const struct entry *
                              const struct service *old, const struct entry *new_entry,
                              const struct service *new)
 {
-    struct service_draft old_draft, new_draft;
-    service_to_draft(old_entry, old, &old_draft);
-    service_to_draft(new_entry, new, &new_draft);
-    compare_keys(comparison, &old_draft, &new_draft);
+    struct service_fields old_fields, new_fields;
+    service_to_fields(old_entry, old, &old_fields);
+    service_to_fields(new_entry, new, &new_fields);
+    compare_keys(comparison, &old_fields, &new_fields);
     compare_layer(comparison, old, old->env, new, new->env);
     compare_layer(comparison, old, dotenv_of(comparison->old_spec, old), new,
                   dotenv_of(comparison->new_spec, new));
@@ -222,8 +222,8 @@ struct spec_change spec_compare(const struct spec *old_spec, const struct entry 
         compare_services(&comparison, old_entry, old_entry->service, new_entry, new_entry->service);
         compare_other_instances(&comparison, old_entry, new_entry);
     } else if (old_entry->group && new_entry->group) {
-        compare_keys(&comparison, &(struct group_draft){*old_entry, *old_entry->group},
-                     &(struct group_draft){*new_entry, *new_entry->group});
+        compare_keys(&comparison, &(struct group_fields){*old_entry, *old_entry->group},
+                     &(struct group_fields){*new_entry, *new_entry->group});
     } else {
         comparison.change.needs_restart = true;
         arrput(comparison.change.keys, "command");

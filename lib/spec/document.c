@@ -41,19 +41,19 @@ struct parser {
     struct pair_set pairs;
     size_t *ranks; /* for each of `pairs`: of two with one key, the higher wins */
     size_t nodes, bytes;
-    bool is_foreign, has_faults;
+    bool is_foreign, has_errors;
 };
 
 /* The one text of every `<<` without quotes, which tells it from an ordinary key. */
 static const char merge_key[] = "<<";
 
-PRINTF(3) static bool fault(struct parser *parser, struct position at, const char *format, ...)
+PRINTF(3) static bool parse_error(struct parser *parser, struct position at, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     diag_vreport(parser->diag, SEVERITY_ERROR, at, format, arguments);
     va_end(arguments);
-    parser->has_faults = true;
+    parser->has_errors = true;
     return false;
 }
 
@@ -62,13 +62,15 @@ static bool count_toward_limits(struct parser *parser, struct position at, struc
     parser->nodes += extent.nodes;
     parser->bytes += extent.bytes;
     if (arrlen(parser->open) + extent.depth > DOCUMENT_MAX_DEPTH)
-        return fault(parser, at, "nesting is deeper than the limit of %d levels", DOCUMENT_MAX_DEPTH);
+        return parse_error(parser, at, "nesting is deeper than the limit of %d levels", DOCUMENT_MAX_DEPTH);
     if (parser->nodes > DOCUMENT_MAX_NODES)
-        return fault(parser, at, "the file is past the limit of %d million nodes, with its aliases expanded",
-                     DOCUMENT_MAX_NODES / 1000000);
+        return parse_error(parser, at,
+                           "the file is past the limit of %d million nodes, with its aliases expanded",
+                           DOCUMENT_MAX_NODES / 1000000);
     if (parser->bytes > DOCUMENT_MAX_TEXT)
-        return fault(parser, at, "the file is past the limit of %d MiB of text, with its aliases expanded",
-                     DOCUMENT_MAX_TEXT >> 20);
+        return parse_error(parser, at,
+                           "the file is past the limit of %d MiB of text, with its aliases expanded",
+                           DOCUMENT_MAX_TEXT >> 20);
     return true;
 }
 
@@ -96,7 +98,7 @@ static enum value_tag read_tag(struct parser *parser, struct position at, const 
     if (tag && parser->is_foreign && strcmp(tag, "!override") == 0)
         return TAG_OVERRIDE;
     if (tag && (strncmp(tag, STANDARD_TAG, strlen(STANDARD_TAG)) != 0 || !strcmp(tag, STANDARD_TAG "binary")))
-        fault(parser, at, "the tag '%.100s' is not supported; quote a value that starts with '!'", tag);
+        parse_error(parser, at, "the tag '%.100s' is not supported; quote a value that starts with '!'", tag);
     return TAG_NONE;
 }
 
@@ -105,7 +107,7 @@ static bool is_null(const char *text, size_t length)
     return length == 0 || (length == 1 && *text == '~') || (length == 4 && strcasecmp(text, "null") == 0);
 }
 
-/* Whether `<<`, `~` and `null` have their meaning. Tools that rewrite YAML spell that out, as `!!merge <<`.
+/* Whether `<<`, `~` and `null` have their meaning. Tools that rewrite YAML tag them, as `!!merge <<`.
  */
 static bool is_plain_scalar(const yaml_event_t *event, enum value_tag own_tag)
 {
@@ -120,7 +122,7 @@ static bool add_scalar(struct parser *parser, struct position at, const yaml_eve
     const char *text = (const char *)event->data.scalar.value;
     size_t length = strlen(text);
     if (length != event->data.scalar.length)
-        fault(parser, at, "a value cannot contain a NUL character");
+        parse_error(parser, at, "a value cannot contain a NUL character");
     enum value_tag tag = read_tag(parser, at, event->data.scalar.tag);
 
     bool is_plain = is_plain_scalar(event, tag);
@@ -149,8 +151,8 @@ static bool add_alias(struct parser *parser, struct position at, const char *nam
     }
     EACH (open, parser->open)
         if (open.anchor && strcmp(open.anchor, name) == 0)
-            return fault(parser, at, "the alias '*%.100s' is inside its own anchor", name);
-    return fault(parser, at, "no anchor '&%.100s' comes before this alias in the same file", name);
+            return parse_error(parser, at, "the alias '*%.100s' is inside its own anchor", name);
+    return parse_error(parser, at, "no anchor '&%.100s' comes before this alias in the same file", name);
 }
 
 static bool open_collection(struct parser *parser, struct position at, enum value_kind kind,
@@ -178,8 +180,8 @@ static void add_pair(struct parser *parser, const struct pair *pair, size_t rank
         parser->pairs.pairs[other] = *pair;
         parser->ranks[other] = rank;
     } else if (rank == OWN_RANK) {
-        fault(parser, pair->key.at, "duplicate key '%.100s'; the first is on line %u", pair->key.text,
-              parser->pairs.pairs[other].key.at.line);
+        parse_error(parser, pair->key.at, "duplicate key '%.100s'; the first is on line %u", pair->key.text,
+                    parser->pairs.pairs[other].key.at.line);
     }
 }
 
@@ -189,7 +191,7 @@ static void merge(struct parser *parser, const struct pair *pair, size_t rank)
     for (size_t i = 0; i < value_item_count(&pair->value); i++) {
         const struct value *map = value_item(&pair->value, i);
         if (map->kind != VALUE_MAP)
-            fault(parser, pair->key.at, "'<<' takes a map or a list of maps, as in '<<: *name'");
+            parse_error(parser, pair->key.at, "'<<' takes a map or a list of maps, as in '<<: *name'");
         for (size_t j = 0; map->kind == VALUE_MAP && j < map->count; j++)
             add_pair(parser, &map->pairs[j], rank);
     }
@@ -200,7 +202,8 @@ static void build_map(struct parser *parser, size_t first_child, struct value *m
     for (size_t i = first_child; i + 1 < arrlenu(parser->children); i += 2) {
         struct pair pair = {parser->children[i], parser->children[i + 1]};
         if (!value_is_scalar(&pair.key))
-            fault(parser, pair.key.at, "a key must be plain text; quote a value that starts with '{' or '['");
+            parse_error(parser, pair.key.at,
+                        "a key must be plain text; quote a value that starts with '{' or '['");
         else if (pair.key.text == merge_key)
             merge(parser, &pair, i);
         else
@@ -227,21 +230,21 @@ static void close_collection(struct parser *parser)
                               open.depth_inside + 1});
 }
 
-/* An empty document, as a stray `---` makes, counts for nothing. */
+/* An empty document, as a stray `---` makes, is ignored. */
 static bool end_document(struct parser *parser)
 {
     struct value root = arrlast(parser->children);
     if (root.kind == VALUE_NULL)
         arrsetlen(parser->children, arrlenu(parser->children) - 1);
     else if (arrlen(parser->children) > 1)
-        return fault(parser, root.at,
-                     "a second YAML document starts here; to overlay files, give -f for each");
+        return parse_error(parser, root.at,
+                           "a second YAML document starts here; to overlay files, give -f for each");
     else if (root.kind != VALUE_MAP)
-        return fault(parser, root.at, "the file must be a map, with the key 'services'");
+        return parse_error(parser, root.at, "the file must be a map, with the key 'services'");
     return true;
 }
 
-/* Whether there is any point in going on. */
+/* Returns false if parsing must stop. */
 static bool take_event(struct parser *parser, const yaml_event_t *event)
 {
     struct position at = syntax_position(parser->file, event->start_mark);
@@ -271,7 +274,7 @@ static bool parse(struct parser *parser, const struct text *contents)
 {
     AUTO(yaml_parser_delete) yaml_parser_t yaml;
     if (!yaml_parser_initialize(&yaml))
-        return fault(parser, (struct position){.file = parser->file}, "out of memory");
+        return parse_error(parser, (struct position){.file = parser->file}, "out of memory");
     yaml_parser_set_input_string(&yaml, (const yaml_char_t *)text_string(contents), contents->length);
 
     bool going = true;
@@ -292,10 +295,10 @@ static bool read_file(struct parser *parser, struct inputs *inputs, struct value
     struct text contents;
     int error = inputs_read(inputs, parser->file, DOCUMENT_MAX_BYTES, &contents);
     if (error == -EFBIG)
-        return fault(parser, whole_file, "the file is larger than the limit of %d MiB",
-                     DOCUMENT_MAX_BYTES >> 20);
+        return parse_error(parser, whole_file, "the file is larger than the limit of %d MiB",
+                           DOCUMENT_MAX_BYTES >> 20);
     if (error)
-        return fault(parser, whole_file, "cannot read the file: %s", inputs_explain(error));
+        return parse_error(parser, whole_file, "cannot read the file: %s", inputs_strerror(error));
     if (!parse(parser, &contents))
         return false;
     *root = arrlen(parser->children) ? parser->children[0]
@@ -316,7 +319,7 @@ static int load(struct inputs *inputs, const char *const *files, bool is_foreign
                 const struct value **out, struct diag *diag)
 {
     struct value *root = ARENA_NEW(arena, struct value, 1);
-    bool is_whole = true, has_faults = false;
+    bool is_whole = true, has_errors = false;
     for (; *files; files++) {
         AUTO(parser_release)
         struct parser parser = {.file = *files, .arena = arena, .diag = diag, .is_foreign = is_foreign};
@@ -325,10 +328,10 @@ static int load(struct inputs *inputs, const char *const *files, bool is_foreign
             *root = value_overlay(root, &layer, arena);
         else
             is_whole = false;
-        has_faults |= parser.has_faults;
+        has_errors |= parser.has_errors;
     }
     *out = is_whole ? root : NULL;
-    return is_whole && !has_faults ? 0 : -EINVAL;
+    return is_whole && !has_errors ? 0 : -EINVAL;
 }
 
 int document_load_files(struct inputs *inputs, const char *const *files, struct arena *arena,

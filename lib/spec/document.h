@@ -12,7 +12,7 @@ enum {
     DOCUMENT_MAX_TEXT = 256 << 20,
 };
 
-/* Builds the tree in the arena; its root is a map. After a fault that it can read past, such as a duplicate
+/* Builds the tree in the arena; its root is a map. After an error that it can read past, such as a duplicate
  * key, it returns -EINVAL and a tree all the same; otherwise `*out` is NULL on failure. */
 int document_load(struct inputs *inputs, struct arena *arena, const struct value **out, struct diag *diag);
 

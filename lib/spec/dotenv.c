@@ -1,4 +1,4 @@
-/* A faulty line is neither quoted nor repeated in a message: it may well be part of a secret. */
+/* An invalid line is neither quoted nor repeated in a message: it may well be part of a secret. */
 #include "spec/dotenv.h"
 
 #include <ctype.h>
@@ -74,14 +74,14 @@ static bool scan_quoted_value(struct scanner *scanner)
 }
 
 /* NULL, with K=V in `variable`; or what is wrong, and where. */
-static const char *scan_variable(struct scanner *scanner, struct position *fault_at)
+static const char *scan_variable(struct scanner *scanner, struct position *problem_at)
 {
     if (strncmp(scanner->at, "export", 6) == 0 && isblank((unsigned char)scanner->at[6]) &&
         variable_name_length(scanner->at + 6 + strspn(scanner->at + 6, BLANKS))) {
         scanner->at += 6;
         skip_blanks(scanner);
     }
-    *fault_at = here(scanner);
+    *problem_at = here(scanner);
     const char *name = scanner->at;
     while (isalnum((unsigned char)*scanner->at) || (*scanner->at && strchr("_.-", *scanner->at)))
         scanner->at++;
@@ -97,11 +97,11 @@ static const char *scan_variable(struct scanner *scanner, struct position *fault
         scan_bare_value(scanner);
         return NULL;
     }
-    *fault_at = here(scanner);
+    *problem_at = here(scanner);
     if (!scan_quoted_value(scanner))
         return "this quote is never closed";
     skip_blanks(scanner);
-    *fault_at = here(scanner);
+    *problem_at = here(scanner);
     return at_line_end(scanner) || *scanner->at == '#' ? NULL : "only a comment may follow the closing quote";
 }
 
@@ -124,10 +124,10 @@ int dotenv_parse(const char *file, const struct text *contents, struct arena *ar
         skip_blanks(&scanner);
         if (at_line_end(&scanner) || *scanner.at == '#')
             continue;
-        struct position fault_at;
-        const char *fault = scan_variable(&scanner, &fault_at);
-        if (fault) {
-            diag_error(diag, fault_at, "%s", fault);
+        struct position problem_at;
+        const char *problem = scan_variable(&scanner, &problem_at);
+        if (problem) {
+            diag_error(diag, problem_at, "%s", problem);
             error = -EINVAL;
         } else {
             arrput(variables, arena_strdup(arena, scanner.variable.bytes));

@@ -12,7 +12,7 @@
 static bool read_pair(struct reader *reader, const struct pair *pair, struct text *out)
 {
     if (!*pair->key.text || strchr(pair->key.text, '='))
-        return reader_fault(reader, pair->key.at,
+        return reader_error(reader, pair->key.at,
                             "'%.100s' cannot name a variable; in a map, write NAME: VALUE", pair->key.text);
     const char *text =
         read_text(reader, &(struct key){.name = pair->key.text, .type = KEY_TEXT}, &pair->value);
@@ -24,7 +24,7 @@ static bool read_pair(struct reader *reader, const struct pair *pair, struct tex
 static bool read_item(struct reader *reader, const struct value *item, struct text *out)
 {
     if (item->kind == VALUE_MAP)
-        return reader_fault(reader, item->at, "in a list, a variable is written NAME=VALUE, not NAME: VALUE");
+        return reader_error(reader, item->at, "in a list, a variable is written NAME=VALUE, not NAME: VALUE");
     const struct key *key = &service_table.keys[SERVICE_ENV];
     const char *text = read_text(reader, key, item);
     if (text && (*text == '=' || !strchr(text, '=')))
@@ -69,16 +69,16 @@ static int parse_file(struct reader *reader, const char *path, struct strings *o
     struct text contents;
     int error = inputs_read(reader->inputs, path, DOCUMENT_MAX_BYTES, &contents);
     if (!error && dotenv_parse(path, &contents, &reader->spec->origin->arena, out, reader->diag) < 0)
-        reader->faults++;
+        reader->error_count++;
     return error;
 }
 
 static void report_unreadable(struct reader *reader, struct position at, const char *path, int error)
 {
     if (error == -EFBIG)
-        reader_fault(reader, at, "%s is larger than the limit of %d MiB", path, DOCUMENT_MAX_BYTES >> 20);
+        reader_error(reader, at, "%s is larger than the limit of %d MiB", path, DOCUMENT_MAX_BYTES >> 20);
     else
-        reader_fault(reader, at, "cannot read %.1000s: %s", path, inputs_explain(error));
+        reader_error(reader, at, "cannot read %.1000s: %s", path, inputs_strerror(error));
 }
 
 void read_env_file(struct reader *reader, const char *path, struct position at)
@@ -86,7 +86,7 @@ void read_env_file(struct reader *reader, const char *path, struct position at)
     struct origin *origin = reader->spec->origin;
     if (shgeti(origin->env_files, path) < 0) {
         if (!reader->inputs) {
-            reader_fault(reader, at, "%s was not read when the stack was loaded; raise 'replicas' and reload",
+            reader_error(reader, at, "%s was not read when the stack was loaded; raise 'replicas' and reload",
                          path);
             return;
         }

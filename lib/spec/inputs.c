@@ -14,7 +14,7 @@
 #define MAGIC "coppice-record "
 enum { VERSION = 1 };
 
-struct reading {
+struct recorded_file {
     char *key; /* the path */
     int error;
     struct text contents;
@@ -23,7 +23,7 @@ struct reading {
 struct inputs {
     const char **files, **environment; /* growing arrays that end with NULL */
     const char *folder, *real_path;
-    struct reading *readings; /* a string map */
+    struct recorded_file *recorded_files; /* a string map */
     bool is_restored, shuns_pipes;
     struct arena arena;
 };
@@ -48,9 +48,9 @@ void inputs_free(struct inputs *inputs)
 {
     if (!inputs)
         return;
-    for (ptrdiff_t i = 0; i < shlen(inputs->readings); i++)
-        text_release(&inputs->readings[i].contents);
-    shfree(inputs->readings);
+    for (ptrdiff_t i = 0; i < shlen(inputs->recorded_files); i++)
+        text_release(&inputs->recorded_files[i].contents);
+    shfree(inputs->recorded_files);
     arrfree(inputs->files);
     arrfree(inputs->environment);
     arena_release(&inputs->arena);
@@ -75,19 +75,20 @@ const char *inputs_real_path(const struct inputs *inputs)
     return inputs->real_path;
 }
 
-static struct reading *reading_of(struct inputs *inputs, const char *path)
+static struct recorded_file *record_file(struct inputs *inputs, const char *path)
 {
-    if (shgeti(inputs->readings, path) < 0)
-        shputs(inputs->readings, ((struct reading){arena_strdup(&inputs->arena, path), -ENOENT, {0}}));
-    return shgetp(inputs->readings, path);
+    if (shgeti(inputs->recorded_files, path) < 0)
+        shputs(inputs->recorded_files,
+               ((struct recorded_file){arena_strdup(&inputs->arena, path), -ENOENT, {0}}));
+    return shgetp(inputs->recorded_files, path);
 }
 
 void inputs_supply(struct inputs *inputs, const char *path, const struct text *contents)
 {
-    struct reading *reading = reading_of(inputs, path);
-    reading->error = 0;
-    text_release(&reading->contents);
-    text_add(&reading->contents, text_string(contents), contents->length);
+    struct recorded_file *recorded_file = record_file(inputs, path);
+    recorded_file->error = 0;
+    text_release(&recorded_file->contents);
+    text_add(&recorded_file->contents, text_string(contents), contents->length);
 }
 
 void inputs_seal(struct inputs *inputs)
@@ -100,25 +101,26 @@ void inputs_shun_pipes(struct inputs *inputs)
     inputs->shuns_pipes = true;
 }
 
-const char *inputs_explain(int error)
+const char *inputs_strerror(int error)
 {
     return error == -ESPIPE ? "it is a pipe, which a running supervisor cannot wait for" : strerror(-error);
 }
 
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out)
 {
-    bool is_known = inputs->is_restored || shgeti(inputs->readings, path) >= 0;
-    struct reading *reading = reading_of(inputs, path);
+    bool is_known = inputs->is_restored || shgeti(inputs->recorded_files, path) >= 0;
+    struct recorded_file *recorded_file = record_file(inputs, path);
     if (!is_known) {
         AUTO_FREE char *absolute = *path == '/' ? xstrdup(path) : xasprintf("%s/%s", inputs->folder, path);
         struct stat about;
         bool is_shunned = inputs->shuns_pipes && stat(absolute, &about) == 0 && S_ISFIFO(about.st_mode);
-        reading->error = is_shunned ? -ESPIPE : file_read(AT_FDCWD, absolute, limit, &reading->contents);
+        recorded_file->error =
+            is_shunned ? -ESPIPE : file_read(AT_FDCWD, absolute, limit, &recorded_file->contents);
     }
-    if (reading->error)
-        text_release(&reading->contents);
-    *out = reading->contents;
-    return out->length > limit ? -EFBIG : reading->error;
+    if (recorded_file->error)
+        text_release(&recorded_file->contents);
+    *out = recorded_file->contents;
+    return out->length > limit ? -EFBIG : recorded_file->error;
 }
 
 static void save_field(struct text *out, const char *tag, const char *bytes, size_t length)
@@ -142,11 +144,11 @@ void inputs_save(const struct inputs *inputs, struct text *out)
         save_string(out, "file", *file);
     for (const char **variable = inputs->environment; *variable; variable++)
         save_string(out, "env", *variable);
-    for (ptrdiff_t i = 0; i < shlen(inputs->readings); i++) {
-        const struct reading *reading = &inputs->readings[i];
-        save_string(out, reading->error ? "missing" : "path", reading->key);
-        if (!reading->error)
-            save_field(out, "contents", reading->contents.bytes, reading->contents.length);
+    for (ptrdiff_t i = 0; i < shlen(inputs->recorded_files); i++) {
+        const struct recorded_file *recorded_file = &inputs->recorded_files[i];
+        save_string(out, recorded_file->error ? "missing" : "path", recorded_file->key);
+        if (!recorded_file->error)
+            save_field(out, "contents", recorded_file->contents.bytes, recorded_file->contents.length);
     }
     save_string(out, "end", "");
 }
@@ -191,12 +193,12 @@ static bool restore_fields(struct inputs *inputs, const char *cursor, const char
         } else if (has_tag(field, "env")) {
             arrput(inputs->environment, string);
         } else if (has_tag(field, "missing")) {
-            reading_of(inputs, string);
+            record_file(inputs, string);
         } else if (has_tag(field, "path") && next_field(&cursor, end, &contents) &&
                    has_tag(contents, "contents")) {
-            struct reading *reading = reading_of(inputs, string);
-            reading->error = 0;
-            text_add(&reading->contents, contents.bytes, contents.length);
+            struct recorded_file *recorded_file = record_file(inputs, string);
+            recorded_file->error = 0;
+            text_add(&recorded_file->contents, contents.bytes, contents.length);
         } else {
             break;
         }

@@ -18,7 +18,7 @@ void inputs_free(struct inputs *inputs);
 void inputs_supply(struct inputs *inputs, const char *path, const struct text *contents);
 /* From now on, a file that has been neither read nor supplied does not exist. */
 void inputs_seal(struct inputs *inputs);
-/* From now on, a pipe cannot be read: its writer may never come. */
+/* From now on, a pipe cannot be read: that could block for ever. */
 void inputs_shun_pipes(struct inputs *inputs);
 
 /* The record, with a format version; see specs/record.md. */
@@ -35,4 +35,4 @@ const char *inputs_real_path(const struct inputs *inputs);
 /* Makes `out` a view of the contents, which last as long as the inputs and are followed by a NUL. Returns 0
  * or a negative errno: -EFBIG past `limit`, -ENOENT for a path that a record does not have. */
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out);
-const char *inputs_explain(int error);
+const char *inputs_strerror(int error);

@@ -26,18 +26,19 @@ static const int64_t shutdown_values[] = {BRUTAL_KILL, FOREVER};
 static const char *const none[] = {"none"}, *const unlimited[] = {"unlimited"};
 static const int64_t largest[] = {INT64_MAX}, yes[] = {true};
 
-/* The tables are laid out by hand: a key's first line says how it is read. */
+/* The tables are laid out by hand: a key's first line says how it is read, and `on_change` what a
+ * reload does about it. */
 /* clang-format off */
-#define KEY(key_name, key_type, draft, member) \
-    .name = (key_name), .type = KEY_##key_type, .offset = offsetof(struct draft, member), \
-    .size = sizeof((struct draft *)0)->member
+#define KEY(key_name, key_type, fields, member) \
+    .name = (key_name), .type = KEY_##key_type, .offset = offsetof(struct fields, member), \
+    .size = sizeof((struct fields *)0)->member
 #define WORDS(names, values) .words = {names, values, COUNT_OF(names)}
 #define TABLE(what, keys, initial) {what, keys, COUNT_OF(keys), initial}
 
 static const struct key backoff_keys[] = {
-    {KEY("initial", DURATION, backoff, initial), .least = 1,
+    {KEY("initial", DURATION, backoff, initial), .min = 1,
      .help = "The first wait of a child that is past the limit; it doubles each time"},
-    {KEY("max", DURATION, backoff, max), .least = 1,
+    {KEY("max", DURATION, backoff, max), .min = 1,
      .help = "The longest wait"},
     {KEY("reset_after", DURATION, backoff, reset_after),
      .help = "A child that stays ready this long starts afresh"},
@@ -45,49 +46,49 @@ static const struct key backoff_keys[] = {
 static const struct table backoff_table = TABLE("'backoff'", backoff_keys, NULL);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes none around a member. */
-#define INTENSITY_KEYS(draft, intensity) \
-    {KEY("max_restarts", INTEGER, draft, intensity.max_restarts), .most = INT_MAX, \
-     .elsewhere = " intensity retries startretries ", \
+#define INTENSITY_KEYS(fields, intensity) \
+    {KEY("max_restarts", INTEGER, fields, intensity.max_restarts), .max = INT_MAX, \
+     .foreign_names = " intensity retries startretries ", \
      .on_change = CHANGE_APPLIES, \
      .help = "More restarts than this within max_seconds are past the limit"}, \
-    {KEY("max_seconds", SECONDS, draft, intensity.window), .least = 1, .elsewhere = " period ", \
+    {KEY("max_seconds", SECONDS, fields, intensity.window), .min = 1, .foreign_names = " period ", \
      .on_change = CHANGE_APPLIES, \
      .help = "The sliding window in which max_restarts is counted"}
 
-#define POLICY_KEYS(draft, policy) \
-    INTENSITY_KEYS(draft, policy.intensity), \
-    {KEY("on_limit", WORD, draft, policy.on_limit), WORDS(on_limit_names, NULL), \
+#define POLICY_KEYS(fields, policy) \
+    INTENSITY_KEYS(fields, policy.intensity), \
+    {KEY("on_limit", WORD, fields, policy.on_limit), WORDS(on_limit_names, NULL), \
      .on_change = CHANGE_APPLIES, \
      .help = "Past the limit: wait longer before each restart, or give up and leave it to the parent"}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct key supervisor_keys[] = {
-    POLICY_KEYS(supervisor_draft, policy),
-    {KEY("backoff", MAP, supervisor_draft, policy.backoff), .table = &backoff_table,
+    POLICY_KEYS(supervisor_fields, policy),
+    {KEY("backoff", MAP, supervisor_fields, policy.backoff), .table = &backoff_table,
      .help = "How long a child that is past the limit waits"},
-    {KEY("restart_scope", WORD, supervisor_draft, scope), WORDS(scope_names, NULL),
+    {KEY("restart_scope", WORD, supervisor_fields, scope), WORDS(scope_names, NULL),
      .help = "Whom a crash restarts: the rest of its chain, or only its true dependents"},
 };
 static const struct table supervisor_table = TABLE("'supervisor'", supervisor_keys, NULL);
 
 static const struct key logs_keys[] = {
-    {KEY("max_size", SIZE, logs_draft, max_size), .least = 1,
+    {KEY("max_size", SIZE, logs_fields, max_size), .min = 1,
      .help = "A service's log is rotated at this size"},
-    {KEY("keep", INTEGER, logs_draft, keep), .most = 10000,
+    {KEY("keep", INTEGER, logs_fields, keep), .max = 10000,
      .help = "How many rotated files are kept for each service"},
 };
 static const struct table logs_table = TABLE("'logs'", logs_keys, NULL);
 
 #define PROBE_KEYS \
-    {.name = "tcp", .type = KEY_ADDRESS, .probe = PROBE_TCP, .elsewhere = " port ", \
+    {.name = "tcp", .type = KEY_ADDRESS, .probe = PROBE_TCP, .foreign_names = " port ", \
      .help = "PORT or HOST:PORT accepts a connection"}, \
-    {.name = "http", .type = KEY_URL, .probe = PROBE_HTTP, .elsewhere = " url http_get ", \
+    {.name = "http", .type = KEY_URL, .probe = PROBE_HTTP, .foreign_names = " url http_get ", \
      .help = "This http:// URL answers with a status of 2xx or 3xx"}, \
-    {KEY("exec", COMMAND, probe_spec, command), .probe = PROBE_EXEC, .elsewhere = " command cmd test ", \
+    {KEY("exec", COMMAND, probe_spec, command), .probe = PROBE_EXEC, .foreign_names = " command cmd test ", \
      .help = "This command exits 0"}, \
-    {KEY("interval", DURATION, probe_spec, interval), .least = 1, \
+    {KEY("interval", DURATION, probe_spec, interval), .min = 1, \
      .help = "The time between tries"}, \
-    {KEY("timeout", DURATION, probe_spec, timeout), .least = 1, \
+    {KEY("timeout", DURATION, probe_spec, timeout), .min = 1, \
      .help = "The time that one try may take"}
 
 static const struct key ready_keys[] = {
@@ -101,147 +102,147 @@ static const struct table ready_table = TABLE("'ready'", ready_keys, NULL);
 
 static const struct key health_keys[] = {
     PROBE_KEYS,
-    {KEY("failures", INTEGER, probe_spec, failures), .least = 1, .most = INT_MAX,
-     .elsewhere = " retries failure_threshold ",
+    {KEY("failures", INTEGER, probe_spec, failures), .min = 1, .max = INT_MAX,
+     .foreign_names = " retries failure_threshold ",
      .help = "This many failures in a row are a crash"},
 };
 static const struct table health_table = TABLE("'health'", health_keys, NULL);
 
 static const struct key limits_keys[] = {
-    {KEY("open_files", INTEGER, limits, values[LIMIT_OPEN_FILES]), .most = INT_MAX, WORDS(unlimited, largest),
-     .elsewhere = " nofile ",
+    {KEY("open_files", INTEGER, limits, values[LIMIT_OPEN_FILES]), .max = INT_MAX, WORDS(unlimited, largest),
+     .foreign_names = " nofile ",
      .help = "Open file descriptors (RLIMIT_NOFILE)"},
-    {KEY("processes", INTEGER, limits, values[LIMIT_PROCESSES]), .most = INT_MAX, WORDS(unlimited, largest),
-     .elsewhere = " nproc ",
+    {KEY("processes", INTEGER, limits, values[LIMIT_PROCESSES]), .max = INT_MAX, WORDS(unlimited, largest),
+     .foreign_names = " nproc ",
      .help = "Processes and threads of the service's user (RLIMIT_NPROC)"},
     {KEY("address_space", SIZE, limits, values[LIMIT_ADDRESS_SPACE]), WORDS(unlimited, largest),
-     .elsewhere = " memory ",
+     .foreign_names = " memory ",
      .help = "Virtual memory of each process (RLIMIT_AS)"},
     {KEY("core", SIZE, limits, values[LIMIT_CORE]), WORDS(unlimited, largest),
      .help = "The size of a core dump (RLIMIT_CORE)"},
 };
 static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
 
-#define RESTART_KEY(draft) \
-    {KEY("restart", WORD, draft, entry.restart), WORDS(restart_names, NULL), .elsewhere = " autorestart ", \
+#define RESTART_KEY(fields) \
+    {KEY("restart", WORD, fields, entry.restart), WORDS(restart_names, NULL), .foreign_names = " autorestart ", \
      .on_change = CHANGE_APPLIES, \
      .help = "Restarted always (permanent), after a crash (transient; the default for a job) or never " \
              "(temporary); intrinsic is transient, but a normal exit ends its supervisor"}
 
-#define COOLDOWN_KEY(draft) \
-    {KEY("cooldown", DURATION, draft, entry.cooldown), .elsewhere = " restart_delay ", \
+#define COOLDOWN_KEY(fields) \
+    {KEY("cooldown", DURATION, fields, entry.cooldown), .foreign_names = " restart_delay ", \
      .on_change = CHANGE_APPLIES, \
      .help = "Past the limit, wait this long and try again, in place of giving up or backing off"}
 
-#define EDGE_KEYS(draft) \
-    {KEY("depends_on", NAMES, draft, entry.depends_on), .never_default = true, \
-     .elsewhere = " needs requires depends deps dependencies ", \
+#define EDGE_KEYS(fields) \
+    {KEY("depends_on", NAMES, fields, entry.depends_on), .never_default = true, \
+     .foreign_names = " needs requires depends deps dependencies ", \
      .on_change = CHANGE_APPLIES, \
      .help = "Start when these are ready, stop before them, and restart whenever they restart"}, \
-    {KEY("after", NAMES, draft, entry.after), .never_default = true, \
+    {KEY("after", NAMES, fields, entry.after), .never_default = true, \
      .on_change = CHANGE_APPLIES, \
      .help = "Start when these are ready and stop before them, but do not restart with them"}
 
 static const struct key service_keys[] = {
     [SERVICE_COMMAND] =
-    {KEY("command", COMMAND, service_draft, service.command), .is_required = true, .never_default = true,
-     .elsewhere = " cmd run exec script entrypoint ",
+    {KEY("command", COMMAND, service_fields, service.command), .is_required = true, .never_default = true,
+     .foreign_names = " cmd run exec script entrypoint ",
      .help = "A list is executed directly; a string is run by /bin/sh -c"},
     [SERVICE_DOTENV] =
-    {KEY("dotenv", BOOLEAN, service_draft, service.dotenv),
+    {KEY("dotenv", BOOLEAN, service_fields, service.dotenv),
      .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Whether it gets the variables of the .env file beside this file"},
     [SERVICE_ENV_FILE] =
-    {KEY("env_file", PATHS, service_draft, env_files),
+    {KEY("env_file", PATHS, service_fields, env_files),
      .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Dotenv files; a later one overrides an earlier"},
     [SERVICE_ENV] =
-    {KEY("env", ENV, service_draft, service.env), .elsewhere = " environment ",
+    {KEY("env", ENV, service_fields, service.env), .foreign_names = " environment ",
      .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Variables, as a map or a list of NAME=VALUE"},
     [SERVICE_READY] =
-    {KEY("ready", MAP, service_draft, ready), .table = &ready_table, WORDS(ready_names, NULL),
-     .elsewhere = " readiness readiness_probe ",
+    {KEY("ready", MAP, service_fields, ready), .table = &ready_table, WORDS(ready_names, NULL),
+     .foreign_names = " readiness readiness_probe ",
      .help = "When it counts as ready; exit makes it a job"},
     [SERVICE_READY_TIMEOUT] =
-    {KEY("ready_timeout", DURATION, service_draft, service.ready_timeout), .least = 1, WORDS(none, largest),
-     .elsewhere = " timeout start_timeout ",
+    {KEY("ready_timeout", DURATION, service_fields, service.ready_timeout), .min = 1, WORDS(none, largest),
+     .foreign_names = " timeout start_timeout ",
      .on_change = CHANGE_APPLIES,
      .help = "Not being ready by then is a failed start"},
     [SERVICE_HEALTH] =
-    {KEY("health", MAP, service_draft, health), .table = &health_table,
-     .elsewhere = " healthcheck health_check liveness_probe ",
+    {KEY("health", MAP, service_fields, health), .table = &health_table,
+     .foreign_names = " healthcheck health_check liveness_probe ",
      .on_change = CHANGE_APPLIES,
      .help = "A check that is repeated while it runs"},
-    [SERVICE_RESTART] = RESTART_KEY(service_draft),
-    [SERVICE_COOLDOWN] = COOLDOWN_KEY(service_draft),
+    [SERVICE_RESTART] = RESTART_KEY(service_fields),
+    [SERVICE_COOLDOWN] = COOLDOWN_KEY(service_fields),
     [SERVICE_CREATES] =
-    {KEY("creates", PATH, service_draft, service.creates),
+    {KEY("creates", PATH, service_fields, service.creates),
      .help = "A job is done without running if this path exists"},
     [SERVICE_ALLOW_FAILURE] =
-    {KEY("allow_failure", BOOLEAN, service_draft, service.allow_failure),
+    {KEY("allow_failure", BOOLEAN, service_fields, service.allow_failure),
      .on_change = CHANGE_APPLIES,
      .help = "A job is done even if it fails"},
     [SERVICE_REPLICAS] =
-    {KEY("replicas", INTEGER, service_draft, service.replicas), .most = SPEC_MAX_SERVICES,
-     .elsewhere = " numprocs scale instances ",
+    {KEY("replicas", INTEGER, service_fields, service.replicas), .max = SPEC_MAX_SERVICES,
+     .foreign_names = " numprocs scale instances ",
      .on_change = CHANGE_RESTARTS_IF_TOGGLED,
      .help = "Run this many instances, NAME@1 and so on, each with COPPICE_REPLICA"},
     [SERVICE_TEMPLATE] =
-    {KEY("template", BOOLEAN, service_draft, service.is_template),
+    {KEY("template", BOOLEAN, service_fields, service.is_template),
      .help = "There is no instance until 'coppice child start' adds one"},
     [SERVICE_EVERY] =
-    {KEY("every", DURATION, service_draft, service.every), .least = 1, .elsewhere = " interval schedule ",
+    {KEY("every", DURATION, service_fields, service.every), .min = 1, .foreign_names = " interval schedule ",
      .on_change = CHANGE_RESTARTS_IF_TOGGLED,
      .help = "Periodic work: the next run is this long after the last one ends"},
     [SERVICE_FIRST_AFTER] =
-    {KEY("first_after", DURATION, service_draft, service.first_after),
+    {KEY("first_after", DURATION, service_fields, service.first_after),
      .on_change = CHANGE_APPLIES,
      .help = "The wait before the first run of periodic work"},
     [SERVICE_LIMITS] =
-    {KEY("limits", MAP, service_draft, limits), .table = &limits_table, .elsewhere = " ulimits ",
+    {KEY("limits", MAP, service_fields, limits), .table = &limits_table, .foreign_names = " ulimits ",
      .help = "Resource limits; otherwise, those that 'up' was started with"},
-    EDGE_KEYS(service_draft),
-    {KEY("shares_state_with", NAMES, service_draft, entry.shares_state_with), .never_default = true,
+    EDGE_KEYS(service_fields),
+    {KEY("shares_state_with", NAMES, service_fields, entry.shares_state_with), .never_default = true,
      .on_change = CHANGE_APPLIES,
      .help = "These services start together, and when one restarts, all do"},
-    INTENSITY_KEYS(service_draft, service.intensity),
-    {KEY("dir", PATH, service_draft, service.dir), .elsewhere = " cwd directory workdir working_dir ",
+    INTENSITY_KEYS(service_fields, service.intensity),
+    {KEY("dir", PATH, service_fields, service.dir), .foreign_names = " cwd directory workdir working_dir ",
      .help = "The folder it runs in; by default, that of this file"},
-    {KEY("user", TEXT, service_draft, service.user), .least = 1,
+    {KEY("user", TEXT, service_fields, service.user), .min = 1,
      .help = "The user it runs as, with that user's groups, HOME and USER"},
-    {KEY("shutdown", DURATION, service_draft, service.shutdown), WORDS(shutdown_names, shutdown_values),
-     .elsewhere = " stop_grace_period stop_timeout stopwaitsecs ",
+    {KEY("shutdown", DURATION, service_fields, service.shutdown), WORDS(shutdown_names, shutdown_values),
+     .foreign_names = " stop_grace_period stop_timeout stopwaitsecs ",
      .on_change = CHANGE_APPLIES,
      .help = "The time from the stop signal to SIGKILL"},
-    {KEY("stop_signal", SIGNAL, service_draft, service.stop_signal), .elsewhere = " signal ",
+    {KEY("stop_signal", SIGNAL, service_fields, service.stop_signal), .foreign_names = " signal ",
      .on_change = CHANGE_APPLIES,
      .help = "The signal that asks it to stop"},
-    {KEY("stop_command", COMMAND, service_draft, service.stop_command), .elsewhere = " stop ",
+    {KEY("stop_command", COMMAND, service_fields, service.stop_command), .foreign_names = " stop ",
      .on_change = CHANGE_APPLIES,
      .help = "A command that asks it to stop; for a finished job, its teardown"},
-    {KEY("success_codes", INTEGERS, service_draft, service.success_codes), .most = 255,
-     .elsewhere = " exitcodes exit_codes ",
+    {KEY("success_codes", INTEGERS, service_fields, service.success_codes), .max = 255,
+     .foreign_names = " exitcodes exit_codes ",
      .on_change = CHANGE_APPLIES,
      .help = "The exit codes that mean a normal exit; by default, 0"},
-    {KEY("autostart", BOOLEAN, service_draft, service.autostart),
+    {KEY("autostart", BOOLEAN, service_fields, service.autostart),
      .on_change = CHANGE_APPLIES,
      .help = "If false, it starts only when it is named, or needed by one that starts"},
-    {KEY("watch", PATHS, service_draft, service.watch),
+    {KEY("watch", PATHS, service_fields, service.watch),
      .on_change = CHANGE_APPLIES,
      .help = "Files or folders whose change restarts it"},
-    {KEY("tty", BOOLEAN, service_draft, service.tty),
+    {KEY("tty", BOOLEAN, service_fields, service.tty),
      .help = "Take its output through a pseudo-terminal, so that it keeps colour and line buffering"},
-    {KEY("ports", INTEGERS, service_draft, service.ports), .least = 1, .most = LAST_PORT, .elsewhere = " expose ",
+    {KEY("ports", INTEGERS, service_fields, service.ports), .min = 1, .max = LAST_PORT, .foreign_names = " expose ",
      .on_change = CHANGE_APPLIES,
      .help = "The TCP ports that it serves"},
-    {KEY("description", TEXT, service_draft, service.description),
+    {KEY("description", TEXT, service_fields, service.description),
      .on_change = CHANGE_APPLIES,
      .help = "A line about it"},
 };
 
 static int only_zero[] = {0};
-static const struct service_draft initial_service = {
+static const struct service_fields initial_service = {
     .entry = {.cooldown = UNSET},
     .service = {
         .ready_timeout = FOREVER, .shutdown = 5000, .intensity = {UNSET, UNSET}, .stop_signal = SIGTERM,
@@ -254,44 +255,44 @@ static const struct service_draft initial_service = {
 const struct table service_table = TABLE("a service", service_keys, &initial_service);
 
 static const struct key group_keys[] = {
-    {KEY("children", NAMES, group_draft, group.children), .is_required = true, .is_ordered = true,
-     .elsewhere = " members services ",
+    {KEY("children", NAMES, group_fields, group.children), .is_required = true, .is_ordered = true,
+     .foreign_names = " members services ",
      .on_change = CHANGE_APPLIES,
      .help = "Its services and groups, in order"},
-    {KEY("strategy", WORD, group_draft, group.strategy), WORDS(strategy_names, NULL),
+    {KEY("strategy", WORD, group_fields, group.strategy), WORDS(strategy_names, NULL),
      .on_change = CHANGE_APPLIES,
      .help = "Who restarts with a child: nobody, those listed after it, or all"},
-    {KEY("start", WORD, group_draft, group.serial), WORDS(start_names, NULL),
+    {KEY("start", WORD, group_fields, group.serial), WORDS(start_names, NULL),
      .on_change = CHANGE_APPLIES,
      .help = "Start the children at once, or in order, each ready before the next"},
-    POLICY_KEYS(group_draft, group.policy),
-    RESTART_KEY(group_draft),
-    COOLDOWN_KEY(group_draft),
-    EDGE_KEYS(group_draft),
+    POLICY_KEYS(group_fields, group.policy),
+    RESTART_KEY(group_fields),
+    COOLDOWN_KEY(group_fields),
+    EDGE_KEYS(group_fields),
 };
-static const struct group_draft initial_group = {
+static const struct group_fields initial_group = {
     .entry = {.cooldown = UNSET},
     .group = {.serial = true, .policy = {.intensity = {3, 5000}, .on_limit = ON_LIMIT_ESCALATE}},
 };
 const struct table group_table = TABLE("a group", group_keys, &initial_group);
 
 static const struct key file_keys[] = {
-    {KEY("name", TEXT, file_draft, name), .least = 1,
+    {KEY("name", TEXT, file_fields, name), .min = 1,
      .help = "For display and export; by default, the folder's name"},
-    {.name = "services", .type = KEY_ENTRIES, .table = &service_table, .elsewhere = " processes programs apps ",
+    {.name = "services", .type = KEY_ENTRIES, .table = &service_table, .foreign_names = " processes programs apps ",
      .help = "The programs to run, by name"},
     {.name = "defaults", .type = KEY_DEFAULTS, .table = &service_table,
      .help = "Keys for every service that does not set them; env is merged"},
-    {.name = "groups", .type = KEY_ENTRIES, .table = &group_table, .elsewhere = " supervisors ",
+    {.name = "groups", .type = KEY_ENTRIES, .table = &group_table, .foreign_names = " supervisors ",
      .help = "Supervisors written by hand, by name"},
-    {KEY("supervisor", MAP, file_draft, supervisor), .table = &supervisor_table,
+    {KEY("supervisor", MAP, file_fields, supervisor), .table = &supervisor_table,
      .help = "The policy of the root and of every generated supervisor"},
-    {KEY("logs", MAP, file_draft, logs), .table = &logs_table, WORDS(none, yes), .elsewhere = " logging ",
+    {KEY("logs", MAP, file_fields, logs), .table = &logs_table, WORDS(none, yes), .foreign_names = " logging ",
      .help = "How output is kept"},
-    {KEY("on_failure", COMMAND, file_draft, on_failure),
+    {KEY("on_failure", COMMAND, file_fields, on_failure),
      .help = "Run when a service goes past its limit or a supervisor gives up"},
 };
-static const struct file_draft initial_file = {
+static const struct file_fields initial_file = {
     .supervisor.policy = {.intensity = {3, 5000}, .backoff = {1000, 30000, 10000}},
     .logs = {.keep = 3, .max_size = 10 << 20},
 };

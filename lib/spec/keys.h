@@ -1,5 +1,5 @@
 /* Every key of the file, as data. Reading, suggestions, comparison and the JSON Schema use these tables.
- * A key names a field of a draft, which starts as a copy of the defaults. */
+ * A key's `offset` points into one of the *_fields structs below, which start as a copy of the defaults. */
 #pragma once
 
 #include "spec/spec.h"
@@ -45,40 +45,40 @@ enum on_change {
 struct key {
     const char *name;
     const char *help;
-    const char *elsewhere; /* what other tools call it, between spaces, for suggestions */
+    const char *foreign_names; /* what other tools call it, between spaces, for suggestions */
     size_t offset, size;
-    int64_t least, most; /* of a number; for text, `least` is 1 if it may not be empty */
+    int64_t min, max; /* of a number; for text, `min` is 1 if it may not be empty */
     struct words words;
     const struct table *table;
     enum key_type type;
     enum on_change on_change;
     enum probe_kind probe; /* a probe has exactly one of the keys that set this */
     bool is_required, never_default;
-    bool is_ordered; /* of names: a repeat would be ambiguous, so it is refused */
+    bool is_ordered; /* of names: their order matters, and a repeat is an error */
 };
 
 struct table {
     const char *what; /* for messages: "a service" */
     const struct key *keys;
     size_t count;
-    const void *initial; /* the draft, for a table of the file or of an entry */
+    const void *initial; /* the default fields, for a table of the file or of an entry */
 };
 
-struct file_draft {
+struct file_fields {
     const char *name;
-    struct supervisor_draft {
+    struct supervisor_fields {
         struct policy policy;
         enum restart_scope scope;
     } supervisor;
-    struct logs_draft {
+    struct logs_fields {
         int is_none, keep;
         uint64_t max_size;
     } logs;
     struct command_line on_failure;
 };
 
-/* A new key's field goes in `entry` or `service`. Any other must also be filled in by service_to_draft(). */
-struct service_draft {
+/* A new key's field goes in `entry` or `service`. Any other must also be filled in by service_to_fields(). */
+struct service_fields {
     struct entry entry;
     struct service service;
     struct probe_spec ready, health;
@@ -86,7 +86,7 @@ struct service_draft {
     struct strings env_files;
 };
 
-struct group_draft {
+struct group_fields {
     struct entry entry;
     struct group group;
 };

@@ -13,8 +13,8 @@
 #include "spec/table_reader.h"
 #include "spec/variables.h"
 
-/* Variables and `defaults` can multiply a small file, and its faults, as aliases can. */
-enum { MAX_BYTES_OF_DEFINITIONS = 512 << 20, MAX_FAULTS = 20 * DIAG_MAX_FINDINGS };
+/* Variables and `defaults` can expand a small file into huge definitions and countless errors. */
+enum { MAX_BYTES_OF_DEFINITIONS = 512 << 20, MAX_ERRORS = 20 * DIAG_MAX_FINDINGS };
 
 struct definition {
     const struct value *map;
@@ -47,7 +47,7 @@ static struct spec *spec_new(const struct inputs *inputs)
     return spec;
 }
 
-/* Among names, x-ray may be meant as one: it is, if it defines something and is no home for an anchor. */
+/* An x- key is ignored, unless it has the required key and no anchor: then it is a name, such as x-ray. */
 static bool is_extension(const struct pair *pair, const struct table *table)
 {
     return strncmp(pair->key.text, "x-", 2) == 0 &&
@@ -57,11 +57,11 @@ static bool is_extension(const struct pair *pair, const struct table *table)
 static void check_name(struct reader *reader, const struct value *name)
 {
     if (strcmp(name->text, "root") == 0)
-        reader_fault(reader, name->at, "the name 'root' is reserved for the top supervisor");
+        reader_error(reader, name->at, "the name 'root' is reserved for the top supervisor");
     else if (name->count > SPEC_MAX_NAME)
-        reader_fault(reader, name->at, "this name is longer than the limit of %d characters", SPEC_MAX_NAME);
+        reader_error(reader, name->at, "this name is longer than the limit of %d characters", SPEC_MAX_NAME);
     else if (!spec_is_name(name->text))
-        reader_fault(
+        reader_error(
             reader, name->at,
             "'%s' is not a valid name: use letters, digits and '_', and after the first also '.' and '-'",
             name->text);
@@ -76,7 +76,7 @@ static void add_entries(struct loader *loader, const struct value *map, const st
         check_name(&loader->reader, &pair->key);
         const char *name = arena_strdup(&spec->arena, pair->key.text);
         if (name_index_add(&spec->origin->names, name) != UNSET) {
-            reader_fault(&loader->reader, pair->key.at, "'%.100s' is the name of both a service and a group",
+            reader_error(&loader->reader, pair->key.at, "'%.100s' is the name of both a service and a group",
                          name);
             continue;
         }
@@ -87,7 +87,7 @@ static void add_entries(struct loader *loader, const struct value *map, const st
 
 static bool report_too_many(struct loader *loader, struct position at)
 {
-    return reader_fault(&loader->reader, at, "the stack is past the limit of %d,000 services and instances",
+    return reader_error(&loader->reader, at, "the stack is past the limit of %d,000 services and instances",
                         SPEC_MAX_SERVICES / 1000);
 }
 
@@ -105,10 +105,10 @@ static bool name_entries(struct loader *loader, const struct value *root)
         if (!is_extension(&services->pairs[i], &service_table) && ++count > SPEC_MAX_SERVICES)
             return report_too_many(loader, services->pairs[i].key.at);
 
-    size_t most = (size_t)services->count + groups->count;
-    loader->spec->entries = ARENA_NEW(&loader->spec->arena, struct entry, most);
-    loader->definitions = xcalloc(most, sizeof *loader->definitions);
-    loader->reader.list_of_entry = xcalloc(most, sizeof *loader->reader.list_of_entry);
+    size_t capacity = (size_t)services->count + groups->count;
+    loader->spec->entries = ARENA_NEW(&loader->spec->arena, struct entry, capacity);
+    loader->definitions = xcalloc(capacity, sizeof *loader->definitions);
+    loader->reader.list_of_entry = xcalloc(capacity, sizeof *loader->reader.list_of_entry);
     for (size_t i = 0; i < root->count; i++) {
         const struct value *map = &root->pairs[i].value;
         if (map == services || map == groups)
@@ -117,8 +117,8 @@ static bool name_entries(struct loader *loader, const struct value *root)
     return true;
 }
 
-/* Where only one of the two is given, the other makes way. */
-static void settle_backoff(struct reader *reader, const struct value *map, struct backoff *backoff)
+/* Keeps `initial` <= `max` by moving the one that the file does not set. */
+static void reconcile_backoff(struct reader *reader, const struct value *map, struct backoff *backoff)
 {
     const struct value *initial = value_find(map, "initial"), *max = value_find(map, "max");
     if (backoff->initial <= backoff->max)
@@ -127,8 +127,8 @@ static void settle_backoff(struct reader *reader, const struct value *map, struc
         backoff->max = backoff->initial;
     else if (!value_is_given(initial))
         backoff->initial = backoff->max;
-    else if (!reader->faults)
-        reader_fault(reader, max->at, "'max' must be at least 'initial', which is %s",
+    else if (!reader->error_count)
+        reader_error(reader, max->at, "'max' must be at least 'initial', which is %s",
                      duration_format(backoff->initial).text);
 }
 
@@ -136,27 +136,27 @@ static void read_top_level(struct loader *loader, const struct value *root)
 {
     struct spec *spec = loader->spec;
     struct reader *reader = &loader->reader;
-    struct file_draft draft = *(const struct file_draft *)file_table.initial;
-    if (read_map(reader, &file_table, NULL, root, &draft) && !spec->count)
-        reader_fault(reader, root->at, "the file has no services");
-    settle_backoff(reader, value_find(value_find(root, "supervisor"), "backoff"),
-                   &draft.supervisor.policy.backoff);
+    struct file_fields fields = *(const struct file_fields *)file_table.initial;
+    if (read_map(reader, &file_table, NULL, root, &fields) && !spec->count)
+        reader_error(reader, root->at, "the file has no services");
+    reconcile_backoff(reader, value_find(value_find(root, "supervisor"), "backoff"),
+                      &fields.supervisor.policy.backoff);
 
-    spec->name = draft.name ? draft.name : spec->folder[1] ? basename(spec->folder) : "coppice";
-    spec->policy = draft.supervisor.policy;
-    spec->scope = draft.supervisor.scope;
+    spec->name = fields.name ? fields.name : spec->folder[1] ? basename(spec->folder) : "coppice";
+    spec->policy = fields.supervisor.policy;
+    spec->scope = fields.supervisor.scope;
     spec->scope_is_written = value_is_given(value_find(value_find(root, "supervisor"), "restart_scope"));
-    spec->keeps_logs = !draft.logs.is_none;
-    spec->log_max_size = draft.logs.max_size;
-    spec->log_keep = draft.logs.keep;
-    spec->on_failure = draft.on_failure;
+    spec->keeps_logs = !fields.logs.is_none;
+    spec->log_max_size = fields.logs.max_size;
+    spec->log_keep = fields.logs.keep;
+    spec->on_failure = fields.on_failure;
 }
 
 static bool is_small_enough(struct loader *loader, struct position at)
 {
     if (loader->spec->arena.total + loader->bytes_of_instances <= MAX_BYTES_OF_DEFINITIONS)
         return true;
-    return reader_fault(&loader->reader, at,
+    return reader_error(&loader->reader, at,
                         "the stack is past the limit of %d MiB, with its defaults and variables filled in",
                         MAX_BYTES_OF_DEFINITIONS >> 20);
 }
@@ -166,8 +166,8 @@ static bool is_small_enough(struct loader *loader, struct position at)
 static bool check_instances(struct loader *loader, const struct entry *entry, const struct value *map)
 {
     struct reader *reader = &loader->reader;
-    size_t faults = reader->faults;
-    for (int number = 2; number <= entry->service->replicas && reader->faults == faults; number++) {
+    size_t error_count = reader->error_count;
+    for (int number = 2; number <= entry->service->replicas && reader->error_count == error_count; number++) {
         AUTO(arena_release) struct arena scratch = {0};
         reader->arena = &scratch;
         read_instance(reader, entry, map, number);
@@ -184,28 +184,29 @@ static bool check_instances(struct loader *loader, const struct entry *entry, co
 static bool read_services(struct loader *loader)
 {
     struct spec *spec = loader->spec;
-    AUTO(service_memory_release) struct service_memory memory = service_memory_new(NULL);
+    AUTO(service_cache_release) struct service_cache cache = service_cache_new(NULL);
     for (size_t i = 0; i < spec->count; i++) {
         if (loader->definitions[i].is_group)
             continue;
         struct entry *entry = &spec->entries[i];
         const struct value *map = loader->definitions[i].map;
-        size_t faults = loader->reader.faults;
-        bool instances_differ = read_service(&loader->reader, &memory, map, entry);
+        size_t error_count = loader->reader.error_count;
+        bool instances_differ = read_service(&loader->reader, &cache, map, entry);
 
         spec->origin->has_ports |= entry->service->ports.count > 0;
         loader->processes += entry->service->replicas > 1 ? (size_t)entry->service->replicas : 1;
         if (loader->processes > SPEC_MAX_SERVICES)
             return report_too_many(loader, entry->at);
-        if (instances_differ && loader->reader.faults == faults && !check_instances(loader, entry, map))
+        if (instances_differ && loader->reader.error_count == error_count &&
+            !check_instances(loader, entry, map))
             return false;
-        if (loader->reader.faults > MAX_FAULTS || !is_small_enough(loader, entry->at))
+        if (loader->reader.error_count > MAX_ERRORS || !is_small_enough(loader, entry->at))
             return false;
     }
     return true;
 }
 
-/* The document is about to go. */
+/* Copies `defaults` out of the document, which is about to be freed, if instances will need them. */
 static void keep_defaults(struct spec *spec)
 {
     const struct value **defaults = spec->origin->defaults;
@@ -218,7 +219,7 @@ static void keep_defaults(struct spec *spec)
         }
 }
 
-/* Whether every entry could be read, if not without faults. */
+/* True if every entry was read, with or without errors. */
 static bool read_document(struct loader *loader, const struct value *root)
 {
     struct spec *spec = loader->spec;
@@ -236,7 +237,7 @@ static bool read_document(struct loader *loader, const struct value *root)
 
     link_groups(reader);
     for (struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
-        if (entry->service && !reader->faults && is_small_enough(loader, entry->at))
+        if (entry->service && !reader->error_count && is_small_enough(loader, entry->at))
             entry->service = peers_add(spec, entry, entry->service, &spec->arena);
     keep_defaults(spec);
     return true;
@@ -262,5 +263,5 @@ int spec_load(struct inputs *inputs, struct spec **out, struct diag *diag)
     reader_release(&loader.reader);
     free(loader.definitions);
     diag_sort(diag, first_finding);
-    return loader.reader.faults ? -EINVAL : error;
+    return loader.reader.error_count ? -EINVAL : error;
 }

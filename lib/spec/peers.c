@@ -74,7 +74,7 @@ static void add_mentioned(struct additions *additions, const char *text)
     }
 }
 
-static void add_serving(struct additions *additions, struct references edges)
+static void add_peers_with_ports(struct additions *additions, struct references edges)
 {
     for (size_t i = 0; i < edges.count && additions->spec->origin->has_ports; i++) {
         const struct entry *peer = &additions->spec->entries[edges.items[i].target];
@@ -97,8 +97,8 @@ const struct service *peers_add(const struct spec *spec, const struct entry *ent
         for (size_t j = 0; j < commands[i]->argv.count; j++)
             add_mentioned(&additions, commands[i]->argv.items[j]);
     }
-    add_serving(&additions, entry->depends_on);
-    add_serving(&additions, entry->after);
+    add_peers_with_ports(&additions, entry->depends_on);
+    add_peers_with_ports(&additions, entry->after);
     text_release(&additions.name);
 
     AUTO_ARRAY const char **hosts = additions.variables;

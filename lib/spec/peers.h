@@ -1,5 +1,4 @@
-/* COPPICE_HOST_NAME: where a service or group is reached. That is here, unless the environment says
- * otherwise. */
+/* COPPICE_HOST_NAME: where a service or group is reached. It is 127.0.0.1, unless the environment sets it. */
 #pragma once
 
 #include "spec/spec.h"

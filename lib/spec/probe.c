@@ -11,7 +11,7 @@
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-enum { HTTP_PORT = 80, LARGEST_PATTERN = 2000 };
+enum { HTTP_PORT = 80, MAX_PATTERN_SIZE = 2000 };
 
 static bool parse_port(const char *text, struct probe_spec *probe)
 {
@@ -65,14 +65,14 @@ bool read_url(struct reader *reader, const struct key *key, const struct value *
     if (!text)
         return false;
     if (strncasecmp(text, "https://", strlen("https://")) == 0)
-        return reader_fault(reader, value->at, "'http' cannot probe https; use 'exec: [curl, -fsS, URL]'");
+        return reader_error(reader, value->at, "'http' cannot probe https; use 'exec: [curl, -fsS, URL]'");
     if (strncasecmp(text, scheme, strlen(scheme)) != 0)
         return reader_mismatch(reader, key, value, text);
 
     const char *start = text + strlen(scheme), *target = start + strcspn(start, "/?#");
     AUTO_FREE char *authority = xasprintf("%.*s", (int)(target - start), start);
     if (strchr(authority, '@'))
-        return reader_fault(reader, value->at, "'http' cannot log in; use 'exec: [curl, -fsS, URL]'");
+        return reader_error(reader, value->at, "'http' cannot log in; use 'exec: [curl, -fsS, URL]'");
     probe->port = HTTP_PORT;
     probe->target = encode_target(target, reader->arena);
     return parse_authority(authority, probe, reader->arena) || reader_mismatch(reader, key, value, text);
@@ -99,18 +99,18 @@ static const char *end_of_bounds(const char *at, size_t *copies)
     while (isdigit((unsigned char)at[1]) || at[1] == ',') {
         char *end;
         size_t bound = strtoul(at + 1 + (at[1] == ','), &end, 10);
-        *copies = bound > LARGEST_PATTERN ? LARGEST_PATTERN : bound >= *copies ? bound + 1 : *copies;
+        *copies = bound > MAX_PATTERN_SIZE ? MAX_PATTERN_SIZE : bound >= *copies ? bound + 1 : *copies;
         at = end - 1;
     }
     return at + (at[1] == '}');
 }
 
-/* What regcomp would take without complaint: it writes repetitions out, at a cost that can be exponential,
- * and reads \d as d. */
+/* Finds what regcomp accepts but should not: repetitions that expand at exponential cost, and \d, which it
+ * reads as d. */
 static const char *pattern_problem(const char *pattern)
 {
     size_t size = 0, atom_start = 0, depth = 0, group_starts[DOCUMENT_MAX_DEPTH];
-    for (const char *at = pattern; *at && size <= LARGEST_PATTERN; at++, size++) {
+    for (const char *at = pattern; *at && size <= MAX_PATTERN_SIZE; at++, size++) {
         if (at[0] == '\\' && tolower((unsigned char)at[1]) == 'd')
             return "POSIX has no \\d; write [0-9]";
         if (at[0] == '(' && at[1] == '?')
@@ -129,7 +129,7 @@ static const char *pattern_problem(const char *pattern)
             at = *at == '[' ? end_of_brackets(at) : at + (at[0] == '\\' && at[1]);
         }
     }
-    return size > LARGEST_PATTERN ? "it is too long, once its repetitions are written out" : NULL;
+    return size > MAX_PATTERN_SIZE ? "it is too long, once its repetitions are written out" : NULL;
 }
 
 bool read_pattern(struct reader *reader, const struct key *key, const struct value *value, const char **out)
@@ -153,7 +153,7 @@ bool read_pattern(struct reader *reader, const struct key *key, const struct val
         regerror(error, &compiled, explanation, sizeof explanation);
         problem = explanation;
     }
-    return reader_fault(reader, value->at, "'%s' is not a valid regular expression: %s", key->name, problem);
+    return reader_error(reader, value->at, "'%s' is not a valid regular expression: %s", key->name, problem);
 }
 
 bool read_probe_kind(struct reader *reader, const struct table *table, const struct value *map,
@@ -165,7 +165,7 @@ bool read_probe_kind(struct reader *reader, const struct table *table, const str
         if (!key->probe || !value_is_given(given[i]))
             continue;
         if (found)
-            return reader_fault(reader, given[i]->at,
+            return reader_error(reader, given[i]->at,
                                 "%s has both '%s' and '%s'; keep one, or set the other to null", table->what,
                                 found->name, key->name);
         found = key;
@@ -180,5 +180,5 @@ bool read_probe_kind(struct reader *reader, const struct table *table, const str
     for (size_t i = 0; i < table->count; i++)
         if (table->keys[i].probe)
             text_printf(&kinds, "%s%s", kinds.length ? ", " : "", table->keys[i].name);
-    return reader_fault(reader, map->at, "%s needs one of these keys: %s", table->what, kinds.bytes);
+    return reader_error(reader, map->at, "%s needs one of these keys: %s", table->what, kinds.bytes);
 }

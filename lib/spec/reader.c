@@ -11,18 +11,18 @@ enum { SUGGESTION_BUDGET = 100000000 };
 void reader_release(struct reader *reader)
 {
     text_release(&reader->substituted);
-    text_release(&reader->answer);
+    text_release(&reader->scratch);
     arrfree(reader->scope.env);
     free(reader->list_of_entry);
 }
 
-bool reader_fault(struct reader *reader, struct position at, const char *format, ...)
+bool reader_error(struct reader *reader, struct position at, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     diag_vreport(reader->diag, SEVERITY_ERROR, at, format, arguments);
     va_end(arguments);
-    reader->faults++;
+    reader->error_count++;
     return false;
 }
 
@@ -36,10 +36,10 @@ bool reader_may_suggest(struct reader *reader, const char *typed, size_t candida
 
 const char *reader_suggest(struct reader *reader, const char *word)
 {
-    text_resize(&reader->answer, 0);
+    text_resize(&reader->scratch, 0);
     if (word)
-        text_printf(&reader->answer, "; did you mean '%s'?", word);
-    return text_string(&reader->answer);
+        text_printf(&reader->scratch, "; did you mean '%s'?", word);
+    return text_string(&reader->scratch);
 }
 
 static const char *const type_descriptions[] = {
@@ -76,12 +76,12 @@ bool reader_mismatch(struct reader *reader, const struct key *key, const struct 
         if (i < key->words.count)
             suggestion_offer(&nearest, key->words.names[i]);
     }
-    if (key->most)
-        text_printf(&message, " from %" PRId64 " to %" PRId64, key->least, key->most);
+    if (key->max)
+        text_printf(&message, " from %" PRId64 " to %" PRId64, key->min, key->max);
     if (text && *text)
         text_printf(&message, ", not '%.100s'", text);
     else
         text_printf(&message, ", not %s", text ? "empty" : value_describe_kind(value));
-    return reader_fault(reader, value->at, "'%s' must be %s%s", key->name, message.bytes,
+    return reader_error(reader, value->at, "'%s' must be %s%s", key->name, message.bytes,
                         reader_suggest(reader, nearest.best));
 }

@@ -1,27 +1,27 @@
-/* What the parts of the loader share. A reader turns the document's values into fields of a draft, and
- * reports what is wrong with them. After a fault the field keeps its default, so that reading can go on. */
+/* The state that the modules of the loader share, and how they report errors. After an error a field keeps
+ * its default, so that reading can go on and find further errors. */
 #pragma once
 
 #include "spec/keys.h"
 #include "spec/origin.h"
 
-/* Whose variables a value sees. */
+/* The variables that are visible to the value being read. */
 struct scope {
     const char *service; /* NULL outside a service */
     int number;          /* of the instance, or 0 */
     bool sees_dotenv;
-    bool is_unknown;                /* values that use variables are passed over */
-    const char **env;               /* a set of variables in a growing array: the layers above `up`'s */
-    const struct value *written[2]; /* the service's `env` and the default one, for messages; or NULL */
-    bool in_env;                    /* one of those two is being read */
+    bool skips_variables;            /* values that use variables are not read */
+    const char **env;                /* a set of variables in a growing array: the layers above `up`'s */
+    const struct value *env_keys[2]; /* the service's `env` and the default one, for messages; or NULL */
+    bool in_env;                     /* one of those two is being read */
 };
 
-/* Counts of what values have used. Where one has not moved, a result holds for other services or instances.
- */
+/* Counts of substitutions. If reading a value leaves a count unchanged, the result does not depend on that
+ * thing and can be reused. */
 struct uses {
     size_t variables;
-    size_t identity; /* which service or instance it is */
-    size_t number;
+    size_t identity; /* the service's name or the instance's number */
+    size_t number;   /* the instance's number */
 };
 
 struct reader {
@@ -30,20 +30,20 @@ struct reader {
     struct arena *arena;
     struct diag *diag;
     struct scope scope;
-    size_t faults;
+    size_t error_count;
     struct uses uses;
     size_t suggestion_work;
-    struct text substituted, answer;
-    unsigned *list_of_entry, lists; /* for each entry, the last list of names that had it */
+    struct text substituted, scratch;
+    unsigned *list_of_entry, lists; /* for each entry, the last list that named it, to find repeats */
 };
 
 void reader_release(struct reader *reader);
 /* Returns false. */
-bool reader_fault(struct reader *reader, struct position at, const char *format, ...) PRINTF(3);
+bool reader_error(struct reader *reader, struct position at, const char *format, ...) PRINTF(3);
 /* "'KEY' must be EXPECTED, not …". `text` is the value once substituted, or NULL if it is no scalar. */
 bool reader_mismatch(struct reader *reader, const struct key *key, const struct value *value,
                      const char *text);
-/* Suggestions cost a look at every candidate, so a file with very many faults goes without. */
+/* False once the budget for suggestions is spent: each one compares every candidate. */
 bool reader_may_suggest(struct reader *reader, const char *typed, size_t candidates);
 /* "; did you mean 'WORD'?", or nothing for NULL. It lasts until the next call. */
 const char *reader_suggest(struct reader *reader, const char *word);

@@ -6,11 +6,11 @@
 
 #include "spec/scope.h"
 
-bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out)
+bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *out)
 {
     char *end;
     *out = strtoll(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && *out >= least && *out <= most;
+    return isdigit((unsigned char)*text) && !*end && *out >= min && *out <= max;
 }
 
 static bool parse_word(const struct words *words, const char *text, int64_t *out)
@@ -52,7 +52,7 @@ static enum quantity_error parse_number(const struct key *key, const char *text,
         return parse_boolean(text, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
     case KEY_INTEGER:
     case KEY_INTEGERS:
-        return parse_integer(text, key->least, key->most, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
+        return parse_integer(text, key->min, key->max, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
     case KEY_SIGNAL:
         *out = signal_parse(text);
         return *out ? QUANTITY_OK : QUANTITY_MALFORMED;
@@ -69,16 +69,16 @@ bool read_number(struct reader *reader, const struct key *key, const struct valu
 
     enum quantity_error error = parse_number(key, text, out);
     if (error == QUANTITY_NEEDS_UNIT && key->type == KEY_DURATION)
-        return reader_fault(reader, value->at, "'%s' needs a unit: write %.100sms or %.100ss", key->name,
+        return reader_error(reader, value->at, "'%s' needs a unit: write %.100sms or %.100ss", key->name,
                             text, text);
     if (error == QUANTITY_TOO_LARGE)
-        return reader_fault(reader, value->at, "'%s' is too large: %.100s", key->name, text);
+        return reader_error(reader, value->at, "'%s' is too large: %.100s", key->name, text);
     if (error)
         return reader_mismatch(reader, key, value, text);
-    return *out >= key->least || reader_fault(reader, value->at, "'%s' must be more than 0", key->name);
+    return *out >= key->min || reader_error(reader, value->at, "'%s' must be more than 0", key->name);
 }
 
-/* Without "." and needless slashes, so that two spellings are equal. Only the disk knows what ".." means. */
+/* Without "." and needless slashes, so that equal paths compare equal. ".." stays: it may cross a symlink. */
 static void add_segments(struct text *out, const char *path)
 {
     for (size_t length; *path; path += length + (path[length] == '/')) {
@@ -98,7 +98,7 @@ bool read_path(struct reader *reader, const struct key *key, const struct value 
     if (!*text)
         return reader_mismatch(reader, key, value, text);
     if (text[0] == '~' && (!text[1] || text[1] == '/'))
-        return reader_fault(reader, value->at, "'~' is not expanded in a path; write ${HOME}%.100s",
+        return reader_error(reader, value->at, "'~' is not expanded in a path; write ${HOME}%.100s",
                             text + 1);
 
     AUTO_TEXT struct text path = {0};

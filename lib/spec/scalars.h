@@ -5,4 +5,4 @@
 
 bool read_number(struct reader *reader, const struct key *key, const struct value *value, int64_t *out);
 bool read_path(struct reader *reader, const struct key *key, const struct value *value, const char **out);
-bool parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
+bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *out);

@@ -48,11 +48,11 @@ static const char *look_up(void *context, const char *name)
         return scope->service;
     if (scope->number && names_instance(name)) {
         reader->uses.number++;
-        text_resize(&reader->answer, 0);
+        text_resize(&reader->scratch, 0);
         if (strcmp(name, "COPPICE_INSTANCE") == 0)
-            text_printf(&reader->answer, "%s@", scope->service);
-        text_printf(&reader->answer, "%d", scope->number);
-        return reader->answer.bytes;
+            text_printf(&reader->scratch, "%s@", scope->service);
+        text_printf(&reader->scratch, "%d", scope->number);
+        return reader->scratch.bytes;
     }
     const char *value = scope_get(reader, name);
     return !value && names_peer(name) && peer_exists(reader->spec, name) ? PEER_LOCAL_HOST : value;
@@ -61,7 +61,7 @@ static const char *look_up(void *context, const char *name)
 static bool report_unknown_peer(struct reader *reader, struct position at, const char *name)
 {
     bool may_suggest = reader_may_suggest(reader, name + strlen(PEER_PREFIX), reader->spec->count);
-    return reader_fault(reader, at, "%.150s names no service or group%s", name,
+    return reader_error(reader, at, "%.150s names no service or group%s", name,
                         reader_suggest(reader, may_suggest ? peer_nearest(reader->spec, name) : NULL));
 }
 
@@ -85,10 +85,10 @@ static bool env_has(const struct value *env, const char *name)
     return false;
 }
 
-static bool is_written_in_env(struct reader *reader, const char *name)
+static bool is_set_under_env(struct reader *reader, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(reader->scope.written); i++) {
-        const struct value *env = reader->scope.written[i];
+    for (size_t i = 0; i < COUNT_OF(reader->scope.env_keys); i++) {
+        const struct value *env = reader->scope.env_keys[i];
         if (value_is_given(env) && reader_may_suggest(reader, "", env->count) && env_has(env, name))
             return true;
     }
@@ -100,16 +100,16 @@ static void report_unset(struct reader *reader, struct position at, const char *
     if (names_peer(name)) {
         report_unknown_peer(reader, at, name);
     } else if (names_instance(name)) {
-        reader_fault(reader, at, "%s is set only for a service with 'replicas' or 'template'", name);
-    } else if (!is_written_in_env(reader, name)) {
+        reader_error(reader, at, "%s is set only for a service with 'replicas' or 'template'", name);
+    } else if (!is_set_under_env(reader, name)) {
         AUTO(arena_release) struct arena arena = {0};
         const char *nearest = nearest_variable(reader, name, &arena);
-        reader_fault(reader, at, "the variable %.100s is not set%s", name,
+        reader_error(reader, at, "the variable %.100s is not set%s", name,
                      nearest
                          ? reader_suggest(reader, nearest)
                          : arena_printf(&arena, "; set it, or give a default, as ${%.100s:-value}", name));
-    } else if (reader->scope.in_env || !reader->faults) { /* or else its own value had the fault */
-        reader_fault(reader, at,
+    } else if (reader->scope.in_env || !reader->error_count) { /* or else its own value had the error */
+        reader_error(reader, at,
                      "the variable %.100s is not set here: values under 'env' see only .env, the environment "
                      "and 'env_file'",
                      name);
@@ -124,31 +124,31 @@ const char *read_text(struct reader *reader, const struct key *key, const struct
     }
     if (!memchr(value->text, '$', value->count) || !strstr(value->text, "${"))
         return value->text;
-    if (reader->scope.is_unknown)
+    if (reader->scope.skips_variables)
         return NULL;
 
-    enum substitution_fault fault = substitute(value->text, look_up, reader, &reader->substituted);
+    enum substitution_error error = substitute(value->text, look_up, reader, &reader->substituted);
     const char *result = text_string(&reader->substituted);
-    if (fault == SUBSTITUTION_UNSET)
+    if (error == SUBSTITUTION_UNSET)
         report_unset(reader, value->at, result);
-    else if (fault == SUBSTITUTION_REQUIRED)
-        reader_fault(reader, value->at, "%.1000s", result);
-    else if (fault == SUBSTITUTION_TOO_LONG)
-        reader_fault(reader, value->at, "substitution takes this value past the limit of %d MiB",
+    else if (error == SUBSTITUTION_REQUIRED)
+        reader_error(reader, value->at, "%.1000s", result);
+    else if (error == SUBSTITUTION_TOO_LONG)
+        reader_error(reader, value->at, "substitution takes this value past the limit of %d MiB",
                      SUBSTITUTION_MAX_BYTES >> 20);
-    else if (fault)
-        reader_fault(reader, value->at,
+    else if (error)
+        reader_error(reader, value->at,
                      "cannot substitute '%s'; write ${VAR}, ${VAR:-default} or ${VAR:?message}, or $${ for a "
                      "literal ${",
                      result);
-    return fault ? NULL : result;
+    return error ? NULL : result;
 }
 
-/* A script is its shell's to expand, where a mistyped peer would silently be empty. */
+/* The shell expands a script's variables, and would silently make a mistyped one empty. */
 bool scope_check_script(struct reader *reader, const struct value *script)
 {
     bool is_good = true;
-    for (const char *at = script->text; !reader->scope.is_unknown && (at = strchr(at, '$'));) {
+    for (const char *at = script->text; !reader->scope.skips_variables && (at = strchr(at, '$'));) {
         bool has_braces = *++at == '{';
         const char *start = at + has_braces, *end = start + variable_name_length(start);
         if (!names_peer(start) || (has_braces && *end != '}'))

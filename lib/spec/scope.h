@@ -3,10 +3,12 @@
 
 #include "spec/reader.h"
 
-/* A scalar once it is substituted, until the next call. NULL after a fault, or if the scope is unknown. */
+/* The substituted text, valid until the next call. NULL after an error, or if scope.skips_variables applies.
+ */
 const char *read_text(struct reader *reader, const struct key *key, const struct value *value);
-/* From the layers of the environment alone. */
+/* The variable's value, or NULL. Built-in variables such as COPPICE_SERVICE are not looked up. */
 const char *scope_get(const struct reader *reader, const char *name);
+/* Reports each COPPICE_HOST_ variable in the script that names no service or group. */
 bool scope_check_script(struct reader *reader, const struct value *script);
 
 /* The number of variables in an `env`, which is a map or a list. */

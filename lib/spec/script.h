@@ -1,4 +1,4 @@
-/* What can be told of a string command without being a shell. */
+/* Conservative guesses about a shell command, made without parsing it in full. */
 #pragma once
 
 #include <stdbool.h>

@@ -168,7 +168,7 @@ const struct service *spec_instance(const struct spec *spec, const struct entry 
 /* A service with every key at its default, for `child start`. */
 const struct service *spec_plain_service(const struct spec *spec, struct strings argv, struct arena *arena);
 
-/* Whether a reload must restart it: anything differs but positions, the order of keys and of edges,
+/* A wrapper of spec_compare(): true if anything differs but positions, the order of keys and of edges,
  * `description`, `autostart` and the number of replicas. A group differs by its depends_on alone. */
 bool spec_entry_differs(const struct spec *old_spec, const struct entry *old_entry,
                         const struct spec *new_spec, const struct entry *new_entry);

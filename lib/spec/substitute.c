@@ -21,15 +21,15 @@ size_t variable_name_length(const char *text)
     return isdigit((unsigned char)*text) ? 0 : length;
 }
 
-static enum substitution_fault give_up(struct expansion *expansion, enum substitution_fault fault,
+static enum substitution_error give_up(struct expansion *expansion, enum substitution_error error,
                                        const char *detail, size_t length)
 {
     text_resize(expansion->out, 0);
     text_add(expansion->out, detail, length);
-    return fault;
+    return error;
 }
 
-static enum substitution_fault malformed(struct expansion *expansion, const char *reference)
+static enum substitution_error malformed(struct expansion *expansion, const char *reference)
 {
     size_t length = strcspn(reference, "}");
     length += reference[length] == '}';
@@ -37,19 +37,20 @@ static enum substitution_fault malformed(struct expansion *expansion, const char
                    length < LONGEST_EXCERPT ? length : LONGEST_EXCERPT);
 }
 
-static enum substitution_fault expand_reference(struct expansion *expansion, int depth, bool is_used);
+static enum substitution_error expand_reference(struct expansion *expansion, int depth, bool is_used);
 
-/* To the end of the text or, in a default, to the brace that closes it. One that is not used is only read. */
-static enum substitution_fault expand(struct expansion *expansion, int depth, bool is_used)
+/* To the end of the text or, in a default, to the brace that closes it. An unused default is parsed but not
+ * expanded. */
+static enum substitution_error expand(struct expansion *expansion, int depth, bool is_used)
 {
     for (size_t open_braces = 0; *expansion->at;) {
         const char *at = expansion->at;
         if (depth && *at == '}' && !open_braces)
             break;
         if (strncmp(at, "${", 2) == 0) {
-            enum substitution_fault fault = expand_reference(expansion, depth, is_used);
-            if (fault)
-                return fault;
+            enum substitution_error error = expand_reference(expansion, depth, is_used);
+            if (error)
+                return error;
             continue;
         }
         bool is_escape = strncmp(at, "$${", 3) == 0;
@@ -63,7 +64,7 @@ static enum substitution_fault expand(struct expansion *expansion, int depth, bo
     return SUBSTITUTION_OK;
 }
 
-static enum substitution_fault expand_reference(struct expansion *expansion, int depth, bool is_used)
+static enum substitution_error expand_reference(struct expansion *expansion, int depth, bool is_used)
 {
     const char *start = expansion->at, *after_name = start + 2 + variable_name_length(start + 2);
     bool has_default = strncmp(after_name, ":-", 2) == 0, has_message = strncmp(after_name, ":?", 2) == 0;
@@ -81,9 +82,9 @@ static enum substitution_fault expand_reference(struct expansion *expansion, int
         return give_up(expansion, SUBSTITUTION_TOO_LONG, "", 0);
 
     expansion->at = is_bare ? after_name : after_name + 2;
-    enum substitution_fault fault = expand(expansion, depth + 1, is_lacking && has_default);
-    if (fault)
-        return fault;
+    enum substitution_error error = expand(expansion, depth + 1, is_lacking && has_default);
+    if (error)
+        return error;
     if (*expansion->at != '}')
         return malformed(expansion, start);
     const char *end = expansion->at++;
@@ -97,7 +98,7 @@ static enum substitution_fault expand_reference(struct expansion *expansion, int
     return give_up(expansion, SUBSTITUTION_REQUIRED, name.bytes, name.length);
 }
 
-enum substitution_fault substitute(const char *text, variable_lookup *lookup, void *context, struct text *out)
+enum substitution_error substitute(const char *text, variable_lookup *lookup, void *context, struct text *out)
 {
     text_resize(out, 0);
     return expand(&(struct expansion){text, lookup, context, out}, 0, true);

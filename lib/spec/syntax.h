@@ -1,4 +1,4 @@
-/* libyaml's view of a file, put into words and places that a person can use. */
+/* Turns libyaml's errors into messages with a position and advice. */
 #pragma once
 
 #include <yaml.h>
@@ -18,5 +18,5 @@ static inline struct position syntax_position(const char *file, yaml_mark_t mark
 
 /* Text that is pasted from a page often has one, and it looks like a space. */
 #define NO_BREAK_SPACE "\xC2\xA0"
-/* If an unquoted scalar has one where YAML's own spaces go. */
+/* Warns if an unquoted scalar has one where YAML expects a space. */
 void syntax_warn_of_no_break_space(const char *scalar, struct position at, struct diag *diag);

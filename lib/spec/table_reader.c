@@ -21,7 +21,7 @@ static const struct key *nearest_key(const struct table *table, const char *type
     AUTO_FREE char *word = xasprintf(" %.100s ", typed);
     struct suggestion nearest = {.typed = typed};
     for (const struct key *key = table->keys; key < table->keys + table->count; key++) {
-        if (key->elsewhere && strstr(key->elsewhere, word))
+        if (key->foreign_names && strstr(key->foreign_names, word))
             return key;
         suggestion_offer(&nearest, key->name);
     }
@@ -38,24 +38,24 @@ static const struct key *report_unknown_key(struct reader *reader, const struct 
         advice = "; a space must follow the colon";
     else if (!meant && table == &file_table && find_key(&service_table, name->text))
         advice = "; it belongs in a service";
-    reader_fault(reader, name->at, "unknown key '%.100s' in %s%s", name->text, what, advice);
+    reader_error(reader, name->at, "unknown key '%.100s' in %s%s", name->text, what, advice);
     return meant;
 }
 
 bool read_keys(struct reader *reader, const struct table *table, const struct value *owner,
                const struct value *map, bool is_defaults, const struct value **given)
 {
-    size_t faults = reader->faults;
+    size_t error_count = reader->error_count;
     AUTO_FREE bool *is_mistyped = xcalloc(table->count, sizeof *is_mistyped);
     if (value_is_given(map) && map->kind != VALUE_MAP)
-        return reader_fault(reader, map->at, "'%.100s' must be a map with keys such as '%s', not %s",
+        return reader_error(reader, map->at, "'%.100s' must be a map with keys such as '%s', not %s",
                             owner->text, table->keys->name, value_describe_kind(map));
 
     for (size_t i = 0; value_is_given(map) && i < map->count; i++) {
         const struct value *name = &map->pairs[i].key;
         const struct key *key = find_key(table, name->text);
         if (key && is_defaults && key->never_default) {
-            reader_fault(reader, name->at, "'%s' cannot be in 'defaults'; share it through an anchor",
+            reader_error(reader, name->at, "'%s' cannot be in 'defaults'; share it through an anchor",
                          key->name);
         } else if (key) {
             given[key - table->keys] = &map->pairs[i].value;
@@ -67,19 +67,19 @@ bool read_keys(struct reader *reader, const struct table *table, const struct va
     }
     for (size_t i = 0; i < table->count && !is_defaults; i++)
         if (table->keys[i].is_required && !value_is_given(given[i]) && !is_mistyped[i])
-            reader_fault(reader, owner->at, "'%.100s' has no '%s'", owner->text, table->keys[i].name);
-    return reader->faults == faults;
+            reader_error(reader, owner->at, "'%.100s' has no '%s'", owner->text, table->keys[i].name);
+    return reader->error_count == error_count;
 }
 
 bool read_map(struct reader *reader, const struct table *table, const struct value *owner,
-              const struct value *map, void *draft)
+              const struct value *map, void *fields)
 {
     AUTO_FREE const struct value **given = xcalloc(table->count, sizeof *given);
     bool is_good = read_keys(reader, table, owner, map, false, given);
     if (is_good && table->keys->probe)
-        is_good = read_probe_kind(reader, table, map, given, draft);
+        is_good = read_probe_kind(reader, table, map, given, fields);
     for (size_t i = 0; i < table->count; i++)
-        is_good &= read_value(reader, &table->keys[i], given[i], draft);
+        is_good &= read_value(reader, &table->keys[i], given[i], fields);
     return is_good;
 }
 
@@ -87,7 +87,7 @@ static bool read_string(struct reader *reader, const struct key *key, const stru
                         const char **out)
 {
     const char *text = read_text(reader, key, value);
-    if (text && !*text && key->least)
+    if (text && !*text && key->min)
         return reader_mismatch(reader, key, value, text);
     if (text)
         *out = arena_strdup(reader->arena, text);
@@ -120,7 +120,7 @@ static bool read_command(struct reader *reader, const struct key *key, const str
 
     const char *start = is_script ? out->script : out->argv.count ? out->argv.items[0] : "";
     if (!start[strspn(start, " \t\n")])
-        return reader_fault(reader, value->at, "'%s' is empty: it names no program", key->name);
+        return reader_error(reader, value->at, "'%s' is empty: it names no program", key->name);
     return !is_script || scope_check_script(reader, value);
 }
 
@@ -145,14 +145,14 @@ static void report_unknown_name(struct reader *reader, const struct key *key, co
         for (size_t i = 0; i < reader->spec->count; i++)
             if (reader->spec->entries[i].name != reader->scope.service)
                 suggestion_offer(&nearest, reader->spec->entries[i].name);
-    reader_fault(reader, value->at, "'%s' names '%.100s', which is no service or group%s", key->name, name,
+    reader_error(reader, value->at, "'%s' names '%.100s', which is no service or group%s", key->name, name,
                  strchr(name, ',') ? "; write a list, as [a, b]" : reader_suggest(reader, nearest.best));
 }
 
 static bool read_names(struct reader *reader, const struct key *key, const struct value *list,
                        struct references *out)
 {
-    size_t faults = reader->faults, number_uses = reader->uses.number;
+    size_t error_count = reader->error_count, number_uses = reader->uses.number;
     *out = (struct references){ARENA_NEW(reader->arena, struct reference, value_item_count(list)), 0};
     reader->lists++;
     for (size_t i = 0; i < value_item_count(list); i++) {
@@ -165,12 +165,12 @@ static bool read_names(struct reader *reader, const struct key *key, const struc
             reader->list_of_entry[target] = reader->lists;
             out->items[out->count++] = (struct reference){target, item->at};
         } else if (name && key->is_ordered) {
-            reader_fault(reader, item->at, "'%s' lists '%s' twice", key->name, name);
+            reader_error(reader, item->at, "'%s' lists '%s' twice", key->name, name);
         }
     }
     if (reader->uses.number != number_uses)
-        reader_fault(reader, list->at, "'%s' must be the same for every instance", key->name);
-    return reader->faults == faults;
+        reader_error(reader, list->at, "'%s' must be the same for every instance", key->name);
+    return reader->error_count == error_count;
 }
 
 static bool read_word_or_number(struct reader *reader, const struct key *key, const struct value *value,
@@ -183,19 +183,20 @@ static bool read_word_or_number(struct reader *reader, const struct key *key, co
     return true;
 }
 
-/* What YAML takes for no value, where the person who typed it cannot have meant that. */
-static bool is_text_after_all(const struct reader *reader, const struct key *key, const struct value *value)
+/* YAML reads `~` and `null` as no value, but as a path or as the name of a service they are text. */
+static bool is_null_meant_as_text(const struct reader *reader, const struct key *key,
+                                  const struct value *value)
 {
     if (key->type == KEY_PATH || key->type == KEY_PATHS)
         return *value->text == '~';
     return key->type == KEY_NAMES && spec_find(reader->spec, value->text) != UNSET;
 }
 
-bool read_value(struct reader *reader, const struct key *key, const struct value *value, void *draft)
+bool read_value(struct reader *reader, const struct key *key, const struct value *value, void *fields)
 {
-    if (!value || (value->kind == VALUE_NULL && !is_text_after_all(reader, key, value)))
+    if (!value || (value->kind == VALUE_NULL && !is_null_meant_as_text(reader, key, value)))
         return true;
-    void *field = (char *)draft + key->offset;
+    void *field = (char *)fields + key->offset;
     switch (key->type) {
     case KEY_TEXT:
         return read_string(reader, key, value, field);
@@ -221,7 +222,7 @@ bool read_value(struct reader *reader, const struct key *key, const struct value
         if (value->kind == VALUE_MAP)
             return read_map(reader, key->table, NULL, value, field);
         return read_word_or_number(reader, key, value, field);
-    case KEY_DEFAULTS: /* spec.c reads these, once it knows every name */
+    case KEY_DEFAULTS: /* load.c reads these, once it knows every name */
     case KEY_ENTRIES:
         return value->kind == VALUE_MAP || reader_mismatch(reader, key, value, NULL);
     default:

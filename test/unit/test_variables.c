@@ -62,7 +62,7 @@ static void substitutes(void **state)
     (void)state;
     static const struct {
         const char *text, *result;
-        enum substitution_fault fault;
+        enum substitution_error fault;
     } cases[] = {
         {"x${A}y${A}${EMPTY}", "xaya", SUBSTITUTION_OK},
         {"$A $$ $ } $(x) $1$", "$A $$ $ } $(x) $1$", SUBSTITUTION_OK},
@@ -83,7 +83,7 @@ static void substitutes(void **state)
     };
     AUTO_TEXT struct text out = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        enum substitution_fault fault = substitute(cases[i].text, look_up, NULL, &out);
+        enum substitution_error fault = substitute(cases[i].text, look_up, NULL, &out);
         assert_string_equal(text_string(&out), cases[i].result);
         assert_int_equal(fault, cases[i].fault);
     }

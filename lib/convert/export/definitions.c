@@ -39,7 +39,7 @@ const struct value *definitions_key(const struct definitions *definitions, int e
     return own ? own : value_find(definitions->defaults, key);
 }
 
-bool variable_is_coppices(const char *name)
+bool variable_is_builtin(const char *name)
 {
     return strncmp(name, "COPPICE_", strlen("COPPICE_")) == 0;
 }
@@ -95,7 +95,7 @@ static const struct value *find_in_env(const struct definitions *definitions, in
     return NULL;
 }
 
-static bool is_the_machines(struct mention mention)
+static bool is_set_by_every_machine(struct mention mention)
 {
     AUTO_FREE char *spaced = xasprintf(" %s ", mention.name);
     return strstr(" PATH HOME HOSTNAME ", spaced) ||
@@ -128,7 +128,7 @@ void definitions_add_variables(const struct definitions *definitions, int entry,
     AUTO_ARRAY struct mention *mentions = mentions_of(definitions, entry);
     EACH (mention, mentions) {
         bool is_set = getenv(mention.name) != NULL, is_script = mention.place == IN_SCRIPT;
-        if (is_the_machines(mention) || (is_script && !is_set && !variable_is_coppices(mention.name)))
+        if (is_set_by_every_machine(mention) || (is_script && !is_set && !variable_is_builtin(mention.name)))
             continue;
         if (entry != UNSET && mention.place != IN_ENV && find_in_env(definitions, entry, mention.name))
             continue;
@@ -138,16 +138,16 @@ void definitions_add_variables(const struct definitions *definitions, int entry,
     }
 }
 
-static bool shows_outside(const struct definitions *definitions, int entry, const struct value *value,
-                          enum place place)
+static bool uses_outside_value(const struct definitions *definitions, int entry, const struct value *value,
+                               enum place place)
 {
     AUTO_ARRAY struct mention *mentions = NULL;
     scan(value, place, definitions->arena, &mentions);
     bool has_env_file = list_length(definitions_key(definitions, entry, "env_file")) > 0;
     EACH (mention, mentions) {
         const struct value *own = place == IN_ENV ? NULL : find_in_env(definitions, entry, mention.name);
-        if (own ? shows_outside(definitions, entry, own, IN_ENV)
-                : !variable_is_coppices(mention.name) &&
+        if (own ? uses_outside_value(definitions, entry, own, IN_ENV)
+                : !variable_is_builtin(mention.name) &&
                       (getenv(mention.name) || variables_find(definitions->spec->dotenv, mention.name) ||
                        (has_env_file &&
                         variables_find(definitions->spec->entries[entry].service->env, mention.name))))
@@ -156,7 +156,8 @@ static bool shows_outside(const struct definitions *definitions, int entry, cons
     return false;
 }
 
-bool definitions_shows_outside(const struct definitions *definitions, int entry, const struct value *value)
+bool definitions_uses_outside_value(const struct definitions *definitions, int entry,
+                                    const struct value *value)
 {
-    return shows_outside(definitions, entry, value, IN_VALUE);
+    return uses_outside_value(definitions, entry, value, IN_VALUE);
 }

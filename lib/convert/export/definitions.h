@@ -1,4 +1,4 @@
-/* What the file says, before substitution, and what that takes from outside the file. */
+/* The definitions before substitution, and the variables that they take from outside the file. */
 #pragma once
 
 #include "convert/export/export.h"
@@ -28,9 +28,10 @@ const struct value *definitions_key(const struct definitions *definitions, int e
 void definitions_add_variables(const struct definitions *definitions, int entry, struct variable **variables);
 
 /* Whether a value of this service, once substituted, would show something from outside the file. */
-bool definitions_shows_outside(const struct definitions *definitions, int entry, const struct value *value);
+bool definitions_uses_outside_value(const struct definitions *definitions, int entry,
+                                    const struct value *value);
 
-bool variable_is_coppices(const char *name);
+bool variable_is_builtin(const char *name);
 
 static inline size_t list_length(const struct value *list)
 {

@@ -18,7 +18,7 @@ enum { LARGEST_CONFIG_MAP = 1 << 20, LONGEST_GRACE_SECONDS = 24 * 60 * 60 };
 struct exporter {
     const struct kubernetes_options *options;
     struct cluster cluster;
-    struct surroundings surroundings;
+    struct pod_env pod_env;
     int64_t *stop_seconds;
 };
 
@@ -101,7 +101,7 @@ static json_t *volume_mounts(struct workload *workload)
     json_array_append_new(mounts, json_pack(format, "name", "stack", "mountPath",
                                             arena_printf(&workload->arena, "%s/" STACK_FILE, workdir),
                                             "subPath", STACK_FILE, "readOnly", true));
-    if (workload->exporter->surroundings.has_dotenv)
+    if (workload->exporter->pod_env.has_dotenv)
         json_array_append_new(mounts, json_pack(format, "name", "secret", "mountPath",
                                                 arena_printf(&workload->arena, "%s/.env", workdir), "subPath",
                                                 DOTENV_KEY, "readOnly", true));
@@ -116,7 +116,7 @@ static json_t *volumes(const struct workload *workload)
     json_t *volumes =
         json_pack("[{s:s, s:{s:s}}]", "name", "stack", "configMap", "name", workload->pod->name);
     json_auto_t *items = json_array();
-    if (workload->exporter->surroundings.has_dotenv)
+    if (workload->exporter->pod_env.has_dotenv)
         json_array_append_new(items, json_pack("{s:s, s:s}", "key", DOTENV_KEY, "path", DOTENV_KEY));
     for (ptrdiff_t i = 0; i < shlen(workload->secrets); i++)
         json_array_append_new(items, json_pack("{s:s, s:s}", "key", workload->secrets[i].value, "path",
@@ -150,7 +150,7 @@ static json_t *main_container(struct workload *workload)
     const char *workdir = exporter->options->workdir;
     const char *file = arena_printf(&workload->arena, "%s/" STACK_FILE, workdir);
     json_t *env = env_with_state_folder(workload);
-    surroundings_add_env(&exporter->surroundings, (int)(workload->pod - exporter->cluster.pods), env);
+    pod_env_add_env(&exporter->pod_env, (int)(workload->pod - exporter->cluster.pods), env);
     json_t *ready = json_pack("{s:{s:[s,s,s,s,s,s]}, s:i, s:i}", "exec", "command", "coppice", "wait",
                               "--timeout", "2s", "-f", file, "periodSeconds", 5, "timeoutSeconds", 5);
     json_t *alive = json_pack("{s:{s:[s,s,s,s]}, s:i, s:i}", "exec", "command", "coppice", "status", "-f",
@@ -211,8 +211,8 @@ static void add_services(struct workload *workload, struct text *out)
         add_object(workload, "v1", "Service", cluster->service_names[entry], "spec",
                    json_pack("{s:o, s:o}", "selector", selector(workload), "ports", ports), out);
     }
-    if (workload->pod->beacon)
-        add_object(workload, "v1", "Service", workload->pod->beacon, "spec",
+    if (workload->pod->headless_service)
+        add_object(workload, "v1", "Service", workload->pod->headless_service, "spec",
                    json_pack("{s:o, s:s}", "selector", selector(workload), "clusterIP", "None"), out);
 }
 
@@ -221,7 +221,7 @@ static struct export_file export_pod(struct exporter *exporter, const struct pod
     const struct export_source *source = exporter->cluster.source;
     struct workload workload = {.exporter = exporter, .pod = pod};
     AUTO_TEXT struct text part = {0};
-    part_write(&exporter->cluster, pod, &exporter->surroundings.files, &workload.secrets, &part);
+    pod_file_write(&exporter->cluster, pod, &exporter->pod_env.files, &workload.secrets, &part);
     if (part.length > LARGEST_CONFIG_MAP)
         diag_error(source->diag, source->plan->spec->entries[pod->entries[0]].at,
                    "%s takes %zu KiB of YAML, but a ConfigMap holds 1 MiB; 'after' in place of a depends_on "
@@ -244,7 +244,7 @@ struct export_file *export_kubernetes(const struct export_source *source,
 {
     AUTO(arena_release) struct arena arena = {0};
     struct exporter exporter = {.options = options, .cluster = cluster_place(source, &arena)};
-    exporter.surroundings = surroundings_new(&exporter.cluster);
+    exporter.pod_env = pod_env_new(&exporter.cluster);
     exporter.stop_seconds = stop_seconds(source->plan->spec, exporter.cluster.pod_of);
 
     struct export_file *files = NULL;
@@ -252,7 +252,7 @@ struct export_file *export_kubernetes(const struct export_source *source,
         arrput(files, export_pod(&exporter, &exporter.cluster.pods[i]));
 
     AUTO_TEXT struct text head = {0};
-    surroundings_explain_secret(&exporter.surroundings, options->namespace, &head);
+    pod_env_explain_secret(&exporter.pod_env, options->namespace, &head);
     if (head.length && files) {
         diag_note(source->diag, (struct position){0},
                   "the pods need the Secret '%s'; the comment that opens the manifests (%s) has the command "
@@ -263,7 +263,7 @@ struct export_file *export_kubernetes(const struct export_source *source,
         text_add(&files->contents, head.bytes, head.length);
     }
     free(exporter.stop_seconds);
-    surroundings_release(&exporter.surroundings);
+    pod_env_release(&exporter.pod_env);
     cluster_release(&exporter.cluster);
     return files;
 }

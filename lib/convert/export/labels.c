@@ -13,7 +13,7 @@ struct taken_label {
     bool value; /* false while it is only reserved */
 };
 
-static char *spell(const char *name, struct arena *arena)
+static char *to_label(const char *name, struct arena *arena)
 {
     char *label = arena_alloc(arena, strlen(name) + sizeof "x-"), *end = label;
     bool after_gap = false;
@@ -39,7 +39,7 @@ static const char *with_hash(const char *label, uint64_t hash, struct arena *are
 
 const char *label_legalise(const char *name, struct arena *arena)
 {
-    const char *label = spell(name, arena);
+    const char *label = to_label(name, arena);
     return strlen(label) <= LONGEST_LABEL ? label : with_hash(label, hash_string(HASH_START, name), arena);
 }
 

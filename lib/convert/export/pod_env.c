@@ -18,36 +18,36 @@ static const char *host_variable_of(const char *service, struct arena *arena)
     return arena_strdup(arena, name.bytes);
 }
 
-struct surroundings surroundings_new(const struct cluster *cluster)
+struct pod_env pod_env_new(const struct cluster *cluster)
 {
     const struct spec *spec = cluster->source->plan->spec;
     AUTO_FREE char *dotenv = xasprintf("%s/.env", spec->folder);
     struct stat info;
-    struct surroundings surroundings = {.cluster = cluster,
-                                        .has_dotenv = stat(dotenv, &info) == 0 && !S_ISDIR(info.st_mode)};
+    struct pod_env pod_env = {.cluster = cluster,
+                              .has_dotenv = stat(dotenv, &info) == 0 && !S_ISDIR(info.st_mode)};
     for (int i = 0; i < (int)spec->count; i++) {
         const char *name = host_variable_of(spec->entries[i].name, cluster->arena);
-        if (shgeti(surroundings.hosts, name) >= 0)
-            shgetp(surroundings.hosts, name)->rival = i;
+        if (shgeti(pod_env.hosts, name) >= 0)
+            shgetp(pod_env.hosts, name)->rival = i;
         else
-            shputs(surroundings.hosts, ((struct host_variable){name, i, UNSET}));
+            shputs(pod_env.hosts, ((struct host_variable){name, i, UNSET}));
     }
-    return surroundings;
+    return pod_env;
 }
 
-void surroundings_release(struct surroundings *surroundings)
+void pod_env_release(struct pod_env *pod_env)
 {
-    shfree(surroundings->hosts);
-    shfree(surroundings->variables);
-    shfree(surroundings->files);
+    shfree(pod_env->hosts);
+    shfree(pod_env->variables);
+    shfree(pod_env->files);
 }
 
 /* Within a pod it stays loopback: a Service leads nowhere until the whole pod is ready. */
-static void add_host(struct surroundings *surroundings, int pod, struct variable variable, json_t *env)
+static void add_host(struct pod_env *pod_env, int pod, struct variable variable, json_t *env)
 {
-    const struct cluster *cluster = surroundings->cluster;
+    const struct cluster *cluster = pod_env->cluster;
     const struct entry *entries = cluster->source->plan->spec->entries;
-    const struct host_variable *host = shgetp_null(surroundings->hosts, variable.key);
+    const struct host_variable *host = shgetp_null(pod_env->hosts, variable.key);
     struct diag *diag = cluster->source->diag;
     if (!host)
         return;
@@ -66,40 +66,40 @@ static void add_host(struct surroundings *surroundings, int pod, struct variable
 }
 
 /* A program may read the variable itself, where the file does not show it. */
-static void add_awaited_hosts(struct surroundings *surroundings, int entry, struct variable **variables)
+static void add_awaited_hosts(struct pod_env *pod_env, int entry, struct variable **variables)
 {
-    const struct cluster *cluster = surroundings->cluster;
+    const struct cluster *cluster = pod_env->cluster;
     const struct entry *entries = cluster->source->plan->spec->entries;
     EACH_REFERENCE (edge, entries[entry].after) {
         if (!cluster->service_names[edge->target])
             continue;
         const char *name = host_variable_of(entries[edge->target].name, cluster->arena);
-        if (shgeti(*variables, name) < 0 && shgets(surroundings->hosts, name).rival == UNSET)
+        if (shgeti(*variables, name) < 0 && shgets(pod_env->hosts, name).rival == UNSET)
             shputs(*variables, ((struct variable){.key = name, .at = edge->at}));
     }
 }
 
-void surroundings_add_env(struct surroundings *surroundings, int pod, json_t *env)
+void pod_env_add_env(struct pod_env *pod_env, int pod, json_t *env)
 {
-    const struct cluster *cluster = surroundings->cluster;
+    const struct cluster *cluster = pod_env->cluster;
     struct variable *variables = NULL;
     definitions_add_variables(&cluster->definitions, UNSET, &variables);
     EACH (entry, cluster->pods[pod].entries) {
         definitions_add_variables(&cluster->definitions, entry, &variables);
-        add_awaited_hosts(surroundings, entry, &variables);
+        add_awaited_hosts(pod_env, entry, &variables);
     }
     for (ptrdiff_t i = 0; i < shlen(variables); i++) {
         struct variable variable = variables[i];
         if (strncmp(variable.key, PEER_PREFIX, strlen(PEER_PREFIX)) == 0)
-            add_host(surroundings, pod, variable, env);
-        if (variable_is_coppices(variable.key))
+            add_host(pod_env, pod, variable, env);
+        if (variable_is_builtin(variable.key))
             continue;
         json_array_append_new(env,
                               json_pack("{s:s, s:{s:{s:s, s:s, s:o*}}}", "name", variable.key, "valueFrom",
                                         "secretKeyRef", "name", cluster->name, "key", variable.key,
                                         "optional", variable.is_required ? NULL : json_true()));
         if (variable.is_set)
-            shputs(surroundings->variables, variable);
+            shputs(pod_env->variables, variable);
     }
     shfree(variables);
 }
@@ -112,27 +112,26 @@ static void add_shell_quoted(struct text *out, const char *word)
     text_add_string(out, "'");
 }
 
-void surroundings_explain_secret(const struct surroundings *surroundings, const char *namespace,
-                                 struct text *out)
+void pod_env_explain_secret(const struct pod_env *pod_env, const char *namespace, struct text *out)
 {
-    if (!surroundings->has_dotenv && !shlen(surroundings->variables) && !shlen(surroundings->files))
+    if (!pod_env->has_dotenv && !shlen(pod_env->variables) && !shlen(pod_env->files))
         return;
     text_printf(
         out,
         "# Values from the environment and from dotenv files are not in these manifests, but in a Secret.\n"
         "# Make it first, in the stack's folder:\n"
         "#   kubectl create secret generic %s",
-        surroundings->cluster->name);
+        pod_env->cluster->name);
     if (namespace)
         text_printf(out, " --namespace %s", namespace);
-    if (surroundings->has_dotenv)
+    if (pod_env->has_dotenv)
         text_add_string(out, " \\\n#     --from-file=" DOTENV_KEY "=.env");
-    for (ptrdiff_t i = 0; i < shlen(surroundings->files); i++) {
-        text_printf(out, " \\\n#     --from-file=%s=", surroundings->files[i].value);
-        add_shell_quoted(out, surroundings->files[i].key);
+    for (ptrdiff_t i = 0; i < shlen(pod_env->files); i++) {
+        text_printf(out, " \\\n#     --from-file=%s=", pod_env->files[i].value);
+        add_shell_quoted(out, pod_env->files[i].key);
     }
-    for (ptrdiff_t i = 0; i < shlen(surroundings->variables); i++)
-        text_printf(out, " \\\n#     --from-literal=%s=\"$%s\"", surroundings->variables[i].key,
-                    surroundings->variables[i].key);
+    for (ptrdiff_t i = 0; i < shlen(pod_env->variables); i++)
+        text_printf(out, " \\\n#     --from-literal=%s=\"$%s\"", pod_env->variables[i].key,
+                    pod_env->variables[i].key);
     text_add_string(out, "\n");
 }

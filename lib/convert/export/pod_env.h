@@ -4,11 +4,11 @@
 
 #include <jansson.h>
 
-#include "convert/export/part.h"
+#include "convert/export/pod_file.h"
 
 #define DOTENV_KEY ".env"
 
-struct surroundings {
+struct pod_env {
     const struct cluster *cluster;
     struct host_variable *hosts; /* this and the next two are string maps */
     struct variable *variables;  /* those that the Secret should have */
@@ -16,13 +16,12 @@ struct surroundings {
     bool has_dotenv;
 };
 
-struct surroundings surroundings_new(const struct cluster *cluster);
-void surroundings_release(struct surroundings *surroundings);
+struct pod_env pod_env_new(const struct cluster *cluster);
+void pod_env_release(struct pod_env *pod_env);
 
 /* Appends to the `env` of the pod's container. */
-void surroundings_add_env(struct surroundings *surroundings, int pod, json_t *env);
+void pod_env_add_env(struct pod_env *pod_env, int pod, json_t *env);
 
 /* The shell command that makes the Secret, as comments, once every pod has been seen; nothing if there is no
  * need of one. */
-void surroundings_explain_secret(const struct surroundings *surroundings, const char *namespace,
-                                 struct text *out);
+void pod_env_explain_secret(const struct pod_env *pod_env, const char *namespace, struct text *out);

@@ -19,7 +19,7 @@ static int *ports_of(const struct cluster *cluster, int index)
     if (entry->group || !entry->service->ports.count)
         return NULL;
     const struct value *written = definitions_key(&cluster->definitions, index, "ports");
-    if (definitions_shows_outside(&cluster->definitions, index, written)) {
+    if (definitions_uses_outside_value(&cluster->definitions, index, written)) {
         diag_warning(
             cluster->source->diag, written->at,
             "'%s' gets no Service: its ports come from the environment or a dotenv file, whose values are "
@@ -103,10 +103,10 @@ static struct peer peer_of(struct cluster *cluster, struct labeller *labeller, i
     if (cluster->ports[entry] && !may_be_down)
         return (struct peer){cluster->service_names[entry], service->ports.items[0]};
     struct pod *pod = &cluster->pods[cluster->pod_of[entry]];
-    if (!pod->beacon)
-        pod->beacon =
+    if (!pod->headless_service)
+        pod->headless_service =
             labeller_take(labeller, arena_printf(cluster->arena, "%s-ready", pod->name), cluster->arena);
-    return (struct peer){pod->beacon, 0};
+    return (struct peer){pod->headless_service, 0};
 }
 
 /* Services may wait for each other across domains in both directions; whole pods may not. */

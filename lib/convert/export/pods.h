@@ -14,7 +14,7 @@ struct pod {
     const char *name;
     int *entries; /* in file order; a growing array, as `awaited` is */
     struct peer *awaited;
-    const char *beacon; /* its headless Service, if one is needed; or NULL */
+    const char *headless_service; /* its headless Service, if one is needed; or NULL */
 };
 
 struct cluster {

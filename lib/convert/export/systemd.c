@@ -94,7 +94,7 @@ static void add_environment(struct text *unit, const struct export_source *sourc
     text_add_string(
         unit, "# Variables that the stack would get from your shell go here, a NAME=value on each line.\n");
     for (ptrdiff_t i = 0; i < shlen(variables); i++) {
-        if (!variables[i].is_set || variable_is_coppices(variables[i].key))
+        if (!variables[i].is_set || variable_is_builtin(variables[i].key))
             continue;
         is_required |= variables[i].is_required;
         text_printf(unit, "#   %s\n", variables[i].key);

@@ -7,7 +7,7 @@
 #include "convert/yaml_quoting.h"
 
 /* With valid UTF-8 and a growing text to write to, libyaml can fail only for want of memory. */
-static void must(const yaml_emitter_t *emitter, bool succeeded)
+static void exit_on_error(const yaml_emitter_t *emitter, bool succeeded)
 {
     if (!succeeded) {
         fprintf(stderr, "coppice: cannot write YAML: %s\n",
@@ -19,7 +19,7 @@ static void must(const yaml_emitter_t *emitter, bool succeeded)
 #define EMIT(emitter, initialize, ...)                                                                       \
     do {                                                                                                     \
         yaml_event_t event;                                                                                  \
-        must(emitter, initialize(&event, ##__VA_ARGS__) && yaml_emitter_emit(emitter, &event));              \
+        exit_on_error(emitter, initialize(&event, ##__VA_ARGS__) && yaml_emitter_emit(emitter, &event));     \
     } while (0)
 
 static int append(void *text, unsigned char *bytes, size_t length)
@@ -30,7 +30,7 @@ static int append(void *text, unsigned char *bytes, size_t length)
 
 static void begin(yaml_emitter_t *emitter, bool with_dashes, struct text *out)
 {
-    must(emitter, yaml_emitter_initialize(emitter));
+    exit_on_error(emitter, yaml_emitter_initialize(emitter));
     yaml_emitter_set_output(emitter, append, out);
     yaml_emitter_set_unicode(emitter, true);
     yaml_emitter_set_width(emitter, -1);
@@ -42,7 +42,7 @@ static void end(yaml_emitter_t *emitter)
 {
     EMIT(emitter, yaml_document_end_event_initialize, true);
     EMIT(emitter, yaml_stream_end_event_initialize);
-    must(emitter, yaml_emitter_flush(emitter));
+    exit_on_error(emitter, yaml_emitter_flush(emitter));
     yaml_emitter_delete(emitter);
 }
 

@@ -9,18 +9,18 @@ struct compose_project {
 };
 
 struct compose_service {
-    struct draft *draft;
-    struct draft_service *service;
+    struct model *model;
+    struct model_service *service;
     struct fields *fields;
     const struct compose_project *project;
     struct command_line entrypoint, command;
     struct command_line test; /* of the health check, as it would run inside */
 };
 
-/* As [ADDRESS:][PUBLISHED:]TARGET[/PROTOCOL], whichever way it was written; NULL if it is faulty. */
-const char *compose_port(struct draft *draft, const struct value *port);
+/* As [ADDRESS:][PUBLISHED:]TARGET[/PROTOCOL], whichever way it was written; NULL if it is invalid. */
+const char *compose_port(struct model *model, const struct value *port);
 /* The port on the host, or the one inside, if that is one TCP port; otherwise 0. */
-int compose_port_number(struct draft *draft, const char *port, bool published);
+int compose_port_number(struct model *model, const char *port, bool published);
 
 struct mount {
     const char *source, *target, *options; /* any may be NULL */
@@ -28,7 +28,7 @@ struct mount {
     bool is_memory;
 };
 
-struct mount compose_mount(struct draft *draft, const struct value *volume);
+struct mount compose_mount(struct model *model, const struct value *volume);
 /* The files of `env_file` that can be read. */
 struct strings compose_env_files(struct compose_service *compose);
 

@@ -3,15 +3,15 @@
 
 #include "base/containers.h"
 #include "convert/import/compose.h"
-#include "convert/import/phrase.h"
 #include "convert/import/shell.h"
+#include "convert/import/template_string.h"
 
 enum { LINE_WIDTH = 84, STOP_MARGIN = 5000 };
 
 struct script {
-    struct draft *draft;
+    struct model *model;
     struct text text;
-    size_t width; /* of the last line, roughly as it will be spelled */
+    size_t width; /* of the last line, roughly as it will be rendered */
 };
 
 static const char *const text_options[][2] = {
@@ -33,7 +33,7 @@ static void add_piece(struct script *script, const char *piece)
 {
     size_t width = 0;
     for (const char *at = piece; *at;) {
-        const struct variable *variable = phrase_next_variable(script->draft, &at);
+        const struct variable_reference *variable = template_string_next_variable(script->model, &at);
         width += variable ? strlen(variable->name ? variable->name : "COPPICE_REPLICA") +
                                 strlen(variable->operand) + 2
                           : 1;
@@ -51,7 +51,7 @@ static void add_option(struct script *script, const char *option, const char *va
 {
     if (value)
         add_piece(script,
-                  arena_printf(&script->draft->arena, "%s %s", option, shell_quote(script->draft, value)));
+                  arena_printf(&script->model->arena, "%s %s", option, shell_quote(script->model, value)));
 }
 
 static void end_line(struct script *script, const char *ending)
@@ -62,44 +62,46 @@ static void end_line(struct script *script, const char *ending)
 
 static void add_pairs(struct script *script, struct fields *fields, const char *const option[3])
 {
-    struct draft_settings settings = {0};
+    struct model_settings settings = {0};
     field_settings(fields, option[0], &settings);
     for (size_t i = 0; i < settings.count; i++) {
-        struct draft_setting setting = settings.items[i];
+        struct model_setting setting = settings.items[i];
         add_option(script, option[1],
                    setting.value
-                       ? arena_printf(&script->draft->arena, "%s%s%s", setting.name, option[2], setting.value)
+                       ? arena_printf(&script->model->arena, "%s%s%s", setting.name, option[2], setting.value)
                        : setting.name);
     }
 }
 
 static void add_build(struct script *script, struct fields *fields, const char *image)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     const struct pair *given = field(fields, "build");
-    AUTO_FIELDS struct fields build = {.draft = draft};
+    AUTO_FIELDS struct fields build = {.model = model};
     if (given->value.kind == VALUE_MAP)
         fields_add(&build, "build", &given->value);
     struct scalar place =
         given->value.kind == VALUE_MAP ? field_scalar(&build, "context") : field_scalar(fields, "build");
-    const char *context = place.phrase && strstr(place.phrase, "://") ? place.phrase : NULL;
+    const char *context =
+        place.template_string && strstr(place.template_string, "://") ? place.template_string : NULL;
     if (!context)
         context = scalar_path(
-            draft, (struct scalar){.phrase = place.phrase ? place.phrase : ".", .at = given->key.at});
-    const char *recipe = field_scalar(&build, "dockerfile").phrase;
+            model, (struct scalar){.template_string = place.template_string ? place.template_string : ".",
+                                   .at = given->key.at});
+    const char *recipe = field_scalar(&build, "dockerfile").template_string;
 
     add_option(script, "docker build -t", image);
     add_option(script, "-f",
-               recipe ? draft_join(draft, strcmp(context, "./") ? context : ".", recipe) : NULL);
-    add_option(script, "--target", field_scalar(&build, "target").phrase);
+               recipe ? model_join(model, strcmp(context, "./") ? context : ".", recipe) : NULL);
+    add_option(script, "--target", field_scalar(&build, "target").template_string);
     add_pairs(script, &build, (const char *const[]){"args", "--build-arg", "="});
-    add_piece(script, shell_quote(draft, context));
+    add_piece(script, shell_quote(model, context));
     end_line(script, " || exit");
     fields_warn_unused(&build, NULL);
 }
 
 /* These would change the client, and not only the container. */
-static bool steers_client(const char *name)
+static bool affects_client(const char *name)
 {
     static const char *const names[] = {"PATH",        "HOME",       "HTTP_PROXY",
                                         "HTTPS_PROXY", "http_proxy", "https_proxy"};
@@ -112,22 +114,22 @@ static bool steers_client(const char *name)
 /* Values stay under `env`, where `ps` does not show them, and docker takes them from there. */
 static void add_environment(struct script *script, struct compose_service *compose)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     struct strings files = compose_env_files(compose);
     for (size_t i = 0; i < files.count; i++) {
         struct text contents;
-        draft_read(draft, draft_join(draft, draft->folder, files.items[i]), &contents);
+        model_read(model, model_join(model, model->folder, files.items[i]), &contents);
         if (strstr(text_string(&contents), "=\"") || strstr(text_string(&contents), "='"))
-            diag_warning(draft->diag, compose->service->at,
+            diag_warning(model->diag, compose->service->at,
                          "'docker run' keeps the quotes in the values of '%s'", files.items[i]);
         add_option(script, "--env-file", files.items[i]);
     }
-    struct draft_settings *env = &compose->service->env;
+    struct model_settings *env = &compose->service->env;
     for (size_t i = 0; i < env->count; i++) {
-        struct draft_setting *setting = &env->items[i];
-        bool is_inline = setting->value && steers_client(setting->name);
+        struct model_setting *setting = &env->items[i];
+        bool is_inline = setting->value && affects_client(setting->name);
         add_option(script, "-e",
-                   is_inline ? arena_printf(&draft->arena, "%s=%s", setting->name, setting->value)
+                   is_inline ? arena_printf(&model->arena, "%s=%s", setting->name, setting->value)
                              : setting->name);
         setting->value = is_inline ? NULL : setting->value;
     }
@@ -135,46 +137,47 @@ static void add_environment(struct script *script, struct compose_service *compo
 
 static const char *volume_name(struct compose_service *compose, const char *key)
 {
-    struct draft *draft = compose->draft;
-    AUTO_FIELDS struct fields volume = fields_of(compose->project->volumes, phrase_settle(draft, key, 1));
-    const char *name = field_scalar(&volume, "name").phrase;
+    struct model *model = compose->model;
+    AUTO_FIELDS struct fields volume =
+        fields_of(compose->project->volumes, template_string_expand(model, key, 1));
+    const char *name = field_scalar(&volume, "name").template_string;
     const struct pair *external = field(&volume, "external");
     bool is_external = external && (external->value.kind == VALUE_MAP ||
-                                    scalar_flag(draft, field_scalar(&volume, "external"), false));
+                                    scalar_flag(model, field_scalar(&volume, "external"), false));
     if (external && !name)
-        name = value_scalar(draft, "name", value_find(&external->value, "name")).phrase;
+        name = value_scalar(model, "name", value_find(&external->value, "name")).template_string;
     fields_warn_unused(&volume, NULL);
     return name          ? name
            : is_external ? key
-                         : arena_printf(&draft->arena, "%s_%s", compose->project->name, key);
+                         : arena_printf(&model->arena, "%s_%s", compose->project->name, key);
 }
 
 /* Docker wants a whole path. */
-static const char *host_path(struct draft *draft, const char *path, struct position at)
+static const char *host_path(struct model *model, const char *path, struct position at)
 {
-    if (*path == '/' || (*path == PHRASE_OPEN && *phrase_settle(draft, path, 1) != '.'))
+    if (*path == '/' || (*path == REFERENCE_OPEN && *template_string_expand(model, path, 1) != '.'))
         return path;
-    const char *start =
-        phrase_variable(draft, (struct variable){.name = *path == '~' ? "HOME" : "PWD", .at = at});
-    return *path == '~' ? arena_printf(&draft->arena, "%s%s", start, path + 1)
-                        : draft_join(draft, start, path);
+    const char *start = template_string_variable(
+        model, (struct variable_reference){.name = *path == '~' ? "HOME" : "PWD", .at = at});
+    return *path == '~' ? arena_printf(&model->arena, "%s%s", start, path + 1)
+                        : model_join(model, start, path);
 }
 
 static void add_mounts(struct script *script, struct compose_service *compose)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     struct values volumes = field_items(compose->fields, "volumes");
     for (size_t i = 0; i < volumes.count; i++) {
-        struct mount mount = compose_mount(draft, volumes.items[i]);
+        struct mount mount = compose_mount(model, volumes.items[i]);
         if (!mount.target) {
-            diag_error(draft->diag, volumes.items[i]->at, "this volume has no 'target'");
+            diag_error(model->diag, volumes.items[i]->at, "this volume has no 'target'");
         } else if (!mount.source) {
             add_option(script, mount.is_memory ? "--tmpfs" : "-v", mount.target);
         } else {
-            const char *source = mount.is_path ? host_path(draft, mount.source, volumes.items[i]->at)
+            const char *source = mount.is_path ? host_path(model, mount.source, volumes.items[i]->at)
                                                : volume_name(compose, mount.source);
             add_option(script, "-v",
-                       arena_printf(&draft->arena, "%s:%s%s%s", source, mount.target,
+                       arena_printf(&model->arena, "%s:%s%s%s", source, mount.target,
                                     mount.options ? ":" : "", mount.options ? mount.options : ""));
         }
     }
@@ -182,51 +185,51 @@ static void add_mounts(struct script *script, struct compose_service *compose)
 
 static void add_ports(struct script *script, struct compose_service *compose)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     struct values ports = field_items(compose->fields, "ports");
     for (size_t i = 0; i < ports.count; i++) {
-        const char *port = compose_port(draft, ports.items[i]);
-        int published = port ? compose_port_number(draft, port, true) : 0;
+        const char *port = compose_port(model, ports.items[i]);
+        int published = port ? compose_port_number(model, port, true) : 0;
         add_option(script, "-p", port);
         if (published)
-            DRAFT_ADD(draft, compose->service->ports, arena_printf(&draft->arena, "%d", published));
+            MODEL_ADD(model, compose->service->ports, arena_printf(&model->arena, "%d", published));
     }
 }
 
 static void add_limits(struct script *script, struct fields *fields, struct fields *deploy)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     AUTO_FIELDS struct fields ulimits = fields_of(fields, "ulimits");
     for (ptrdiff_t i = 0; i < shlen(ulimits.index); i++) {
         const struct pair *limit = field(&ulimits, ulimits.index[i].key);
         const struct value *soft = limit ? value_find(&limit->value, "soft") : NULL;
         const char *low =
-            limit ? value_scalar(draft, limit->key.text, soft ? soft : &limit->value).phrase : NULL;
+            limit ? value_scalar(model, limit->key.text, soft ? soft : &limit->value).template_string : NULL;
         const char *high =
-            soft ? value_scalar(draft, "hard", value_find(&limit->value, "hard")).phrase : NULL;
+            soft ? value_scalar(model, "hard", value_find(&limit->value, "hard")).template_string : NULL;
         if (low)
             add_option(script, "--ulimit",
-                       arena_printf(&draft->arena, "%s=%s:%s", limit->key.text, low, high ? high : low));
+                       arena_printf(&model->arena, "%s=%s:%s", limit->key.text, low, high ? high : low));
     }
     AUTO_FIELDS struct fields resources = fields_of(deploy, "resources");
     AUTO_FIELDS struct fields limits = fields_of(&resources, "limits");
-    add_option(script, "--memory", field_scalar(&limits, "memory").phrase);
-    add_option(script, "--cpus", field_scalar(&limits, "cpus").phrase);
+    add_option(script, "--memory", field_scalar(&limits, "memory").template_string);
+    add_option(script, "--cpus", field_scalar(&limits, "cpus").template_string);
     fields_warn_unused(&limits, NULL);
     fields_warn_unused(&resources, NULL);
 }
 
 static void add_plain_options(struct script *script, struct fields *fields)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     for (size_t i = 0; i < COUNT_OF(text_options); i++) {
         struct values items = field_items(fields, text_options[i][0]);
         for (size_t j = 0; j < items.count; j++)
             add_option(script, text_options[i][1],
-                       value_scalar(draft, text_options[i][0], items.items[j]).phrase);
+                       value_scalar(model, text_options[i][0], items.items[j]).template_string);
     }
     for (size_t i = 0; i < COUNT_OF(flag_options); i++)
-        if (scalar_flag(draft, field_scalar(fields, flag_options[i][0]), false))
+        if (scalar_flag(model, field_scalar(fields, flag_options[i][0]), false))
             add_piece(script, flag_options[i][1]);
     for (size_t i = 0; i < COUNT_OF(pair_options); i++)
         add_pairs(script, fields, pair_options[i]);
@@ -235,77 +238,77 @@ static void add_plain_options(struct script *script, struct fields *fields)
 /* --entrypoint takes only the program, so the rest of an entry point goes before the command. */
 static void add_image_and_command(struct script *script, struct compose_service *compose, const char *image)
 {
-    struct draft *draft = script->draft;
+    struct model *model = script->model;
     struct command_line entrypoint = compose->entrypoint;
     if (entrypoint.script) {
         struct position at = field_peek(compose->fields, "entrypoint")->value.at;
-        const char *fixed = phrase_fix(draft, shell_words(draft, &entrypoint), "entrypoint", at);
-        entrypoint = shell_split(draft, fixed ? fixed : "", at);
+        const char *fixed = template_string_freeze(model, shell_words(model, &entrypoint), "entrypoint", at);
+        entrypoint = shell_split(model, fixed ? fixed : "", at);
     }
     if (field_peek(compose->fields, "entrypoint")) {
         add_option(script, "--entrypoint", entrypoint.argv.count ? entrypoint.argv.items[0] : "");
         if (entrypoint.argv.count)
             entrypoint.argv = (struct strings){entrypoint.argv.items + 1, entrypoint.argv.count - 1};
     }
-    add_piece(script, shell_quote(draft, image));
+    add_piece(script, shell_quote(model, image));
     const struct command_line *parts[] = {&entrypoint, &compose->command};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i]->script)
-            add_piece(script, shell_words(draft, parts[i]));
+            add_piece(script, shell_words(model, parts[i]));
         for (size_t j = 0; j < parts[i]->argv.count; j++)
-            add_piece(script, shell_quote(draft, parts[i]->argv.items[j]));
+            add_piece(script, shell_quote(model, parts[i]->argv.items[j]));
     }
 }
 
-static struct command_line words(struct draft *draft, const char *const *list)
+static struct command_line words(struct model *model, const char *const *list)
 {
     struct command_line command = {0};
     for (; *list; list++)
-        DRAFT_ADD(draft, command.argv, *list);
+        MODEL_ADD(model, command.argv, *list);
     return command;
 }
 
-#define WORDS(draft, ...) words(draft, (const char *const[]){__VA_ARGS__, NULL})
+#define WORDS(model, ...) words(model, (const char *const[]){__VA_ARGS__, NULL})
 
 static void set_probe_and_stop(struct compose_service *compose, const char *container)
 {
-    struct draft *draft = compose->draft;
-    struct draft_service *service = compose->service;
+    struct model *model = compose->model;
+    struct model_service *service = compose->service;
     struct command_line test =
-        compose->test.script ? WORDS(draft, "sh", "-c", compose->test.script) : compose->test;
+        compose->test.script ? WORDS(model, "sh", "-c", compose->test.script) : compose->test;
     if (has_command(&test))
-        service->ready.exec = shell_concatenate(draft, WORDS(draft, "docker", "exec", container), test);
+        service->ready.exec = shell_concatenate(model, WORDS(model, "docker", "exec", container), test);
     service->ready_if_awaited.exec.script =
-        arena_printf(&draft->arena, "docker inspect -f '{{.State.Health.Status}}' %s | grep -qx healthy",
-                     shell_quote(draft, container));
+        arena_printf(&model->arena, "docker inspect -f '{{.State.Health.Status}}' %s | grep -qx healthy",
+                     shell_quote(model, container));
 
-    /* Killing the client would leave the container running, so docker must be the first to give up. */
-    const char *seconds = arena_printf(&draft->arena, "-t%d", (int)((service->shutdown + 999) / 1000));
-    service->stop_command = WORDS(draft, "docker", "stop", seconds, container);
+    /* Killing the client would leave the container running, so docker's timeout must be the shorter. */
+    const char *seconds = arena_printf(&model->arena, "-t%d", (int)((service->shutdown + 999) / 1000));
+    service->stop_command = WORDS(model, "docker", "stop", seconds, container);
     service->stops_container = true;
     service->shutdown += STOP_MARGIN;
 }
 
 void compose_in_container(struct compose_service *compose, struct fields *deploy)
 {
-    struct draft *draft = compose->draft;
+    struct model *model = compose->model;
     struct fields *fields = compose->fields;
-    const struct draft_service *service = compose->service;
-    const char *own_name = arena_printf(&draft->arena, "%s-%s", compose->project->name, service->name);
-    const char *container = field_scalar(fields, "container_name").phrase,
-               *image = field_scalar(fields, "image").phrase;
+    const struct model_service *service = compose->service;
+    const char *own_name = arena_printf(&model->arena, "%s-%s", compose->project->name, service->name);
+    const char *container = field_scalar(fields, "container_name").template_string,
+               *image = field_scalar(fields, "image").template_string;
     if (service->replicas != 1)
-        container = arena_printf(&draft->arena, "%s-%s", own_name,
-                                 phrase_variable(draft, (struct variable){.first = 1}));
+        container = arena_printf(&model->arena, "%s-%s", own_name,
+                                 template_string_variable(model, (struct variable_reference){.first = 1}));
     container = container ? container : own_name;
     image = image ? image : own_name;
 
-    struct script script = {.draft = draft};
+    struct script script = {.model = model};
     const struct pair *mode = field_peek(fields, "network_mode");
     bool has_own_network =
         mode && mode->value.kind == VALUE_SCALAR && strncmp(mode->value.text, "service:", 8) != 0;
-    const char *network = has_own_network ? field_scalar(fields, "network_mode").phrase
-                                          : arena_printf(&draft->arena, "%s_default", compose->project->name);
+    const char *network = has_own_network ? field_scalar(fields, "network_mode").template_string
+                                          : arena_printf(&model->arena, "%s_default", compose->project->name);
     if (field_peek(fields, "build"))
         add_build(&script, fields, image);
     if (!has_own_network) {
@@ -323,10 +326,10 @@ void compose_in_container(struct compose_service *compose, struct fields *deploy
     add_image_and_command(&script, compose, image);
     end_line(&script, "");
 
-    compose->service->command.script = arena_strdup(&draft->arena, script.text.bytes);
+    compose->service->command.script = arena_strdup(&model->arena, script.text.bytes);
     text_release(&script.text);
     set_probe_and_stop(compose, container);
     const struct pair *origin = field_peek(fields, field_peek(fields, "image") ? "image" : "build");
-    diag_warning(draft->diag, origin->key.at, "'%s' becomes a foreground 'docker run', and so needs Docker",
+    diag_warning(model->diag, origin->key.at, "'%s' becomes a foreground 'docker run', and so needs Docker",
                  service->name);
 }

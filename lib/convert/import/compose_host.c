@@ -2,36 +2,37 @@
 #include <string.h>
 
 #include "convert/import/compose.h"
-#include "convert/import/phrase.h"
 #include "convert/import/shell.h"
+#include "convert/import/template_string.h"
 
 /* A folder of the container is one of the host's if it is mounted from there. */
 static const char *host_folder(struct compose_service *compose, struct scalar folder)
 {
-    struct draft *draft = compose->draft;
+    struct model *model = compose->model;
     const struct pair *volumes = field_peek(compose->fields, "volumes");
     for (size_t i = 0; volumes && volumes->value.kind == VALUE_LIST && i < volumes->value.count; i++) {
-        struct mount mount = compose_mount(draft, &volumes->value.items[i]);
+        struct mount mount = compose_mount(model, &volumes->value.items[i]);
         size_t length = mount.target ? strlen(mount.target) : 0;
         if (!mount.is_path || *mount.source == '~' || !length ||
-            strncmp(folder.phrase, mount.target, length) != 0)
+            strncmp(folder.template_string, mount.target, length) != 0)
             continue;
-        if (!folder.phrase[length] || folder.phrase[length] == '/')
-            return arena_printf(&draft->arena, "%s%s", mount.source, folder.phrase + length);
+        if (!folder.template_string[length] || folder.template_string[length] == '/')
+            return arena_printf(&model->arena, "%s%s", mount.source, folder.template_string + length);
     }
-    return folder.phrase;
+    return folder.template_string;
 }
 
 static void read_user(struct compose_service *compose)
 {
-    struct draft *draft = compose->draft;
+    struct model *model = compose->model;
     struct scalar user = field_scalar(compose->fields, "user");
-    if (!user.phrase)
+    if (!user.template_string)
         return;
-    size_t length = strcspn(user.phrase, ":");
-    if (user.phrase[length])
-        diag_warning(draft->diag, user.at, "the group is left out: a service gets its user's groups");
-    const char *name = phrase_fix(draft, arena_strndup(&draft->arena, user.phrase, length), "user", user.at);
+    size_t length = strcspn(user.template_string, ":");
+    if (user.template_string[length])
+        diag_warning(model->diag, user.at, "the group is left out: a service gets its user's groups");
+    const char *name = template_string_freeze(
+        model, arena_strndup(&model->arena, user.template_string, length), "user", user.at);
     compose->service->user = name && *name ? name : NULL;
 }
 
@@ -39,66 +40,68 @@ static void read_limits(struct compose_service *compose)
 {
     static const char *const names[][2] = {
         {"nofile", "open_files"}, {"nproc", "processes"}, {"core", "core"}};
-    struct draft *draft = compose->draft;
+    struct model *model = compose->model;
     AUTO_FIELDS struct fields limits = fields_of(compose->fields, "ulimits");
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct pair *limit = field(&limits, names[i][0]);
         if (!limit)
             continue;
         const struct value *soft = value_find(&limit->value, "soft");
-        struct scalar given = value_scalar(draft, names[i][0], soft ? soft : &limit->value);
-        int value = scalar_number(draft, given, -1, INT32_MAX, INT32_MIN);
-        struct scalar hard = value_scalar(draft, "hard", value_find(&limit->value, "hard"));
-        if (scalar_number(draft, hard, -1, INT32_MAX, value) != value)
-            diag_warning(draft->diag, hard.at, "'hard' is left out: coppice sets both limits to 'soft'");
+        struct scalar given = value_scalar(model, names[i][0], soft ? soft : &limit->value);
+        int value = scalar_number(model, given, -1, INT32_MAX, INT32_MIN);
+        struct scalar hard = value_scalar(model, "hard", value_find(&limit->value, "hard"));
+        if (scalar_number(model, hard, -1, INT32_MAX, value) != value)
+            diag_warning(model->diag, hard.at, "'hard' is left out: coppice sets both limits to 'soft'");
         if (value != INT32_MIN)
-            add_setting(draft, &compose->service->limits,
-                        (struct draft_setting){
-                            names[i][1], value < 0 ? "unlimited" : arena_printf(&draft->arena, "%d", value),
+            add_setting(model, &compose->service->limits,
+                        (struct model_setting){
+                            names[i][1], value < 0 ? "unlimited" : arena_printf(&model->arena, "%d", value),
                             given.at});
     }
     fields_warn_unused(&limits, NULL);
 }
 
 /* ADDRESS:PUBLISHED:INSIDE, with an address that is not every one. */
-static bool is_for_one_address(struct draft *draft, const char *port)
+static bool is_for_one_address(struct model *model, const char *port)
 {
-    const char *text = phrase_settle(draft, port, 1);
+    const char *text = template_string_expand(model, port, 1);
     return strchr(text, ':') != strrchr(text, ':') && strncmp(text, "0.0.0.0:", strlen("0.0.0.0:")) != 0;
 }
 
 static void read_ports(struct compose_service *compose)
 {
-    struct draft *draft = compose->draft;
+    struct model *model = compose->model;
     struct values ports = field_items(compose->fields, "ports");
     for (size_t i = 0; i < ports.count; i++) {
-        const char *port = compose_port(draft, ports.items[i]);
-        int inside = port ? compose_port_number(draft, port, false) : 0;
-        int published = port ? compose_port_number(draft, port, true) : 0;
+        const char *port = compose_port(model, ports.items[i]);
+        int inside = port ? compose_port_number(model, port, false) : 0;
+        int published = port ? compose_port_number(model, port, true) : 0;
         if (inside)
-            DRAFT_ADD(draft, compose->service->ports, arena_printf(&draft->arena, "%d", inside));
-        if (inside && is_for_one_address(draft, port))
-            diag_warning(draft->diag, ports.items[i]->at,
+            MODEL_ADD(model, compose->service->ports, arena_printf(&model->arena, "%d", inside));
+        if (inside && is_for_one_address(model, port))
+            diag_warning(model->diag, ports.items[i]->at,
                          "the address is left out: port %d is now open wherever the program listens", inside);
         if (inside && published && published != inside)
-            diag_warning(draft->diag, ports.items[i]->at, "nothing forwards port %d to %d now", published,
+            diag_warning(model->diag, ports.items[i]->at, "nothing forwards port %d to %d now", published,
                          inside);
         else if (!inside && port)
-            diag_warning(draft->diag, ports.items[i]->at, "this is left out: 'ports' lists single TCP ports");
+            diag_warning(model->diag, ports.items[i]->at, "this is left out: 'ports' lists single TCP ports");
     }
 }
 
 void compose_on_host(struct compose_service *compose)
 {
-    struct draft *draft = compose->draft;
-    struct draft_service *service = compose->service;
-    service->command = shell_concatenate(draft, compose->entrypoint, compose->command);
+    struct model *model = compose->model;
+    struct model_service *service = compose->service;
+    service->command = shell_concatenate(model, compose->entrypoint, compose->command);
     service->ready.exec = compose->test;
     service->env_files = compose_env_files(compose);
-    service->stop_signal = scalar_signal(draft, field_scalar(compose->fields, "stop_signal"));
-    service->tty = scalar_flag(draft, field_scalar(compose->fields, "tty"), false);
+    service->stop_signal = scalar_signal(model, field_scalar(compose->fields, "stop_signal"));
+    service->tty = scalar_flag(model, field_scalar(compose->fields, "tty"), false);
     struct scalar folder = field_scalar(compose->fields, "working_dir");
-    service->dir = folder.phrase ? phrase_or(draft, host_folder(compose, folder), ".") : NULL;
+    service->dir = folder.template_string
+                       ? template_string_with_default(model, host_folder(compose, folder), ".")
+                       : NULL;
     if (service->dir && strcmp(service->dir, ".") == 0)
         service->dir = NULL;
     read_user(compose);
@@ -110,7 +113,7 @@ void compose_on_host(struct compose_service *compose)
         const struct pair *pair = field(compose->fields, keys[i]);
         if (pair)
             diag_warning(
-                draft->diag, pair->key.at,
+                model->diag, pair->key.at,
                 "'%s' is left out: the command now runs on the host, unless you import with --containers",
                 keys[i]);
     }

@@ -4,19 +4,20 @@
 
 #include "base/containers.h"
 #include "convert/import/paths.h"
-#include "convert/import/phrase.h"
+#include "convert/import/template_string.h"
 
 enum { COST_OF_VALUE = 32 };
 
 void fields_add(struct fields *fields, const char *key, const struct value *map)
 {
-    struct draft *draft = fields->draft;
+    struct model *model = fields->model;
     if (map->kind != VALUE_MAP) {
         if (map->kind != VALUE_NULL)
-            diag_error(draft->diag, map->at, "'%s' must be a map", key);
+            diag_error(model->diag, map->at, "'%s' must be a map", key);
         return;
     }
-    for (size_t i = 0; i < map->count && draft_spend(draft, COST_OF_VALUE + map->pairs[i].key.count); i++) {
+    for (size_t i = 0; i < map->count && model_count_work(model, COST_OF_VALUE + map->pairs[i].key.count);
+         i++) {
         const struct pair *pair = &map->pairs[i];
         if (pair->value.tag == TAG_RESET) {
             if (fields->index)
@@ -26,13 +27,13 @@ void fields_add(struct fields *fields, const char *key, const struct value *map)
         if (pair->value.tag == TAG_OVERRIDE || shgeti(fields->index, pair->key.text) < 0)
             shputs(fields->index, ((struct field){.key = pair->key.text}));
         struct field *known = shgetp(fields->index, pair->key.text);
-        DRAFT_ADD(draft, known->layers, pair);
+        MODEL_ADD(model, known->layers, pair);
     }
 }
 
 struct fields fields_of(struct fields *fields, const char *key)
 {
-    struct fields inner = {.draft = fields->draft};
+    struct fields inner = {.model = fields->model};
     struct layers layers = field_layers(fields, key);
     for (size_t i = 0; i < layers.count; i++)
         fields_add(&inner, key, &layers.items[i]->value);
@@ -45,7 +46,7 @@ void fields_warn_unused(struct fields *fields, const struct hint *hints)
         const struct field *known = &fields->index[i];
         for (size_t j = 0; j < known->layers.count && !known->used; j++)
             if (strncmp(known->key, "x-", 2) != 0)
-                warn_left_out(fields->draft, known->key, known->layers.items[j]->key.at, hints);
+                warn_left_out(fields->model, known->key, known->layers.items[j]->key.at, hints);
     }
 }
 
@@ -79,7 +80,7 @@ const struct pair *field(struct fields *fields, const char *key)
 struct scalar field_scalar(struct fields *fields, const char *key)
 {
     const struct pair *pair = field(fields, key);
-    return value_scalar(fields->draft, key, pair ? &pair->value : NULL);
+    return value_scalar(fields->model, key, pair ? &pair->value : NULL);
 }
 
 struct values field_items(struct fields *fields, const char *key)
@@ -89,18 +90,18 @@ struct values field_items(struct fields *fields, const char *key)
     for (size_t i = 0; i < layers.count; i++) {
         const struct value *value = &layers.items[i]->value;
         if (value->kind == VALUE_SCALAR || value->kind == VALUE_MAP)
-            DRAFT_ADD(fields->draft, items, value);
+            MODEL_ADD(fields->model, items, value);
         for (size_t j = 0; value->kind == VALUE_LIST && j < value->count; j++)
             if (value->items[j].kind != VALUE_NULL && value->items[j].tag != TAG_RESET &&
-                draft_spend(fields->draft, COST_OF_VALUE))
-                DRAFT_ADD(fields->draft, items, &value->items[j]);
+                model_count_work(fields->model, COST_OF_VALUE))
+                MODEL_ADD(fields->model, items, &value->items[j]);
     }
     return items;
 }
 
-void field_settings(struct fields *fields, const char *key, struct draft_settings *settings)
+void field_settings(struct fields *fields, const char *key, struct model_settings *settings)
 {
-    struct draft *draft = fields->draft;
+    struct model *model = fields->model;
     struct values items = field_items(fields, key);
     for (size_t i = 0; i < items.count; i++) {
         const struct value *item = items.items[i];
@@ -108,63 +109,67 @@ void field_settings(struct fields *fields, const char *key, struct draft_setting
             const struct pair *pair = &item->pairs[j];
             const char *value = pair->value.tag == TAG_RESET
                                     ? NULL
-                                    : value_scalar(draft, pair->key.text, &pair->value).phrase;
-            add_setting(draft, settings, (struct draft_setting){pair->key.text, value, pair->key.at});
+                                    : value_scalar(model, pair->key.text, &pair->value).template_string;
+            add_setting(model, settings, (struct model_setting){pair->key.text, value, pair->key.at});
         }
-        const char *phrase = item->kind == VALUE_MAP ? NULL : value_scalar(draft, key, item).phrase;
-        if (phrase) {
-            size_t length = strcspn(phrase, "=");
-            add_setting(draft, settings,
-                        (struct draft_setting){arena_strndup(&draft->arena, phrase, length),
-                                               phrase[length] ? phrase + length + 1 : NULL, item->at});
+        const char *template_string =
+            item->kind == VALUE_MAP ? NULL : value_scalar(model, key, item).template_string;
+        if (template_string) {
+            size_t length = strcspn(template_string, "=");
+            add_setting(model, settings,
+                        (struct model_setting){arena_strndup(&model->arena, template_string, length),
+                                               template_string[length] ? template_string + length + 1 : NULL,
+                                               item->at});
         }
     }
 }
 
-struct scalar value_scalar(struct draft *draft, const char *key, const struct value *value)
+struct scalar value_scalar(struct model *model, const char *key, const struct value *value)
 {
     struct scalar scalar = {.key = key};
-    if (!value || value->kind == VALUE_NULL || !draft_spend(draft, COST_OF_VALUE + value->count))
+    if (!value || value->kind == VALUE_NULL || !model_count_work(model, COST_OF_VALUE + value->count))
         return scalar;
     scalar.at = value->at;
     if (value->kind != VALUE_SCALAR)
-        diag_error(draft->diag, value->at, "expected text for '%s', not a %s", key,
+        diag_error(model->diag, value->at, "expected text for '%s', not a %s", key,
                    value->kind == VALUE_MAP ? "map" : "list");
     else
-        scalar.phrase = draft->dollars_are_text ? value->text : phrase_parse(draft, value->text, value->at);
+        scalar.template_string =
+            model->dollars_are_text ? value->text : template_string_parse(model, value->text, value->at);
     return scalar;
 }
 
-struct strings value_words(struct draft *draft, const char *key, const struct value *list)
+struct strings value_words(struct model *model, const char *key, const struct value *list)
 {
     struct strings words = {0};
     for (size_t i = 0; i < list->count; i++) {
         const struct value *item = &list->items[i];
-        const char *word = item->kind == VALUE_NULL ? item->text : value_scalar(draft, key, item).phrase;
+        const char *word =
+            item->kind == VALUE_NULL ? item->text : value_scalar(model, key, item).template_string;
         if (word)
-            DRAFT_ADD(draft, words, word);
+            MODEL_ADD(model, words, word);
     }
     return words;
 }
 
-const char *scalar_path(struct draft *draft, struct scalar path)
+const char *scalar_path(struct model *model, struct scalar path)
 {
-    for (const char *const *file = draft->request->files; path.phrase && *file; file++)
+    for (const char *const *file = model->request->files; path.template_string && *file; file++)
         if (strcmp(*file, path.at.file) == 0)
-            return path.phrase;
-    return path.phrase ? draft_path(draft, path.at.file, path.phrase) : NULL;
+            return path.template_string;
+    return path.template_string ? paths_rebase(model, path.at.file, path.template_string) : NULL;
 }
 
-void warn_of_neighbours(struct draft *draft)
+void warn_of_implicit_files(struct model *model)
 {
-    draft_warn_of_references(draft, draft_join(draft, draft->folder, ".env"));
-    const char *dot = strrchr(draft->file, '.');
+    model_warn_of_references(model, model_join(model, model->folder, ".env"));
+    const char *dot = strrchr(model->file, '.');
     static const char *const endings[] = {"yaml", "yml"};
-    for (size_t i = 0; dot && !draft->request->files[1] && i < COUNT_OF(endings); i++) {
+    for (size_t i = 0; dot && !model->request->files[1] && i < COUNT_OF(endings); i++) {
         AUTO_FREE char *path =
-            xasprintf("%.*s.override.%s", (int)(dot - draft->file), draft->file, endings[i]);
-        if (draft_read(draft, path, &(struct text){0}) == 0)
-            diag_warning(draft->diag, (struct position){.file = draft->file},
+            xasprintf("%.*s.override.%s", (int)(dot - model->file), model->file, endings[i]);
+        if (model_read(model, path, &(struct text){0}) == 0)
+            diag_warning(model->diag, (struct position){.file = model->file},
                          "'%s' is left out; to apply it, name it after this file", path);
     }
 }

@@ -1,5 +1,5 @@
 /* A map of a YAML source, which may lie over others: those of overridden files and of extended services. It
- * notes which keys were asked for, so that none is passed over in silence. A null is as good as absent. */
+ * notes which keys were asked for, so that none is dropped without a warning. A null counts as absent. */
 #pragma once
 
 #include "convert/import/scalar.h"
@@ -24,7 +24,7 @@ struct field {
 };
 
 struct fields {
-    struct draft *draft;
+    struct model *model;
     struct field *index; /* a string map, in file order */
 };
 
@@ -46,14 +46,14 @@ struct scalar field_scalar(struct fields *fields, const char *key);
 /* The items of every layer's list, lowest first; a scalar is a list of one. */
 struct values field_items(struct fields *fields, const char *key);
 /* From maps, or from lists of NAME=VALUE. */
-void field_settings(struct fields *fields, const char *key, struct draft_settings *settings);
+void field_settings(struct fields *fields, const char *key, struct model_settings *settings);
 
 /* With its variables read. */
-struct scalar value_scalar(struct draft *draft, const char *key, const struct value *value);
-/* The phrases of a list. */
-struct strings value_words(struct draft *draft, const char *key, const struct value *list);
+struct scalar value_scalar(struct model *model, const char *key, const struct value *value);
+/* The template strings of a list. */
+struct strings value_words(struct model *model, const char *key, const struct value *list);
 /* A path as seen from the first file's folder, where those in an overriding file start too. */
-const char *scalar_path(struct draft *draft, struct scalar path);
+const char *scalar_path(struct model *model, struct scalar path);
 
-/* Of what both tools read unasked from beside the file: NAME.override.yaml, and references in `.env`. */
-void warn_of_neighbours(struct draft *draft);
+/* Warns of the files that both tools read implicitly: NAME.override.yaml, and references in `.env`. */
+void warn_of_implicit_files(struct model *model);

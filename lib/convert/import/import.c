@@ -11,7 +11,7 @@
 
 struct format {
     const char *name;
-    void (*read)(struct draft *draft);
+    void (*read)(struct model *model);
 };
 
 static const struct format compose = {"Compose", compose_read},
@@ -31,55 +31,57 @@ static bool is_stack_file(const struct value *document)
     return false;
 }
 
-static const struct format *recognise(struct draft *draft)
+static const struct format *recognise(struct model *model)
 {
-    struct position start = {draft->file, 1, 1};
-    const struct text *contents = draft_need_text(draft, draft->file, (struct position){.file = draft->file});
+    struct position start = {model->file, 1, 1};
+    const struct text *contents =
+        model_require_text(model, model->file, (struct position){.file = model->file});
     if (!contents)
         return NULL;
     if (supervisord_recognise(contents))
         return &supervisord;
-    if (procfile_recognise(draft->file, contents))
+    if (procfile_recognise(model->file, contents))
         return &procfile;
 
-    /* What YAML has to say of a file is of use only if the file was meant to be YAML. */
+    /* YAML's errors help only if the file was meant to be YAML. */
     const char *text = text_string(contents);
-    bool is_named_yaml = strcasestr(draft->file, ".yml") || strcasestr(draft->file, ".yaml");
+    bool is_named_yaml = strcasestr(model->file, ".yml") || strcasestr(model->file, ".yaml");
     if (!is_named_yaml && strlen(text) < contents->length) {
-        diag_error(draft->diag, start, "the file has NUL bytes, as UTF-16 does; save it as UTF-8");
+        diag_error(model->diag, start, "the file has NUL bytes, as UTF-16 does; save it as UTF-8");
         return NULL;
     }
     bool may_be_yaml =
         is_named_yaml || strstr(text, "services") || strstr(text, "processes") || strstr(text, "include");
-    const struct value *document = may_be_yaml ? draft_need_yaml(draft, draft->file, start) : NULL;
+    const struct value *document = may_be_yaml ? model_require_yaml(model, model->file, start) : NULL;
     if (value_find(document, "processes") || value_find(document, "extends"))
         return &process_compose;
     if (document && is_stack_file(document)) {
-        diag_error(draft->diag, start, "this is a coppice file already");
+        diag_error(model->diag, start, "this is a coppice file already");
         return NULL;
     }
     if (value_find(document, "services") || value_find(document, "include"))
         return &compose;
 
     if (!may_be_yaml) {
-        diag_add_source(draft->diag, draft->file, text, contents->length);
-        start = procfile_first_stray(draft->file, contents);
+        diag_add_source(model->diag, model->file, text, contents->length);
+        start = procfile_first_stray(model->file, contents);
     }
     if (document || !may_be_yaml)
         diag_error(
-            draft->diag, start,
+            model->diag, start,
             "this file is of no known format: expected 'services:' (Compose), 'processes:' "
             "(process-compose), [program:NAME] (supervisord), or only 'name: command' lines (a Procfile)");
     return NULL;
 }
 
-/* Loads the result where it is meant to be saved, with no variable set. A fault in it is the source's. */
-static void verify(struct draft *draft, const struct text *yaml, const struct position *origins)
+/* Loads the result where it is meant to be saved, with no variable set. Errors are reported at their place in
+ * the source file. */
+static void verify(struct model *model, const struct text *yaml, const struct position *origins)
 {
-    const char *path = draft_join(draft, draft->folder, "imported coppice.yaml");
+    const char *path = model_join(model, model->folder, "imported coppice.yaml");
     struct inputs *inputs = inputs_new((const char *const[]){path, NULL}, NULL);
     inputs_supply(inputs, path, yaml);
-    if (draft->request->contents)
+    if (model->request->contents)
         inputs_seal(inputs);
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
@@ -88,43 +90,43 @@ static void verify(struct draft *draft, const struct text *yaml, const struct po
         struct position at = finding.at;
         if (!at.file || strcmp(at.file, path) == 0)
             at = at.line && at.line <= arrlenu(origins) ? origins[at.line - 1]
-                                                        : (struct position){.file = draft->file};
+                                                        : (struct position){.file = model->file};
         if (finding.severity == SEVERITY_ERROR)
-            diag_error(draft->diag, at, "%s", finding.message);
+            diag_error(model->diag, at, "%s", finding.message);
     }
-    if (!stack.plan && !draft->diag->errors)
-        diag_error(draft->diag, (struct position){.file = draft->file},
+    if (!stack.plan && !model->diag->errors)
+        diag_error(model->diag, (struct position){.file = model->file},
                    "the result would not pass 'coppice check'");
     inputs_free(inputs);
 }
 
-static bool convert(struct draft *draft, struct text *yaml)
+static bool convert(struct model *model, struct text *yaml)
 {
-    const struct format *format = recognise(draft);
+    const struct format *format = recognise(model);
     if (!format)
         return false;
-    format->read(draft);
-    if (!draft->services.count && !draft->diag->errors)
-        diag_error(draft->diag, (struct position){draft->file, 1, 1},
+    format->read(model);
+    if (!model->services.count && !model->diag->errors)
+        diag_error(model->diag, (struct position){model->file, 1, 1},
                    "read as %s, this file has nothing to run", format->name);
-    if (!draft->diag->errors)
-        draft_link(draft);
-    const struct item *root = draft->diag->errors ? NULL : draft_lay_out(draft, format->name);
-    if (draft->diag->errors)
+    if (!model->diag->errors)
+        model_link(model);
+    const struct item *root = model->diag->errors ? NULL : model_lay_out(model, format->name);
+    if (model->diag->errors)
         return false;
 
     AUTO_ARRAY struct position *origins = NULL;
     yaml_write(root, yaml, &origins);
-    verify(draft, yaml, origins);
-    return !draft->diag->errors;
+    verify(model, yaml, origins);
+    return !model->diag->errors;
 }
 
 int import_stack(const struct import_request *request, struct text *out, struct diag *diag)
 {
-    AUTO(draft_release) struct draft draft;
+    AUTO(model_release) struct model model;
     AUTO_TEXT struct text yaml = {0};
-    draft_open(&draft, request, diag);
-    bool succeeded = convert(&draft, &yaml);
+    model_open(&model, request, diag);
+    bool succeeded = convert(&model, &yaml);
     diag_sort(diag, 0);
     if (!succeeded)
         return -EINVAL;

@@ -1,4 +1,4 @@
-/* Another tool's file as a stack file. A reader for each format fills a draft; the draft is linked, laid out
+/* Another tool's file as a stack file. A reader for each format fills a model; the model is linked, laid out
  * and written as YAML; and that text is loaded as `check` would load it before anybody sees it. */
 #pragma once
 

@@ -7,7 +7,7 @@
 #include "convert/import/lines.h"
 
 struct reader {
-    struct draft *draft;
+    struct model *model;
     struct ini *ini;
     ptrdiff_t section;        /* or UNSET */
     struct ini_option option; /* the one whose value may go on, if it has a key */
@@ -33,7 +33,7 @@ static size_t length_before_comment(const struct lines *lines)
 static void end_option(struct reader *reader)
 {
     if (reader->option.key) {
-        reader->option.value = arena_strdup(&reader->draft->arena, text_string(&reader->value));
+        reader->option.value = arena_strdup(&reader->model->arena, text_string(&reader->value));
         shputs(reader->ini->sections[reader->section].options, reader->option);
     }
     reader->option.key = NULL;
@@ -44,7 +44,7 @@ static void start_section(struct reader *reader, char *line, struct position at)
 {
     char *close = strrchr(line, ']');
     if (!close) {
-        diag_error(reader->draft->diag, at, "this section's name has no closing ']'");
+        diag_error(reader->model->diag, at, "this section's name has no closing ']'");
         close = line + strlen(line);
     }
     *close = '\0';
@@ -57,7 +57,7 @@ static void start_option(struct reader *reader, char *line, struct position at)
 {
     size_t divider = strcspn(line, "=:");
     if (!divider || !line[divider] || reader->section == UNSET) {
-        diag_error(reader->draft->diag, at,
+        diag_error(reader->model->diag, at,
                    reader->section == UNSET ? "expected a section, such as [program:NAME]"
                                             : "expected 'key=value'; to continue a value, indent this line");
         return;
@@ -69,19 +69,19 @@ static void start_option(struct reader *reader, char *line, struct position at)
     reader->option = (struct ini_option){.key = line, .at = at};
 }
 
-void ini_read(struct draft *draft, struct ini *ini, const char *path, struct position named_at)
+void ini_read(struct model *model, struct ini *ini, const char *path, struct position named_at)
 {
-    const struct text *contents = draft_need_text(draft, path, named_at);
+    const struct text *contents = model_require_text(model, path, named_at);
     if (!contents)
         return;
-    diag_add_source(draft->diag, path, text_string(contents), contents->length);
+    diag_add_source(model->diag, path, text_string(contents), contents->length);
 
-    struct reader reader = {.draft = draft, .ini = ini, .section = UNSET};
+    struct reader reader = {.model = model, .ini = ini, .section = UNSET};
     for (struct lines lines = lines_open(path, contents); lines_next(&lines, ";#");) {
         size_t length = length_before_comment(&lines);
-        if (!lines_check_text(&lines, length, draft->diag) || !draft_spend(draft, sizeof reader.option))
+        if (!lines_check_text(&lines, length, model->diag) || !model_count_work(model, sizeof reader.option))
             break;
-        char *line = arena_strndup(&draft->arena, lines.start, length);
+        char *line = arena_strndup(&model->arena, lines.start, length);
         if (reader.option.key && lines.at.column > reader.option.at.column) {
             text_printf(&reader.value, "\n%s", line);
             continue;

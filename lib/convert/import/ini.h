@@ -3,7 +3,7 @@
  * a repeated section or key overrides. */
 #pragma once
 
-#include "convert/import/draft.h"
+#include "convert/import/model.h"
 
 struct ini_option {
     const char *key, *value;
@@ -21,5 +21,5 @@ struct ini {
     struct ini_section *sections; /* a string map, in file order */
 };
 
-void ini_read(struct draft *draft, struct ini *ini, const char *path, struct position named_at);
+void ini_read(struct model *model, struct ini *ini, const char *path, struct position named_at);
 void ini_release(struct ini *ini);

@@ -1,9 +1,9 @@
 /* Replicas that `replicas` cannot express become services of their own. */
 #pragma once
 
-#include "convert/import/draft.h"
+#include "convert/import/model.h"
 
 /* Whether a value depends on the number of the replica in a way that only a shell could work out. */
-bool draft_needs_instances(const struct draft *draft, const struct draft_service *service);
-/* Adds each replica as a service of its own, and `name` is a phrase that tells them apart. */
-void draft_add_instances(struct draft *draft, const struct draft_service *service, const char *name);
+bool instances_needed(const struct model *model, const struct model_service *service);
+/* Adds each replica as a service of its own, and `name` is a template string that tells them apart. */
+void instances_add(struct model *model, const struct model_service *service, const char *name);

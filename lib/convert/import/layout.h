@@ -1,8 +1,8 @@
 #pragma once
 
-#include "convert/import/draft.h"
+#include "convert/import/model.h"
 #include "convert/import/yaml_writer.h"
 
-/* A linked draft under coppice's keys, less what is at its default, and with what most services agree on
+/* A linked model under coppice's keys, less what is at its default, and with what most services agree on
  * moved to `defaults`. */
-struct item *draft_lay_out(struct draft *draft, const char *format);
+struct item *model_lay_out(struct model *model, const char *format);

@@ -4,15 +4,15 @@
 #include "convert/import/fields.h"
 
 struct process {
-    struct draft *draft;
-    struct draft_service *service;
+    struct model *model;
+    struct model_service *service;
     struct fields *fields;
     struct fields *vars, *shared_vars; /* its own, and the file's */
     const char *shell, *shell_argument;
 };
 
 /* Fills in the Go templates that only name a variable, {{.NAME}}, and warns of any other. */
-const char *process_render(struct process *process, struct scalar scalar);
+const char *process_expand_templates(struct process *process, struct scalar scalar);
 /* A script, run by the file's shell. */
 struct command_line process_script(struct process *process, const char *script);
 void process_read_probes(struct process *process);

@@ -23,7 +23,7 @@ static size_t command_offset(const struct lines *lines, size_t *name_length)
     return at < lines->length ? at : 0;
 }
 
-/* A flat YAML map has the same shape as a Procfile, but such values as no command starts with. */
+/* A flat YAML map has the same shape as a Procfile, but its values start in ways that no command does. */
 static bool looks_like_data(const char *value, size_t length)
 {
     AUTO_FREE char *text = xasprintf("%.*s", (int)length, value);
@@ -69,68 +69,68 @@ bool procfile_recognise(const char *path, const struct text *contents)
     return (processes && !strays) || strcasestr(slash ? slash : path, "Procfile");
 }
 
-static int first_port(struct draft *draft)
+static int first_port(struct model *model)
 {
-    const char *given = draft_dotenv(draft, "PORT");
+    const char *given = model_dotenv(model, "PORT");
     long port = given ? strtol(given, NULL, 10) : 0;
     return port > 0 && port <= LAST_PORT ? (int)port : FIRST_PORT;
 }
 
-static void read_line(struct draft *draft, const struct lines *lines)
+static void read_line(struct model *model, const struct lines *lines)
 {
     size_t name_length, offset = command_offset(lines, &name_length);
     if (!offset) {
-        diag_warning(draft->diag, lines->at, "this line is left out: it is not 'name: command'");
+        diag_warning(model->diag, lines->at, "this line is left out: it is not 'name: command'");
         return;
     }
-    struct draft_service *service =
-        draft_service_new(draft, arena_strndup(&draft->arena, lines->start, name_length), lines->at);
-    service->command.script = arena_strndup(&draft->arena, lines->start + offset, lines->length - offset);
-    size_t port = (size_t)first_port(draft) + PORT_STEP * draft->services.count;
+    struct model_service *service =
+        model_service_new(model, arena_strndup(&model->arena, lines->start, name_length), lines->at);
+    service->command.script = arena_strndup(&model->arena, lines->start + offset, lines->length - offset);
+    size_t port = (size_t)first_port(model) + PORT_STEP * model->services.count;
     bool sets_own = strncmp(service->command.script, "PORT=", strlen("PORT=")) == 0 &&
                     !strpbrk(service->command.script, "$;&|");
     if (port <= LAST_PORT && !sets_own)
-        add_setting(draft, &service->env,
-                    (struct draft_setting){"PORT", arena_printf(&draft->arena, "%zu", port), lines->at});
-    DRAFT_ADD(draft, draft->services, service);
+        add_setting(model, &service->env,
+                    (struct model_setting){"PORT", arena_printf(&model->arena, "%zu", port), lines->at});
+    MODEL_ADD(model, model->services, service);
 }
 
 /* By Heroku's convention, it runs to its end before the others start. */
-static void wait_for_release(struct draft *draft)
+static void wait_for_release(struct model *model)
 {
-    struct draft_service *release = NULL;
-    for (size_t i = 0; i < draft->services.count && !release; i++)
-        if (strcmp(draft->services.items[i]->name, "release") == 0)
-            release = draft->services.items[i];
+    struct model_service *release = NULL;
+    for (size_t i = 0; i < model->services.count && !release; i++)
+        if (strcmp(model->services.items[i]->name, "release") == 0)
+            release = model->services.items[i];
     if (!release)
         return;
     release->is_job = true;
     release->restart = RESTART_TRANSIENT;
-    for (size_t i = 0; i < draft->services.count; i++) {
-        struct draft_service *service = draft->services.items[i];
+    for (size_t i = 0; i < model->services.count; i++) {
+        struct model_service *service = model->services.items[i];
         if (service != release)
-            DRAFT_ADD(
-                draft, service->edges,
-                (struct draft_edge){.target = release, .condition = UNTIL_SUCCEEDED, .at = service->at});
+            MODEL_ADD(
+                model, service->edges,
+                (struct model_edge){.target = release, .condition = UNTIL_SUCCEEDED, .at = service->at});
     }
 }
 
-void procfile_read(struct draft *draft)
+void procfile_read(struct model *model)
 {
-    for (const char *const *file = draft->request->files; *file; file++) {
-        const struct text *contents = draft_need_text(draft, *file, (struct position){.file = *file});
+    for (const char *const *file = model->request->files; *file; file++) {
+        const struct text *contents = model_require_text(model, *file, (struct position){.file = *file});
         if (!contents)
             continue;
-        diag_add_source(draft->diag, *file, text_string(contents), contents->length);
+        diag_add_source(model->diag, *file, text_string(contents), contents->length);
         for (struct lines lines = lines_open(*file, contents);
-             lines_next(&lines, "#") && draft_spend(draft, 1);) {
-            if (!lines_check_text(&lines, lines.length, draft->diag))
+             lines_next(&lines, "#") && model_count_work(model, 1);) {
+            if (!lines_check_text(&lines, lines.length, model->diag))
                 break;
-            read_line(draft, &lines);
+            read_line(model, &lines);
         }
     }
-    wait_for_release(draft);
-    DRAFT_ADD(draft, draft->remarks,
+    wait_for_release(model);
+    MODEL_ADD(model, model->header_notes,
               "New with coppice: a process that exits is restarted, and the others keep running.\n"
               "Each PORT is the one that foreman would give.");
 }

@@ -5,23 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "convert/import/phrase.h"
+#include "convert/import/template_string.h"
 
 enum { MAX_SECONDS = 365 * 24 * 3600, MAX_RESTARTS = 1000000 };
 
-const char *scalar_text(struct draft *draft, struct scalar scalar)
+const char *scalar_text(struct model *model, struct scalar scalar)
 {
-    return scalar.phrase ? phrase_fix(draft, scalar.phrase, scalar.key, scalar.at) : NULL;
+    return scalar.template_string
+               ? template_string_freeze(model, scalar.template_string, scalar.key, scalar.at)
+               : NULL;
 }
 
-static void refuse(struct draft *draft, struct scalar scalar, const char *text, const char *wanted)
+static void refuse(struct model *model, struct scalar scalar, const char *text, const char *wanted)
 {
-    diag_error(draft->diag, scalar.at, "'%s' must be %s, not '%.80s'", scalar.key, wanted, text);
+    diag_error(model->diag, scalar.at, "'%s' must be %s, not '%.80s'", scalar.key, wanted, text);
 }
 
-int scalar_number(struct draft *draft, struct scalar scalar, int lowest, int highest, int fallback)
+int scalar_number(struct model *model, struct scalar scalar, int lowest, int highest, int fallback)
 {
-    const char *text = scalar_text(draft, scalar);
+    const char *text = scalar_text(model, scalar);
     if (!text)
         return fallback;
     char *end;
@@ -29,7 +31,7 @@ int scalar_number(struct draft *draft, struct scalar scalar, int lowest, int hig
     if (end > text && !end[strspn(end, " ")] && number >= lowest && number <= highest)
         return (int)number;
     AUTO_FREE char *wanted = xasprintf("a whole number from %d to %d", lowest, highest);
-    refuse(draft, scalar, text, wanted);
+    refuse(model, scalar, text, wanted);
     return fallback;
 }
 
@@ -49,71 +51,71 @@ static int find_word(const char *text, const char *const *words)
     return UNSET;
 }
 
-bool scalar_flag(struct draft *draft, struct scalar scalar, bool fallback)
+bool scalar_flag(struct model *model, struct scalar scalar, bool fallback)
 {
     static const char *const no_then_yes[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
-    const char *text = scalar_text(draft, scalar);
+    const char *text = scalar_text(model, scalar);
     int index = text ? find_word(text, no_then_yes) : UNSET;
     if (text && index == UNSET)
-        refuse(draft, scalar, text, "true or false");
+        refuse(model, scalar, text, "true or false");
     return index == UNSET ? fallback : index % 2;
 }
 
-millis scalar_seconds(struct draft *draft, struct scalar scalar, millis fallback)
+millis scalar_seconds(struct model *model, struct scalar scalar, millis fallback)
 {
-    int seconds = scalar_number(draft, scalar, 0, MAX_SECONDS, UNSET);
+    int seconds = scalar_number(model, scalar, 0, MAX_SECONDS, UNSET);
     return seconds == UNSET ? fallback : (millis)seconds * 1000;
 }
 
-millis scalar_duration(struct draft *draft, struct scalar scalar, millis fallback)
+millis scalar_duration(struct model *model, struct scalar scalar, millis fallback)
 {
-    const char *text = scalar_text(draft, scalar);
+    const char *text = scalar_text(model, scalar);
     millis duration;
     if (text && duration_parse(text, &duration) == QUANTITY_OK && duration <= (millis)MAX_SECONDS * 1000)
         return duration;
     if (text)
-        refuse(draft, scalar, text, "a duration such as 30s or 1m30s, and no more than a year");
+        refuse(model, scalar, text, "a duration such as 30s or 1m30s, and no more than a year");
     return fallback;
 }
 
-int scalar_signal(struct draft *draft, struct scalar scalar)
+int scalar_signal(struct model *model, struct scalar scalar)
 {
-    const char *text = scalar_text(draft, scalar);
+    const char *text = scalar_text(model, scalar);
     int number = text ? signal_parse(text) : 0;
     if (text && !number && strcmp(text, "0") != 0)
-        refuse(draft, scalar, text, "a signal");
+        refuse(model, scalar, text, "a signal");
     return number;
 }
 
-int scalar_choice(struct draft *draft, struct scalar scalar, const char *const *choices, int fallback)
+int scalar_choice(struct model *model, struct scalar scalar, const char *const *choices, int fallback)
 {
-    const char *text = scalar_text(draft, scalar);
+    const char *text = scalar_text(model, scalar);
     int index = text ? find_word(text, choices) : fallback;
     if (!text || index != UNSET)
         return index;
     AUTO_TEXT struct text wanted = {0};
     for (int i = 0; choices[i]; i++)
         text_printf(&wanted, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-    refuse(draft, scalar, text, wanted.bytes);
+    refuse(model, scalar, text, wanted.bytes);
     return fallback;
 }
 
-void warn_left_out(struct draft *draft, const char *key, struct position at, const struct hint *hints)
+void warn_left_out(struct model *model, const char *key, struct position at, const struct hint *hints)
 {
     while (hints && hints->key && fnmatch(hints->key, key, 0) != 0)
         hints++;
-    diag_warning(draft->diag, at, "'%s' is left out: %s", key,
+    diag_warning(model->diag, at, "'%s' is left out: %s", key,
                  hints && hints->key ? hints->advice : "coppice has nothing like it");
 }
 
-void add_setting(struct draft *draft, struct draft_settings *settings, struct draft_setting setting)
+void add_setting(struct model *model, struct model_settings *settings, struct model_setting setting)
 {
-    setting.name = phrase_fix(draft, setting.name, "the variable's name", setting.at);
+    setting.name = template_string_freeze(model, setting.name, "the variable's name", setting.at);
     if (setting.name && (!*setting.name || strchr(setting.name, '=')))
-        diag_warning(draft->diag, setting.at, "'%s' is left out: no variable can have that name",
+        diag_warning(model->diag, setting.at, "'%s' is left out: no variable can have that name",
                      setting.name);
-    else if (setting.name && draft_spend(draft, sizeof setting))
-        DRAFT_ADD(draft, *settings, setting);
+    else if (setting.name && model_count_work(model, sizeof setting))
+        MODEL_ADD(model, *settings, setting);
 }
 
 millis probe_budget(millis delay, millis period, int failures)
@@ -122,22 +124,22 @@ millis probe_budget(millis delay, millis period, int failures)
     return delay > longest || period > (longest - delay) / failures ? longest : delay + period * failures;
 }
 
-void set_restart_count(struct draft *draft, struct draft_service *service, struct scalar count)
+void set_restart_count(struct model *model, struct model_service *service, struct scalar count)
 {
-    int restarts = scalar_number(draft, count, 0, MAX_RESTARTS, 0);
+    int restarts = scalar_number(model, count, 0, MAX_RESTARTS, 0);
     if (!restarts || service->restart == RESTART_TEMPORARY)
         return;
     service->max_restarts = restarts;
     diag_warning(
-        draft->diag, count.at,
+        model->diag, count.at,
         "restarts now count only within 'max_seconds', and past %d coppice slows down but keeps trying",
         restarts);
 }
 
-void set_restart_delay(struct draft *draft, struct draft_service *service, millis delay, struct position at)
+void set_restart_delay(struct model *model, struct model_service *service, millis delay, struct position at)
 {
     if (!delay || service->restart == RESTART_TEMPORARY)
         return;
     service->cooldown = delay;
-    diag_warning(draft->diag, at, "this delay becomes 'cooldown', which applies only past 'max_restarts'");
+    diag_warning(model->diag, at, "this delay becomes 'cooldown', which applies only past 'max_restarts'");
 }

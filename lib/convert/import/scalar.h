@@ -2,23 +2,23 @@
  * read, and then gives the fallback; so it does for a setting that is absent. */
 #pragma once
 
-#include "convert/import/draft.h"
+#include "convert/import/model.h"
 
 struct scalar {
     const char *key;
-    const char *phrase; /* NULL if it is absent */
+    const char *template_string; /* NULL if it is absent */
     struct position at;
 };
 
 /* With its variables fixed as they are now. */
-const char *scalar_text(struct draft *draft, struct scalar scalar);
-int scalar_number(struct draft *draft, struct scalar scalar, int lowest, int highest, int fallback);
-bool scalar_flag(struct draft *draft, struct scalar scalar, bool fallback);
-millis scalar_seconds(struct draft *draft, struct scalar scalar, millis fallback);
-millis scalar_duration(struct draft *draft, struct scalar scalar, millis fallback);
-int scalar_signal(struct draft *draft, struct scalar scalar);
-/* The index of its word among `choices`, which end with NULL. Case counts for nothing, and `-` is `_`. */
-int scalar_choice(struct draft *draft, struct scalar scalar, const char *const *choices, int fallback);
+const char *scalar_text(struct model *model, struct scalar scalar);
+int scalar_number(struct model *model, struct scalar scalar, int lowest, int highest, int fallback);
+bool scalar_flag(struct model *model, struct scalar scalar, bool fallback);
+millis scalar_seconds(struct model *model, struct scalar scalar, millis fallback);
+millis scalar_duration(struct model *model, struct scalar scalar, millis fallback);
+int scalar_signal(struct model *model, struct scalar scalar);
+/* The index of its word among `choices`, which end with NULL. Case is ignored, and `-` is `_`. */
+int scalar_choice(struct model *model, struct scalar scalar, const char *const *choices, int fallback);
 
 /* For a key that the reader did not use: what coppice does in its place. A list ends with a NULL key. */
 struct hint {
@@ -28,12 +28,12 @@ struct hint {
 
 #define OWN_LOGS "coppice keeps and rotates the output; see 'coppice logs'"
 
-void warn_left_out(struct draft *draft, const char *key, struct position at, const struct hint *hints);
+void warn_left_out(struct model *model, const char *key, struct position at, const struct hint *hints);
 /* Refuses, with a warning, a name that no variable can have. */
-void add_setting(struct draft *draft, struct draft_settings *settings, struct draft_setting setting);
+void add_setting(struct model *model, struct model_settings *settings, struct model_setting setting);
 
 /* How long a probe may go on failing, but no more than a year. */
 millis probe_budget(millis delay, millis period, int failures);
 /* Each comes as near as coppice can, and warns of the difference. */
-void set_restart_count(struct draft *draft, struct draft_service *service, struct scalar count);
-void set_restart_delay(struct draft *draft, struct draft_service *service, millis delay, struct position at);
+void set_restart_count(struct model *model, struct model_service *service, struct scalar count);
+void set_restart_delay(struct model *model, struct model_service *service, millis delay, struct position at);

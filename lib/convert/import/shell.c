@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "convert/import/phrase.h"
+#include "convert/import/template_string.h"
 
 #define SPACES " \t\r\n"
 #define EXEC "exec "
@@ -33,53 +33,54 @@ static bool is_operator(const char *typed)
     return false;
 }
 
-struct command_line shell_split(struct draft *draft, const char *phrase, struct position at)
+struct command_line shell_split(struct model *model, const char *template_string, struct position at)
 {
     struct command_line command = {0};
     AUTO_TEXT struct text script = {0};
     bool needs_script = false;
-    for (const char *start = phrase, *end; *(start += strspn(start, SPACES)); start = end) {
+    for (const char *start = template_string, *end; *(start += strspn(start, SPACES)); start = end) {
         AUTO_TEXT struct text word = {0};
         end = read_word(start, &word);
         if (!end) {
-            diag_error(draft->diag, at, "this command ends inside quotes, or with a backslash");
+            diag_error(model->diag, at, "this command ends inside quotes, or with a backslash");
             return (struct command_line){.script = ""};
         }
         AUTO_FREE char *typed = xasprintf("%.*s", (int)(end - start), start);
         if (is_operator(typed))
-            diag_warning(draft->diag, at, "no shell ran this command, so '%s' stays a plain argument", typed);
-        bool is_open = phrase_is_one_variable(typed) && phrase_next_variable(draft, &start)->name;
+            diag_warning(model->diag, at, "no shell ran this command, so '%s' stays a plain argument", typed);
+        bool is_open =
+            template_string_is_one_variable(typed) && template_string_next_variable(model, &start)->name;
         needs_script |= is_open;
 
-        const char *kept = arena_strdup(&draft->arena, text_string(&word));
-        DRAFT_ADD(draft, command.argv, kept);
-        text_printf(&script, "%s%s", script.length ? " " : EXEC, is_open ? kept : shell_quote(draft, kept));
-        if (!draft_spend(draft, 64))
+        const char *kept = arena_strdup(&model->arena, text_string(&word));
+        MODEL_ADD(model, command.argv, kept);
+        text_printf(&script, "%s%s", script.length ? " " : EXEC, is_open ? kept : shell_quote(model, kept));
+        if (!model_count_work(model, 64))
             break;
     }
-    return needs_script ? (struct command_line){.script = arena_strdup(&draft->arena, script.bytes)}
+    return needs_script ? (struct command_line){.script = arena_strdup(&model->arena, script.bytes)}
                         : command;
 }
 
-const char *shell_quote(struct draft *draft, const char *word)
+const char *shell_quote(struct model *model, const char *word)
 {
     const char *at = word;
     while (*at && (isalnum((unsigned char)*at) || strchr("_-./:=@,+%", *at)))
         at++;
     if (*word && !*at)
         return word;
-    if (phrase_is_fixed(word) && !strchr(word, '\''))
-        return arena_printf(&draft->arena, "'%s'", word);
+    if (template_string_is_constant(word) && !strchr(word, '\''))
+        return arena_printf(&model->arena, "'%s'", word);
 
     AUTO_TEXT struct text quoted = {0};
     for (at = word; *at; at++) {
         text_add_string(&quoted, strchr("\"\\`$", *at) ? "\\" : "");
         text_add(&quoted, at, 1);
     }
-    return arena_printf(&draft->arena, "\"%s\"", quoted.bytes);
+    return arena_printf(&model->arena, "\"%s\"", quoted.bytes);
 }
 
-const char *shell_quote_script(struct draft *draft, const char *script)
+const char *shell_quote_script(struct model *model, const char *script)
 {
     AUTO_TEXT struct text quoted = {0};
     for (; *script; script++) {
@@ -87,34 +88,34 @@ const char *shell_quote_script(struct draft *draft, const char *script)
             text_add_string(&quoted, "'\\'");
         text_add(&quoted, script, 1);
     }
-    return arena_printf(&draft->arena, "'%s'", text_string(&quoted));
+    return arena_printf(&model->arena, "'%s'", text_string(&quoted));
 }
 
-const char *shell_words(struct draft *draft, const struct command_line *command)
+const char *shell_words(struct model *model, const struct command_line *command)
 {
     if (command->script)
         return command->script + strnlen(command->script, strlen(EXEC));
     AUTO_TEXT struct text words = {0};
     for (size_t i = 0; i < command->argv.count; i++)
-        text_printf(&words, "%s%s", i ? " " : "", shell_quote(draft, command->argv.items[i]));
-    return arena_strdup(&draft->arena, text_string(&words));
+        text_printf(&words, "%s%s", i ? " " : "", shell_quote(model, command->argv.items[i]));
+    return arena_strdup(&model->arena, text_string(&words));
 }
 
-struct command_line shell_concatenate(struct draft *draft, struct command_line first,
+struct command_line shell_concatenate(struct model *model, struct command_line first,
                                       struct command_line second)
 {
     if (!has_command(&first) || !has_command(&second))
         return has_command(&first) ? first : second;
     if (first.script || second.script)
         return (struct command_line){.script =
-                                         arena_printf(&draft->arena, EXEC "%s %s", shell_words(draft, &first),
-                                                      shell_words(draft, &second))};
+                                         arena_printf(&model->arena, EXEC "%s %s", shell_words(model, &first),
+                                                      shell_words(model, &second))};
     for (size_t i = 0; i < second.argv.count; i++)
-        DRAFT_ADD(draft, first.argv, second.argv.items[i]);
+        MODEL_ADD(model, first.argv, second.argv.items[i]);
     return first;
 }
 
-/* A false alarm costs only some quotes, so these are generous. */
+/* A false positive costs only some quotes, so these tests are broad. */
 static const char *const bash_signs[] = {
     "[[",      "<(",        ">(",        "<<<",        "&>",     "|&",       "$'",   "=(",    "+=",
     " == ",    "/dev/tcp/", "/dev/udp/", "pipefail",   "RANDOM", "$SECONDS", "$UID", "$EUID", "$HOSTNAME",
@@ -147,7 +148,7 @@ static bool is_bash_brace(const char *script, const char *brace)
     return brace[length] == '}' && (memchr(brace, ',', length) || memmem(brace, length, "..", 2));
 }
 
-bool shell_needs_bash(const struct draft *draft, const char *script)
+bool shell_needs_bash(const struct model *model, const char *script)
 {
     /* sh's echo reads escapes, and its trap knows no SIGTERM, only TERM. */
     if ((strstr(script, "echo") &&
@@ -155,7 +156,7 @@ bool shell_needs_bash(const struct draft *draft, const char *script)
         (strstr(script, "trap ") && (strstr(script, " SIG") || strstr(script, " ERR"))))
         return true;
     for (const char *at = script; *at; at++) {
-        const struct variable *variable = phrase_next_variable(draft, &(const char *){at});
+        const struct variable_reference *variable = template_string_next_variable(model, &(const char *){at});
         bool starts_word = at == script || strchr(SPACES ";&|(", at[-1]);
         if (starts_with_any(at, bash_signs, COUNT_OF(bash_signs)) ||
             (starts_word && (at == script || at[-1] != '(' || *at != '(') &&

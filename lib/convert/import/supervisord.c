@@ -7,9 +7,9 @@
 #include "convert/import/formats.h"
 #include "convert/import/instances.h"
 #include "convert/import/lines.h"
-#include "convert/import/phrase.h"
 #include "convert/import/shell.h"
 #include "convert/import/supervisord_values.h"
+#include "convert/import/template_string.h"
 
 #define SPACES " \t\n"
 enum { DEFAULT_PRIORITY = 999, DEFAULT_STOP_WAIT = 10000 };
@@ -27,13 +27,13 @@ static const struct hint hints[] = {
 
 /* A program or a group, in the order that `priority` gives. */
 struct ranked {
-    struct draft_services services; /* the program's instances, or the group */
+    struct model_services services; /* the program's instances, or the group */
     int priority;
     struct position at;
 };
 
 struct group_section {
-    struct draft_service *group;
+    struct model_service *group;
     struct ranked *members; /* a growing array */
 };
 
@@ -45,7 +45,7 @@ struct membership {
 };
 
 struct reader {
-    struct draft *draft;
+    struct model *model;
     struct ini ini;
     const char *user, *folder;
     bool has_dependent_startup;
@@ -71,7 +71,7 @@ bool supervisord_recognise(const struct text *contents)
 
 static struct section section_of(struct reader *reader, struct ini_section *own)
 {
-    return (struct section){reader->draft, own, .defaults = shgetp_null(reader->ini.sections, "DEFAULT")};
+    return (struct section){reader->model, own, .defaults = shgetp_null(reader->ini.sections, "DEFAULT")};
 }
 
 /* What follows `kind:` in the section's name, or NULL. */
@@ -86,7 +86,7 @@ static const char *name_after(const struct ini_section *section, const char *kin
 /* As in supervisord, an included file includes no others. */
 static void read_includes(struct reader *reader)
 {
-    struct draft *draft = reader->draft;
+    struct model *model = reader->model;
     struct section section = section_of(reader, shgetp_null(reader->ini.sections, "include"));
     const struct ini_option *files = section.own ? option_raw(&section, "files") : NULL;
     if (!files)
@@ -95,30 +95,32 @@ static void read_includes(struct reader *reader)
     struct strings patterns = option_list(&section, "files", SPACES);
     for (size_t i = 0; i < patterns.count; i++) {
         AUTO(globfree) glob_t found = {0};
-        if (draft->request->contents ||
-            glob(draft_join(draft, draft_folder_of(draft, at.file), patterns.items[i]), 0, NULL, &found) != 0)
-            diag_warning(draft->diag, at, "no file matches '%s'", patterns.items[i]);
+        if (model->request->contents ||
+            glob(model_join(model, model_folder_of(model, at.file), patterns.items[i]), 0, NULL, &found) != 0)
+            diag_warning(model->diag, at, "no file matches '%s'", patterns.items[i]);
         for (size_t j = 0; j < found.gl_pathc; j++)
-            ini_read(draft, &reader->ini, arena_strdup(&draft->arena, found.gl_pathv[j]), at);
+            ini_read(model, &reader->ini, arena_strdup(&model->arena, found.gl_pathv[j]), at);
     }
     files = shgetp(shgetp(reader->ini.sections, "include")->options, "files");
     if (!files->used && strcmp(files->at.file, at.file) != 0)
-        diag_warning(draft->diag, files->at, "'files' is left out: an included file includes no others");
+        diag_warning(model->diag, files->at, "'files' is left out: an included file includes no others");
 }
 
 static const char *option_user(const struct section *section)
 {
     struct scalar user = option(section, "user");
-    const char *name = user.phrase && *user.phrase ? user.phrase : NULL;
-    return name && phrase_is_one_variable(name) ? phrase_fix(section->draft, name, "user", user.at) : name;
+    const char *name = user.template_string && *user.template_string ? user.template_string : NULL;
+    return name && template_string_is_one_variable(name)
+               ? template_string_freeze(section->model, name, "user", user.at)
+               : name;
 }
 
 static void read_daemon(struct reader *reader, const struct section *section)
 {
-    option_environment(section, &reader->draft->env);
+    option_environment(section, &reader->model->env);
     reader->user = option_user(section);
     /* It changes folder only when it goes into the background. */
-    if (!scalar_flag(reader->draft, option(section, "nodaemon"), false))
+    if (!scalar_flag(reader->model, option(section, "nodaemon"), false))
         reader->folder = option_folder(section, "directory");
     section_warn_unused(section, hints);
 }
@@ -127,23 +129,23 @@ static struct ranked rank(const struct section *section)
 {
     struct scalar priority = option(section, "priority");
     return (struct ranked){.priority =
-                               scalar_number(section->draft, priority, INT_MIN, INT_MAX, DEFAULT_PRIORITY),
+                               scalar_number(section->model, priority, INT_MIN, INT_MAX, DEFAULT_PRIORITY),
                            .at = priority.at};
 }
 
 static void read_group(struct reader *reader, const struct section *section, const char *name)
 {
-    struct draft *draft = reader->draft;
-    struct draft_service *group = draft_service_new(draft, name, section->own->at);
+    struct model *model = reader->model;
+    struct model_service *group = model_service_new(model, name, section->own->at);
     struct strings programs = option_list(section, "programs", "," SPACES);
     if (!programs.count) {
-        diag_error(draft->diag, group->at, "the group '%s' has no 'programs'", name);
+        diag_error(model->diag, group->at, "the group '%s' has no 'programs'", name);
         return;
     }
     struct position at = option_raw(section, "programs")->at;
     for (size_t i = 0; i < programs.count; i++) {
         if (shgeti(reader->memberships, programs.items[i]) >= 0)
-            diag_warning(draft->diag, at, "'%s' now runs once, in the first group that lists it",
+            diag_warning(model->diag, at, "'%s' now runs once, in the first group that lists it",
                          programs.items[i]);
         else
             shputs(
@@ -153,19 +155,19 @@ static void read_group(struct reader *reader, const struct section *section, con
     arrput(reader->groups, (struct group_section){.group = group});
 
     struct ranked ranked = rank(section);
-    DRAFT_ADD(draft, ranked.services, group);
+    MODEL_ADD(model, ranked.services, group);
     arrput(reader->top, ranked);
     section_warn_unused(section, hints);
 }
 
-static void read_restart(const struct section *section, struct draft_service *service)
+static void read_restart(const struct section *section, struct model_service *service)
 {
-    struct draft *draft = section->draft;
+    struct model *model = section->model;
     struct scalar restart = option(section, "autorestart");
 
     static const char *const choices[] = {"true", "false", "yes", "no",         "on",
                                           "off",  "1",     "0",   "unexpected", NULL};
-    int unexpected = (int)COUNT_OF(choices) - 2, choice = scalar_choice(draft, restart, choices, unexpected);
+    int unexpected = (int)COUNT_OF(choices) - 2, choice = scalar_choice(model, restart, choices, unexpected);
     service->restart = choice == unexpected ? RESTART_TRANSIENT
                        : choice % 2         ? RESTART_TEMPORARY
                                             : RESTART_PERMANENT;
@@ -173,33 +175,33 @@ static void read_restart(const struct section *section, struct draft_service *se
     struct strings codes = option_list(section, "exitcodes", "," SPACES);
     for (size_t i = 0; i < codes.count; i++) {
         struct scalar code = {"exitcodes", codes.items[i], option_raw(section, "exitcodes")->at};
-        codes.items[i] = arena_printf(&draft->arena, "%d", scalar_number(draft, code, 0, UCHAR_MAX, 0));
+        codes.items[i] = arena_printf(&model->arena, "%d", scalar_number(model, code, 0, UCHAR_MAX, 0));
     }
     if (codes.count != 1 || strcmp(codes.items[0], "0") != 0)
         service->success_codes = codes;
 
-    struct scalar settling = option(section, "startsecs");
-    if (scalar_seconds(draft, settling, 0))
-        diag_warning(draft->diag, settling.at,
+    struct scalar start_seconds = option(section, "startsecs");
+    if (scalar_seconds(model, start_seconds, 0))
+        diag_warning(model->diag, start_seconds.at,
                      "'startsecs' is left out: say when it has started with 'ready'");
 }
 
-static void read_stopping(const struct section *section, struct draft_service *service)
+static void read_stopping(const struct section *section, struct model_service *service)
 {
-    struct draft *draft = section->draft;
-    service->stop_signal = scalar_signal(draft, option(section, "stopsignal"));
-    service->shutdown = scalar_seconds(draft, option(section, "stopwaitsecs"), DEFAULT_STOP_WAIT);
+    struct model *model = section->model;
+    service->stop_signal = scalar_signal(model, option(section, "stopsignal"));
+    service->shutdown = scalar_seconds(model, option(section, "stopwaitsecs"), DEFAULT_STOP_WAIT);
     /* It is a command in a string whose whole process group is signalled. */
-    if (scalar_flag(draft, option(section, "stopasgroup"), false) && service->command.argv.count)
+    if (scalar_flag(model, option(section, "stopasgroup"), false) && service->command.argv.count)
         service->command = (struct command_line){
-            .script = arena_printf(&draft->arena, "exec %s", shell_words(draft, &service->command))};
+            .script = arena_printf(&model->arena, "exec %s", shell_words(model, &service->command))};
 
     /* Coppice always does these. */
     static const char *const always[] = {"killasgroup", "redirect_stderr"};
     for (size_t i = 0; i < COUNT_OF(always); i++) {
         struct scalar flag = option(section, always[i]);
-        if (!scalar_flag(draft, flag, true))
-            diag_warning(draft->diag, flag.at, "'%s' is left out: with coppice it is always true", always[i]);
+        if (!scalar_flag(model, flag, true))
+            diag_warning(model->diag, flag.at, "'%s' is left out: with coppice it is always true", always[i]);
     }
 }
 
@@ -220,81 +222,83 @@ static void accept_merged_output(const struct section *section)
 }
 
 /* The plugin supervisord-dependent-startup: NAME:running or NAME:exited. Returns whether it is in charge. */
-static bool read_dependent_startup(const struct section *section, struct draft_service *service)
+static bool read_dependent_startup(const struct section *section, struct model_service *service)
 {
-    struct draft *draft = section->draft;
+    struct model *model = section->model;
     struct strings waits = option_list(section, "dependent_startup_wait_for", SPACES);
     for (size_t i = 0; i < waits.count; i++) {
         size_t length = strcspn(waits.items[i], ":");
         const char *states = waits.items[i] + length;
         bool until_exit = strcasestr(states, "exited") && !strcasestr(states, "running");
-        struct draft_edge edge = {.name = arena_strndup(&draft->arena, waits.items[i], length),
+        struct model_edge edge = {.name = arena_strndup(&model->arena, waits.items[i], length),
                                   .condition = until_exit ? UNTIL_COMPLETED : UNTIL_STARTED,
                                   .at = option_raw(section, "dependent_startup_wait_for")->at};
         if (*states && !until_exit && !strcasestr(states, "running") && !strcasestr(states, "starting"))
-            diag_warning(draft->diag, edge.at, "coppice cannot wait for '%s'; it waits for '%s' to start",
+            diag_warning(model->diag, edge.at, "coppice cannot wait for '%s'; it waits for '%s' to start",
                          states + 1, edge.name);
-        DRAFT_ADD(draft, service->edges, edge);
+        MODEL_ADD(model, service->edges, edge);
     }
-    bool in_charge = scalar_flag(draft, option(section, "dependent_startup"), false);
-    service->manual = !scalar_flag(draft, option(section, "autostart"), true) && !in_charge;
+    bool in_charge = scalar_flag(model, option(section, "dependent_startup"), false);
+    service->manual = !scalar_flag(model, option(section, "autostart"), true) && !in_charge;
     return in_charge || waits.count;
 }
 
-static void add_processes(const struct section *section, struct draft_service *service)
+static void add_processes(const struct section *section, struct model_service *service)
 {
-    struct draft *draft = section->draft;
+    struct model *model = section->model;
     struct scalar name = option(section, "process_name");
-    bool is_numbered = name.phrase && !phrase_is_fixed(name.phrase);
+    bool is_numbered = name.template_string && !template_string_is_constant(name.template_string);
     service->replicas = section->process_count;
-    if (service->replicas > 1 && draft_needs_instances(draft, service)) {
-        const char *number = phrase_variable(draft, (struct variable){.first = section->first_process});
-        draft_add_instances(draft, service,
-                            is_numbered ? name.phrase
-                                        : arena_printf(&draft->arena, "%s_%s", service->name, number));
+    if (service->replicas > 1 && instances_needed(model, service)) {
+        const char *number =
+            template_string_variable(model, (struct variable_reference){.first = section->first_process});
+        instances_add(model, service,
+                      is_numbered ? name.template_string
+                                  : arena_printf(&model->arena, "%s_%s", service->name, number));
         return;
     }
-    if (name.phrase && !strstr(name.phrase, service->name))
-        diag_warning(draft->diag, name.at,
+    if (name.template_string && !strstr(name.template_string, service->name))
+        diag_warning(model->diag, name.at,
                      "'process_name' is left out: the service is named after its section");
-    DRAFT_ADD(draft, draft->services, service);
+    MODEL_ADD(model, model->services, service);
 }
 
 static void read_program(struct reader *reader, struct section *section, const char *name)
 {
-    struct draft *draft = reader->draft;
-    struct draft_service *service = draft_service_new(draft, name, section->own->at);
+    struct model *model = reader->model;
+    struct model_service *service = model_service_new(model, name, section->own->at);
     struct membership *membership = shgetp_null(reader->memberships, name);
     struct group_section *group = membership ? &reader->groups[membership->group] : NULL;
     section->program = name;
     section->group = group ? group->group->name : name;
-    section->process_count = scalar_number(draft, option(section, "numprocs"), 0, SPEC_MAX_SERVICES, 1);
-    section->first_process = scalar_number(draft, option(section, "numprocs_start"), 0, INT_MAX / 2, 0);
+    section->process_count = scalar_number(model, option(section, "numprocs"), 0, SPEC_MAX_SERVICES, 1);
+    section->first_process = scalar_number(model, option(section, "numprocs_start"), 0, INT_MAX / 2, 0);
     option_environment(section, &service->env);
     section->env = &service->env;
 
     struct scalar command = option(section, "command");
-    service->command = shell_split(draft, command.phrase ? command.phrase : "", command.at);
-    if (!has_command(&service->command) && (!command.phrase || !*option_raw(section, "command")->value))
-        diag_error(draft->diag, command.at, "the program '%s' has no 'command'", name);
+    service->command = shell_split(model, command.template_string ? command.template_string : "", command.at);
+    if (!has_command(&service->command) &&
+        (!command.template_string || !*option_raw(section, "command")->value))
+        diag_error(model->diag, command.at, "the program '%s' has no 'command'", name);
     service->dir = option_raw(section, "directory") ? option_folder(section, "directory") : reader->folder;
     service->user = option_raw(section, "user") ? option_user(section) : reader->user;
-    service->no_dotenv = draft->has_dotenv;
+    service->no_dotenv = model->has_dotenv;
     read_restart(section, service);
     read_stopping(section, service);
     accept_merged_output(section);
     bool has_own_order = read_dependent_startup(section, service);
     reader->has_dependent_startup |= has_own_order;
 
-    size_t first = draft->services.count;
+    size_t first = model->services.count;
     add_processes(section, service);
     struct ranked ranked = {0};
     if (!has_own_order)
         ranked = rank(section);
-    for (size_t i = first; i < draft->services.count; i++) {
-        DRAFT_ADD(draft, ranked.services, draft->services.items[i]);
+    for (size_t i = first; i < model->services.count; i++) {
+        MODEL_ADD(model, ranked.services, model->services.items[i]);
         if (group)
-            DRAFT_ADD(draft, group->group->children, draft->services.items[i]);
+            MODEL_ADD(model, group->group->children, model->services.items[i]);
     }
     if (membership)
         membership->is_defined = true;
@@ -313,16 +317,17 @@ static int by_priority(const void *left, const void *right)
     return (a->at.line > b->at.line) - (a->at.line < b->at.line);
 }
 
-static void start_after(struct draft *draft, const struct ranked *later, const struct ranked *earlier)
+static void start_after(struct model *model, const struct ranked *later, const struct ranked *earlier)
 {
     for (size_t i = 0; i < later->services.count; i++)
-        for (size_t j = 0; j < earlier->services.count && draft_spend(draft, sizeof(struct draft_edge)); j++)
-            DRAFT_ADD(draft, later->services.items[i]->edges,
-                      (struct draft_edge){.target = earlier->services.items[j], .at = later->at});
+        for (size_t j = 0; j < earlier->services.count && model_count_work(model, sizeof(struct model_edge));
+             j++)
+            MODEL_ADD(model, later->services.items[i]->edges,
+                      (struct model_edge){.target = earlier->services.items[j], .at = later->at});
 }
 
 /* Each starts after those of the level below it; and after those below them, if they may all stay down. */
-static void order_by_priority(struct draft *draft, struct ranked *all)
+static void order_by_priority(struct model *model, struct ranked *all)
 {
     if (all)
         qsort(all, arrlenu(all), sizeof *all, by_priority);
@@ -335,17 +340,17 @@ static void order_by_priority(struct draft *draft, struct ranked *all)
             level_starts = false;
         }
         level_starts |= all[i].services.count && !all[i].services.items[0]->manual;
-        for (size_t j = from; j < level && draft_spend(draft, 1); j++)
-            start_after(draft, &all[i], &all[j]);
+        for (size_t j = from; j < level && model_count_work(model, 1); j++)
+            start_after(model, &all[i], &all[j]);
     }
 }
 
 static void add_groups(struct reader *reader)
 {
-    struct draft *draft = reader->draft;
+    struct model *model = reader->model;
     for (ptrdiff_t i = 0; i < shlen(reader->memberships); i++)
         if (!reader->memberships[i].is_defined)
-            diag_error(draft->diag, reader->memberships[i].at, "there is no program '%s'",
+            diag_error(model->diag, reader->memberships[i].at, "there is no program '%s'",
                        reader->memberships[i].key);
 
     /* A group starts and stops as one, which edges among its programs and others could make impossible. */
@@ -353,17 +358,17 @@ static void add_groups(struct reader *reader)
         struct ranked *ranked = &reader->top[i];
         if (i < arrlenu(reader->groups)) {
             struct group_section *group = &reader->groups[i];
-            order_by_priority(draft, group->members);
+            order_by_priority(model, group->members);
             if (group->group->children.count && !reader->has_dependent_startup) {
-                DRAFT_ADD(draft, draft->groups, group->group);
+                MODEL_ADD(model, model->groups, group->group);
                 continue;
             }
-            diag_warning(draft->diag, group->group->at,
+            diag_warning(model->diag, group->group->at,
                          "this group is left out, and its programs stand alone");
             ranked->services.count = 0;
         }
     }
-    order_by_priority(draft, reader->top);
+    order_by_priority(model, reader->top);
 }
 
 static void read_sections(struct reader *reader)
@@ -380,16 +385,16 @@ static void read_sections(struct reader *reader)
         struct section section = section_of(reader, &sections[i]);
         const char *key = sections[i].key, *name = name_after(&sections[i], "program");
         if (!name && (name = name_after(&sections[i], "fcgi-program")))
-            diag_warning(reader->draft->diag, sections[i].at, "'%s' must now open its FastCGI socket itself",
+            diag_warning(reader->model->diag, sections[i].at, "'%s' must now open its FastCGI socket itself",
                          name);
         if (name)
             read_program(reader, &section, name);
         else if (name_after(&sections[i], "eventlistener"))
-            diag_warning(reader->draft->diag, sections[i].at,
+            diag_warning(reader->model->diag, sections[i].at,
                          "[%s] is left out: see 'on_failure' and 'coppice events'", key);
         else if (!name_after(&sections[i], "group") && strcmp(key, "supervisord") != 0 &&
                  strcmp(key, "include") != 0 && strcmp(key, "DEFAULT") != 0)
-            diag_warning(reader->draft->diag, sections[i].at, "[%s] is left out: %s", key,
+            diag_warning(reader->model->diag, sections[i].at, "[%s] is left out: %s", key,
                          strstr(key, "http_server") || strstr(key, "rpcinterface") ||
                                  !strcmp(key, "supervisorctl")
                              ? "coppice has a control socket of its own"
@@ -400,14 +405,14 @@ static void read_sections(struct reader *reader)
         section_warn_unused(&defaults, hints);
 }
 
-void supervisord_read(struct draft *draft)
+void supervisord_read(struct model *model)
 {
-    struct reader reader = {.draft = draft};
-    draft->values_saw_env = true;
-    for (const char *const *file = draft->request->files; *file; file++)
-        ini_read(draft, &reader.ini, *file, (struct position){.file = *file});
+    struct reader reader = {.model = model};
+    model->values_saw_env = true;
+    for (const char *const *file = model->request->files; *file; file++)
+        ini_read(model, &reader.ini, *file, (struct position){.file = *file});
     read_includes(&reader);
-    if (!draft->diag->errors) {
+    if (!model->diag->errors) {
         read_sections(&reader);
         add_groups(&reader);
     }

@@ -5,11 +5,11 @@
 #include "convert/import/scalar.h"
 
 struct section {
-    struct draft *draft;
+    struct model *model;
     struct ini_section *own, *defaults; /* [DEFAULT], or NULL */
     const char *program, *group;        /* NULL outside a program */
     int process_count, first_process;
-    const struct draft_settings *env; /* the program's, which %(ENV_X)s sees before the draft's */
+    const struct model_settings *env; /* the program's, which %(ENV_X)s sees before the model's */
 };
 
 /* Counts as a use of it. */
@@ -20,5 +20,5 @@ const char *option_folder(const struct section *section, const char *key);
 /* Split at any of these characters. */
 struct strings option_list(const struct section *section, const char *key, const char *dividers);
 /* A="1",B=2 */
-void option_environment(const struct section *section, struct draft_settings *settings);
+void option_environment(const struct section *section, struct model_settings *settings);
 void section_warn_unused(const struct section *section, const struct hint *hints);

@@ -213,7 +213,7 @@ static void write_children(struct writer *writer, const struct item *parent, int
 
 static void write_item(struct writer *writer, const struct item *item, int indent)
 {
-    if (item->set_apart)
+    if (item->has_blank_line_above)
         end_line(writer);
     if (item->comment)
         write_comment(writer, item->comment, indent);
@@ -240,7 +240,7 @@ static void write_children(struct writer *writer, const struct item *parent, int
     struct position outer = writer->from;
     for (const struct item *item = parent->children; item; item = item->next) {
         writer->from = item->from.file ? item->from : outer;
-        if (!item->goes_unsaid)
+        if (!item->is_omitted)
             write_item(writer, item, indent);
     }
     writer->from = outer;

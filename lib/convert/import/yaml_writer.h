@@ -10,10 +10,10 @@ enum item_kind { ITEM_TEXT, ITEM_BARE, ITEM_LIST, ITEM_MAP }; /* bare: a number 
 struct item {
     enum item_kind kind;
     const char *key, *text;
-    const char *comment; /* for the lines above it */
-    bool may_flow;       /* a map that goes on one line if it is short */
-    bool set_apart;      /* by an empty line above it */
-    bool goes_unsaid;    /* it is left out, being the default */
+    const char *comment;       /* for the lines above it */
+    bool may_flow;             /* a map that goes on one line if it is short */
+    bool has_blank_line_above; /* by an empty line above it */
+    bool is_omitted;           /* it is left out, being the default */
     struct position from;
     struct item *children, *prev, *next; /* a utlist; those of a list are scalars */
 };

@@ -1,4 +1,4 @@
-#include "convert/export/part.h"
+#include "convert/export/pod_file.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "convert/export/labels.h"
 #include "convert/export/yaml_out.h"
 
-struct part {
+struct pod_file {
     const struct cluster *cluster;
     struct secret_file **all_files, **own_files;
     struct arena arena;
@@ -19,18 +19,18 @@ static struct value scalar(const char *text)
 }
 
 /* These two take a growing array, and free it. */
-static struct value map_of(struct part *part, struct pair *pairs)
+static struct value map_of(struct pod_file *pod_file, struct pair *pairs)
 {
     struct value map = {.kind = VALUE_MAP, .count = arrlenu(pairs)};
-    map.pairs = arena_copy(&part->arena, pairs, map.count * sizeof *pairs);
+    map.pairs = arena_copy(&pod_file->arena, pairs, map.count * sizeof *pairs);
     arrfree(pairs);
     return map;
 }
 
-static struct value list_of(struct part *part, struct value *items)
+static struct value list_of(struct pod_file *pod_file, struct value *items)
 {
     struct value list = {.kind = VALUE_LIST, .count = arrlenu(items)};
-    list.items = arena_copy(&part->arena, items, list.count * sizeof *items);
+    list.items = arena_copy(&pod_file->arena, items, list.count * sizeof *items);
     arrfree(items);
     return list;
 }
@@ -49,56 +49,57 @@ static bool is_fixed_path(const char *path)
            !strstr(path, "\u2029");
 }
 
-static struct value move_to_secret(struct part *part, const struct value *path)
+static struct value move_to_secret(struct pod_file *pod_file, const struct value *path)
 {
     if (!is_fixed_path(path->text)) {
         diag_warning(
-            part->cluster->source->diag, path->at,
+            pod_file->cluster->source->diag, path->at,
             "only an env_file with a fixed, printable path moves into the Secret; mount this one yourself");
         return *path;
     }
-    if (shgeti(*part->all_files, path->text) < 0) {
+    if (shgeti(*pod_file->all_files, path->text) < 0) {
         /* No variable has a dot in its name, and the number keeps files apart. */
-        const char *key = arena_printf(part->cluster->arena, "%s.%td",
-                                       label_legalise(path->text, &part->arena), shlen(*part->all_files) + 1);
-        shput(*part->all_files, path->text, key);
+        const char *key =
+            arena_printf(pod_file->cluster->arena, "%s.%td", label_legalise(path->text, &pod_file->arena),
+                         shlen(*pod_file->all_files) + 1);
+        shput(*pod_file->all_files, path->text, key);
     }
-    const char *key = shget(*part->all_files, path->text);
-    shput(*part->own_files, path->text, key);
-    return scalar(arena_printf(&part->arena, SECRET_FOLDER "/%s", key));
+    const char *key = shget(*pod_file->all_files, path->text);
+    shput(*pod_file->own_files, path->text, key);
+    return scalar(arena_printf(&pod_file->arena, SECRET_FOLDER "/%s", key));
 }
 
 /* An edge to another pod has become an init container. */
-static struct value edges_within_pod(struct part *part, int entry)
+static struct value edges_within_pod(struct pod_file *pod_file, int entry)
 {
-    const struct cluster *cluster = part->cluster;
+    const struct cluster *cluster = pod_file->cluster;
     const struct entry *entries = cluster->source->plan->spec->entries;
     struct value *names = NULL;
     EACH_REFERENCE (edge, entries[entry].after)
         if (cluster->pod_of[edge->target] == cluster->pod_of[entry])
             arrput(names, scalar(entries[edge->target].name));
-    return list_of(part, names);
+    return list_of(pod_file, names);
 }
 
 /* That of a service, a group or, if the entry is UNSET, `defaults`. */
-static struct value carry_definition(struct part *part, const struct value *definition, int entry)
+static struct value copy_definition(struct pod_file *pod_file, const struct value *definition, int entry)
 {
     struct pair *kept = NULL;
     for (uint32_t i = 0; definition->kind == VALUE_MAP && i < definition->count; i++) {
         struct pair pair = definition->pairs[i];
         if (is_key(&pair, "after")) {
-            pair.value = edges_within_pod(part, entry);
+            pair.value = edges_within_pod(pod_file, entry);
         } else if (is_key(&pair, "env_file")) {
             struct value *paths = NULL;
             for (uint32_t k = 0; k < list_length(&pair.value); k++)
-                arrput(paths, move_to_secret(part, value_item(&pair.value, k)));
-            pair.value = list_of(part, paths);
+                arrput(paths, move_to_secret(pod_file, value_item(&pair.value, k)));
+            pair.value = list_of(pod_file, paths);
         }
         if (!key_is_ignored(&pair) && !is_key(&pair, "watch") &&
             !(is_key(&pair, "after") && !pair.value.count))
             arrput(kept, pair);
     }
-    return map_of(part, kept);
+    return map_of(pod_file, kept);
 }
 
 static void warn_of_losses(const struct cluster *cluster, int index)
@@ -126,30 +127,30 @@ static bool keeps_running(const struct plan *plan, int entry)
 }
 
 /* A pod with nothing but jobs would end, and be restarted for ever, and nobody could wait for it. */
-static struct pair idle_service(struct part *part)
+static struct pair idle_service(struct pod_file *pod_file)
 {
     const char *name = "keep-pod";
-    for (int number = 2; spec_find(part->cluster->source->plan->spec, name) != UNSET; number++)
-        name = arena_printf(&part->arena, "keep-pod-%d", number);
+    for (int number = 2; spec_find(pod_file->cluster->source->plan->spec, name) != UNSET; number++)
+        name = arena_printf(&pod_file->arena, "keep-pod-%d", number);
     struct pair *keys = NULL;
     arrput(keys, ((struct pair){scalar("command"), scalar("exec sleep infinity")}));
     /* Null undoes a key of `defaults`. The environment stays, since its parts may need each other. */
-    const struct value *defaults = part->cluster->definitions.defaults;
+    const struct value *defaults = pod_file->cluster->definitions.defaults;
     for (uint32_t i = 0; defaults && defaults->kind == VALUE_MAP && i < defaults->count; i++)
         if (!strstr(defaults->pairs[i].key.text, "env") && !key_is_ignored(&defaults->pairs[i]))
             arrput(keys, ((struct pair){defaults->pairs[i].key, {.kind = VALUE_NULL, .text = "null"}}));
-    return (struct pair){scalar(name), map_of(part, keys)};
+    return (struct pair){scalar(name), map_of(pod_file, keys)};
 }
 
-static void add_entries(struct part *part, const struct pod *pod, struct pair **top)
+static void add_entries(struct pod_file *pod_file, const struct pod *pod, struct pair **top)
 {
-    const struct cluster *cluster = part->cluster;
+    const struct cluster *cluster = pod_file->cluster;
     const struct plan *plan = cluster->source->plan;
     struct pair *services = NULL, *groups = NULL;
     bool stays_up = false;
     EACH (entry, pod->entries) {
         struct pair pair = *cluster->definitions.of_entry[entry];
-        pair.value = carry_definition(part, &pair.value, entry);
+        pair.value = copy_definition(pod_file, &pair.value, entry);
         if (plan->spec->entries[entry].group)
             arrput(groups, pair);
         else
@@ -158,21 +159,21 @@ static void add_entries(struct part *part, const struct pod *pod, struct pair **
         warn_of_losses(cluster, entry);
     }
     if (!stays_up)
-        arrput(services, idle_service(part));
+        arrput(services, idle_service(pod_file));
 
     /* Position in the file breaks ties in the tree, so the two sections stay in their order. */
     bool groups_first = plan->spec->entries[pod->entries[0]].group != NULL;
     if (groups_first)
-        arrput(*top, ((struct pair){scalar("groups"), map_of(part, groups)}));
-    arrput(*top, ((struct pair){scalar("services"), map_of(part, services)}));
+        arrput(*top, ((struct pair){scalar("groups"), map_of(pod_file, groups)}));
+    arrput(*top, ((struct pair){scalar("services"), map_of(pod_file, services)}));
     if (!groups_first && groups)
-        arrput(*top, ((struct pair){scalar("groups"), map_of(part, groups)}));
+        arrput(*top, ((struct pair){scalar("groups"), map_of(pod_file, groups)}));
 }
 
-void part_write(const struct cluster *cluster, const struct pod *pod, struct secret_file **all_files,
-                struct secret_file **own_files, struct text *out)
+void pod_file_write(const struct cluster *cluster, const struct pod *pod, struct secret_file **all_files,
+                    struct secret_file **own_files, struct text *out)
 {
-    struct part part = {.cluster = cluster, .all_files = all_files, .own_files = own_files};
+    struct pod_file pod_file = {.cluster = cluster, .all_files = all_files, .own_files = own_files};
     const struct value *document = cluster->source->document;
     struct pair *top = NULL;
     if (!value_find(document, "name"))
@@ -180,12 +181,12 @@ void part_write(const struct cluster *cluster, const struct pod *pod, struct sec
     for (uint32_t i = 0; i < document->count; i++) {
         struct pair pair = document->pairs[i];
         if (is_key(&pair, "defaults"))
-            pair.value = carry_definition(&part, &pair.value, UNSET);
+            pair.value = copy_definition(&pod_file, &pair.value, UNSET);
         if (!key_is_ignored(&pair) && !is_key(&pair, "services") && !is_key(&pair, "groups"))
             arrput(top, pair);
     }
-    add_entries(&part, pod, &top);
-    struct value root = map_of(&part, top);
+    add_entries(&pod_file, pod, &top);
+    struct value root = map_of(&pod_file, top);
     yaml_of_value(&root, out);
-    arena_release(&part.arena);
+    arena_release(&pod_file.arena);
 }

@@ -1,4 +1,4 @@
-/* A pod's part of the stack file. */
+/* The stack file that one pod runs: its part of the whole. */
 #pragma once
 
 #include "convert/export/pods.h"
@@ -13,5 +13,5 @@ struct secret_file {
 
 /* Appends the YAML, and warns of what cannot carry over. `all_files` gains the files that no earlier part
  * had; `own_files` gets those of this one. */
-void part_write(const struct cluster *cluster, const struct pod *pod, struct secret_file **all_files,
-                struct secret_file **own_files, struct text *out);
+void pod_file_write(const struct cluster *cluster, const struct pod *pod, struct secret_file **all_files,
+                    struct secret_file **own_files, struct text *out);

@@ -1,16 +1,16 @@
-#include "convert/import/spelling.h"
+#include "convert/import/render.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "spec/substitute.h"
 
-static const char *dotenv_value(struct spelling *spelling, const struct variable *variable)
+static const char *dotenv_value(struct renderer *renderer, const struct variable_reference *variable)
 {
-    struct draft *draft = spelling->draft;
-    const char *value = draft_dotenv(draft, variable->name);
-    if (value && spelling->service && spelling->service->no_dotenv) {
-        diag_warning(draft->diag, variable->at, "'%s' no longer comes from .env, which is switched off here",
+    struct model *model = renderer->model;
+    const char *value = model_dotenv(model, variable->name);
+    if (value && renderer->service && renderer->service->no_dotenv) {
+        diag_warning(model->diag, variable->at, "'%s' no longer comes from .env, which is switched off here",
                      variable->name);
         return NULL;
     }
@@ -18,22 +18,25 @@ static const char *dotenv_value(struct spelling *spelling, const struct variable
     return value;
 }
 
-bool spelling_needs_shell(const struct spelling *spelling, const char *phrase)
+bool render_needs_shell(const struct renderer *renderer, const char *template_string)
 {
-    if (spelling->service->replicas != 1 && phrase_needs_arithmetic(spelling->draft, phrase))
+    if (renderer->service->replicas != 1 &&
+        template_string_needs_arithmetic(renderer->model, template_string))
         return true;
-    while ((phrase = strchr(phrase, PHRASE_OPEN))) {
-        const struct variable *variable = phrase_next_variable(spelling->draft, &phrase);
+    while ((template_string = strchr(template_string, REFERENCE_OPEN))) {
+        const struct variable_reference *variable =
+            template_string_next_variable(renderer->model, &template_string);
         if (strpbrk(variable->sign, "?+#%") || (strcmp(variable->sign, "-") == 0 && *variable->operand) ||
-            spelling_needs_shell(spelling, variable->operand))
+            render_needs_shell(renderer, variable->operand))
             return true;
     }
     return false;
 }
 
-static bool add_known_replica(struct spelling *spelling, const struct variable *variable, struct text *out)
+static bool add_known_replica(struct renderer *renderer, const struct variable_reference *variable,
+                              struct text *out)
 {
-    const struct draft_service *service = spelling->service;
+    const struct model_service *service = renderer->service;
     int instance = !service ? 1 : service->instance ? service->instance : service->replicas == 1;
     if (instance)
         text_printf(out, "%0*d", variable->width, variable->first + instance - 1);
@@ -66,75 +69,77 @@ static void open_reference(struct text *out, const char *name)
     text_printf(out, "${%s", name);
 }
 
-static void add_value(struct spelling *spelling, const char *phrase, struct text *out);
+static void add_value(struct renderer *renderer, const char *template_string, struct text *out);
 
-static void add_reference(struct spelling *spelling, const char *reference, struct text *out)
+static void add_reference(struct renderer *renderer, const char *reference, struct text *out)
 {
-    struct draft *draft = spelling->draft;
-    const struct variable variable = *phrase_next_variable(draft, &(const char *){reference});
+    struct model *model = renderer->model;
+    const struct variable_reference variable =
+        *template_string_next_variable(model, &(const char *){reference});
     if (!variable.name) {
-        if (!add_known_replica(spelling, &variable, out)) {
+        if (!add_known_replica(renderer, &variable, out)) {
             open_reference(out, "COPPICE_REPLICA");
             text_add_string(out, "}");
         }
         return;
     }
 
-    const char *sign = variable.sign, *known = dotenv_value(spelling, &variable);
+    const char *sign = variable.sign, *known = dotenv_value(renderer, &variable);
     bool has_default = strpbrk(sign, "-="), is_required = strchr(sign, '?');
     if (strchr(sign, '+')) {
-        const char *value = phrase_settle(draft, reference, 1);
-        diag_warning(draft->diag, variable.at,
+        const char *value = template_string_expand(model, reference, 1);
+        diag_warning(model->diag, variable.at,
                      "coppice cannot say this use of '%s', which is fixed at its present value, '%s'",
                      variable.name, value);
         add_literal(out, value, strlen(value));
         return;
     }
     if (*sign && !has_default && !is_required)
-        diag_warning(draft->diag, variable.at, "'%s' is used whole: coppice has no '%s' in a variable",
+        diag_warning(model->diag, variable.at, "'%s' is used whole: coppice has no '%s' in a variable",
                      variable.name, sign);
     if (has_default && *sign != ':' && *variable.operand)
-        diag_warning(draft->diag, variable.at, "the default of '%s' now also stands in for an empty value",
+        diag_warning(model->diag, variable.at, "the default of '%s' now also stands in for an empty value",
                      variable.name);
 
     open_reference(out, variable.name);
     if (is_required && known && *known) {
         text_add_string(out, ":?");
-        add_value(spelling, variable.operand, out);
+        add_value(renderer, variable.operand, out);
     } else if (has_default || !known) {
-        size_t required = spelling->required.count;
+        size_t required = renderer->required.count;
         text_add_string(out, ":-");
-        add_value(spelling, has_default ? variable.operand : "", out);
+        add_value(renderer, has_default ? variable.operand : "", out);
         /* What a default requires is required only where that default is used. */
-        is_required |= spelling->required.count > required;
-        spelling->required.count = required;
+        is_required |= renderer->required.count > required;
+        renderer->required.count = required;
         if (is_required)
-            DRAFT_ADD(draft, spelling->required, reference);
+            MODEL_ADD(model, renderer->required, reference);
     }
     text_add_string(out, "}");
 }
 
-static void add_value(struct spelling *spelling, const char *phrase, struct text *out)
+static void add_value(struct renderer *renderer, const char *template_string, struct text *out)
 {
-    for (const char *start; (start = strchr(phrase, PHRASE_OPEN));) {
-        add_literal(out, phrase, (size_t)(start - phrase));
-        phrase = strchr(start, PHRASE_CLOSE) + 1;
-        add_reference(spelling, arena_strndup(&spelling->draft->arena, start, (size_t)(phrase - start)), out);
+    for (const char *start; (start = strchr(template_string, REFERENCE_OPEN));) {
+        add_literal(out, template_string, (size_t)(start - template_string));
+        template_string = strchr(start, REFERENCE_CLOSE) + 1;
+        add_reference(renderer,
+                      arena_strndup(&renderer->model->arena, start, (size_t)(template_string - start)), out);
     }
-    add_literal(out, phrase, strlen(phrase));
+    add_literal(out, template_string, strlen(template_string));
 }
 
-static const char *keep(struct draft *draft, const struct text *text)
+static const char *keep(struct model *model, const struct text *text)
 {
-    return draft_spend(draft, text->length) ? arena_strdup(&draft->arena, text_string(text)) : "";
+    return model_count_work(model, text->length) ? arena_strdup(&model->arena, text_string(text)) : "";
 }
 
-const char *spell_value(struct spelling *spelling, const char *phrase)
+const char *render_value(struct renderer *renderer, const char *template_string)
 {
     AUTO_TEXT struct text out = {0};
-    if (draft_spend(spelling->draft, 1))
-        add_value(spelling, phrase, &out);
-    return keep(spelling->draft, &out);
+    if (model_count_work(renderer->model, 1))
+        add_value(renderer, template_string, &out);
+    return keep(renderer->model, &out);
 }
 
 /* Where a shell is in a script, as far as variables care. */
@@ -163,11 +168,11 @@ static void pass_character(struct shell_state *state, const char *script, const 
     }
 }
 
-static void add_shell_variable(struct spelling *spelling, const struct variable *variable, bool needs_braces,
-                               struct text *out)
+static void add_shell_variable(struct renderer *renderer, const struct variable_reference *variable,
+                               bool needs_braces, struct text *out)
 {
     if (!variable->name) {
-        if (add_known_replica(spelling, variable, out))
+        if (add_known_replica(renderer, variable, out))
             return;
         int shift = variable->first - 1;
         AUTO_FREE char *number =
@@ -180,16 +185,16 @@ static void add_shell_variable(struct spelling *spelling, const struct variable 
         return;
     }
 
-    dotenv_value(spelling, variable);
+    dotenv_value(renderer, variable);
     if (!needs_braces && !*variable->sign) {
         text_printf(out, "$%s", variable->name);
         return;
     }
     text_printf(out, "${%s%s", variable->name, variable->sign);
     for (const char *at = variable->operand; *at;) {
-        const struct variable *inner = phrase_next_variable(spelling->draft, &at);
+        const struct variable_reference *inner = template_string_next_variable(renderer->model, &at);
         if (inner)
-            add_shell_variable(spelling, inner, true, out);
+            add_shell_variable(renderer, inner, true, out);
         else if (*at++ == '\'')
             text_add_string(out, "$(printf '\\047')"); /* no escape of it works both in quotes and out */
         else
@@ -200,32 +205,32 @@ static void add_shell_variable(struct spelling *spelling, const struct variable 
 
 static bool continues_name(char character)
 {
-    return variable_name_length((char[]){'_', character, '\0'}) == 2 || character == PHRASE_OPEN;
+    return variable_name_length((char[]){'_', character, '\0'}) == 2 || character == REFERENCE_OPEN;
 }
 
-const char *spell_script(struct spelling *spelling, const char *phrase)
+const char *render_script(struct renderer *renderer, const char *template_string)
 {
-    struct draft *draft = spelling->draft;
+    struct model *model = renderer->model;
     AUTO_TEXT struct text out = {0};
     struct shell_state state = {0};
-    for (const char *at = draft_spend(draft, 1) ? phrase : ""; *at;) {
-        const struct variable *variable = phrase_next_variable(draft, &at);
+    for (const char *at = model_count_work(model, 1) ? template_string : ""; *at;) {
+        const struct variable_reference *variable = template_string_next_variable(model, &at);
         if (!variable) {
-            pass_character(&state, phrase, at);
+            pass_character(&state, template_string, at);
             text_add(&out, at++, 1);
             continue;
         }
-        if (!variable->name && add_known_replica(spelling, variable, &out))
+        if (!variable->name && add_known_replica(renderer, variable, &out))
             continue;
         if (state.past_here_document)
-            diag_warning(draft->diag, variable->at,
+            diag_warning(model->diag, variable->at,
                          "the shell now fills in this script's variables; check those in its here-document");
         bool in_single_quotes = state.quote == '\'' && !state.past_here_document;
         if (in_single_quotes && out.bytes[out.length - 1] == '\'')
             out.bytes[out.length - 1] = '"';
         else if (in_single_quotes)
             text_add_string(&out, "'\"");
-        add_shell_variable(spelling, variable, continues_name(*at), &out);
+        add_shell_variable(renderer, variable, continues_name(*at), &out);
         if (in_single_quotes && *at == '\'') {
             text_add_string(&out, "\"");
             state.quote = 0;
@@ -235,5 +240,5 @@ const char *spell_script(struct spelling *spelling, const char *phrase)
         }
         state.escaped = false;
     }
-    return keep(draft, &out);
+    return keep(model, &out);
 }

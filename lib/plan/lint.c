@@ -1,4 +1,4 @@
-#include "plan/review.h"
+#include "plan/lint.h"
 
 #include <string.h>
 
@@ -19,20 +19,20 @@ static const char *const topic_names[TOPIC_COUNT] = {
     [TOPIC_PORT] = "ports",
 };
 
-struct review {
+struct lint {
     const struct plan *plan;
     struct diag *diag;
     size_t remarks[TOPIC_COUNT];
 };
 
 PRINTF(4)
-static void remark(struct review *review, enum topic topic, struct position at, const char *format, ...)
+static void add_finding(struct lint *lint, enum topic topic, struct position at, const char *format, ...)
 {
-    if (review->remarks[topic]++ >= MAX_REMARKS)
+    if (lint->remarks[topic]++ >= MAX_REMARKS)
         return;
     va_list arguments;
     va_start(arguments, format);
-    diag_vreport(review->diag, SEVERITY_WARNING, at, format, arguments);
+    diag_vreport(lint->diag, SEVERITY_WARNING, at, format, arguments);
     va_end(arguments);
 }
 
@@ -52,25 +52,26 @@ struct need {
     const struct reference *edge;
 };
 
-static void review_need(struct review *review, const struct entry *entry, struct need need)
+static void lint_need(struct lint *lint, const struct entry *entry, struct need need)
 {
     const struct service *service = entry->service;
     if (!service || service->every || service->is_template)
         return;
     if (!service->ready_is_written)
-        remark(review, TOPIC_READINESS, entry->at,
-               "'%s' has no readiness check, so '%s' may start before it can serve; add 'ready', or write "
-               "'ready: started' if that is enough",
-               entry->name, need.dependent->name);
+        add_finding(
+            lint, TOPIC_READINESS, entry->at,
+            "'%s' has no readiness check, so '%s' may start before it can serve; add 'ready', or write "
+            "'ready: started' if that is enough",
+            entry->name, need.dependent->name);
     if (entry->restart == RESTART_TEMPORARY && !is_job(service))
-        remark(review, TOPIC_TEMPORARY, need.edge->at,
-               "'%s' depends on '%s', which is temporary: once that exits, nothing brings it back",
-               need.dependent->name, entry->name);
+        add_finding(lint, TOPIC_TEMPORARY, need.edge->at,
+                    "'%s' depends on '%s', which is temporary: once that exits, nothing brings it back",
+                    need.dependent->name, entry->name);
 }
 
-static void review_dependencies(struct review *review)
+static void lint_dependencies(struct lint *lint)
 {
-    const struct plan *plan = review->plan;
+    const struct plan *plan = lint->plan;
     const struct entry *entries = plan->spec->entries;
     AUTO_FREE struct need *needs = xcalloc(plan->spec->count, sizeof *needs);
     for (size_t i = plan->spec->count; i-- > 0;)
@@ -81,73 +82,73 @@ static void review_dependencies(struct review *review)
             needs[node->entry - entries] = needs[node->entry->parent];
     for (size_t i = 0; i < plan->spec->count; i++)
         if (needs[i].edge)
-            review_need(review, &entries[i], needs[i]);
+            lint_need(lint, &entries[i], needs[i]);
 }
 
-static void remark_on_limit(struct review *review, const struct entry *entry, struct intensity limit,
-                            const char *reason)
+static void report_limit(struct lint *lint, const struct entry *entry, struct intensity limit,
+                         const char *reason)
 {
-    remark(review, TOPIC_LIMIT, entry ? entry->at : whole_file(review->plan),
-           "the limit of '%s' (max_restarts %d in %s) can never be reached%s",
-           entry ? entry->name : "supervisor", limit.max_restarts, duration_format(limit.window).text,
-           reason);
+    add_finding(lint, TOPIC_LIMIT, entry ? entry->at : whole_file(lint->plan),
+                "the limit of '%s' (max_restarts %d in %s) can never be reached%s",
+                entry ? entry->name : "supervisor", limit.max_restarts, duration_format(limit.window).text,
+                reason);
 }
 
-static void review_rate(struct review *review, const struct entry *entry, struct intensity limit)
+static void lint_rate(struct lint *lint, const struct entry *entry, struct intensity limit)
 {
     if (limit.max_restarts / MAX_RESTARTS_PER_MS > limit.window)
-        remark_on_limit(review, entry, limit, ": no process restarts that fast");
+        report_limit(lint, entry, limit, ": no process restarts that fast");
 }
 
 /* Failures that take `each` to notice cannot come often enough if the window is short. */
-static void review_slow_failure(struct review *review, const struct entry *entry, struct intensity limit,
-                                const char *failure, millis each)
+static void lint_slow_failure(struct lint *lint, const struct entry *entry, struct intensity limit,
+                              const char *failure, millis each)
 {
     if (limit.max_restarts == 0 || each <= limit.window / limit.max_restarts)
         return;
     AUTO_FREE char *reason =
         xasprintf(" by %s, which takes %s each time; raise max_seconds", failure, duration_format(each).text);
-    remark_on_limit(review, entry, limit, reason);
+    report_limit(lint, entry, limit, reason);
 }
 
-static void review_service_limit(struct review *review, const struct plan_node *node)
+static void lint_service_limit(struct lint *lint, const struct plan_node *node)
 {
     const struct entry *entry = node->entry;
     const struct service *service = entry->service;
-    const struct plan_node *supervisor = node->kind == NODE_POOL ? node : &review->plan->nodes[node->parent];
-    struct intensity limit = plan_limit(review->plan, supervisor, service);
+    const struct plan_node *supervisor = node->kind == NODE_POOL ? node : &lint->plan->nodes[node->parent];
+    struct intensity limit = plan_limit(lint->plan, supervisor, service);
     bool has_own = service->intensity.max_restarts != UNSET || service->intensity.window != UNSET;
     if (entry->restart == RESTART_TEMPORARY || service->every) {
         if (has_own)
-            remark_on_limit(review, entry, limit,
-                            service->every ? ": a failed run is no crash"
-                                           : ": it is temporary, and so never restarted");
+            report_limit(lint, entry, limit,
+                         service->every ? ": a failed run is no crash"
+                                        : ": it is temporary, and so never restarted");
         return;
     }
     if (has_own)
-        review_rate(review, entry, limit);
+        lint_rate(lint, entry, limit);
 
-    /* Otherwise nobody has asked for the limit, and a slow failure paces its own restarts. */
+    /* A default limit deserves no warning: slow failures already space out the restarts. */
     bool is_relied_on =
-        has_own || entry->cooldown != UNSET || review->plan->spec->policy.on_limit == ON_LIMIT_ESCALATE;
+        has_own || entry->cooldown != UNSET || lint->plan->spec->policy.on_limit == ON_LIMIT_ESCALATE;
     if (is_relied_on && service->ready_timeout != FOREVER)
-        review_slow_failure(review, entry, limit, "a start that times out", service->ready_timeout);
+        lint_slow_failure(lint, entry, limit, "a start that times out", service->ready_timeout);
     millis to_fail;
     if (is_relied_on && service->health->kind != PROBE_NONE &&
         !__builtin_mul_overflow(service->health->interval, service->health->failures, &to_fail))
-        review_slow_failure(review, entry, limit, "a failing health check", to_fail);
+        lint_slow_failure(lint, entry, limit, "a failing health check", to_fail);
 }
 
-static void review_limits(struct review *review)
+static void lint_limits(struct lint *lint)
 {
-    const struct plan *plan = review->plan;
-    review_rate(review, NULL, plan->spec->policy.intensity);
+    const struct plan *plan = lint->plan;
+    lint_rate(lint, NULL, plan->spec->policy.intensity);
     for (size_t i = 0; i < plan->spec->count; i++) {
         const struct entry *entry = &plan->spec->entries[i];
         if (entry->group)
-            review_rate(review, entry, entry->group->policy.intensity);
+            lint_rate(lint, entry, entry->group->policy.intensity);
         else
-            review_service_limit(review, &plan->nodes[plan->node_of_entry[i]]);
+            lint_service_limit(lint, &plan->nodes[plan->node_of_entry[i]]);
     }
 }
 
@@ -174,7 +175,7 @@ struct claim {
 };
 
 /* Returns whether it has ports, and all were free. */
-static bool claim_ports(struct review *review, struct claim **claims, struct claim own,
+static bool claim_ports(struct lint *lint, struct claim **claims, struct claim own,
                         const struct service *service)
 {
     AUTO_ARRAY int *ports = claimed_ports(service);
@@ -183,14 +184,14 @@ static bool claim_ports(struct review *review, struct claim **claims, struct cla
     EACH (port, ports) {
         struct claim other = (*claims)[port];
         if (other.entry == own.entry && other.instance != own.instance) {
-            remark(review, TOPIC_PORT, own.entry->at,
-                   "the replicas of '%s' all claim port %d; ${COPPICE_REPLICA} can give each its own",
-                   own.entry->name, port);
+            add_finding(lint, TOPIC_PORT, own.entry->at,
+                        "the replicas of '%s' all claim port %d; ${COPPICE_REPLICA} can give each its own",
+                        own.entry->name, port);
             return false;
         }
         if (other.entry && other.entry != own.entry) {
-            remark(review, TOPIC_PORT, own.entry->at, "'%s' claims port %d, as '%s' does on line %u",
-                   own.entry->name, port, other.entry->name, other.entry->at.line);
+            add_finding(lint, TOPIC_PORT, own.entry->at, "'%s' claims port %d, as '%s' does on line %u",
+                        own.entry->name, port, other.entry->name, other.entry->at.line);
             return false;
         }
         (*claims)[port] = own;
@@ -198,9 +199,9 @@ static bool claim_ports(struct review *review, struct claim **claims, struct cla
     return ports != NULL;
 }
 
-static void review_ports(struct review *review)
+static void lint_ports(struct lint *lint)
 {
-    const struct plan *plan = review->plan;
+    const struct plan *plan = lint->plan;
     AUTO_FREE struct claim *claims = NULL;
     for (size_t i = 0; i < plan->spec->count; i++) {
         const struct entry *entry = &plan->spec->entries[i];
@@ -212,27 +213,27 @@ static void review_ports(struct review *review)
              number++) {
             AUTO(arena_release) struct arena arena = {0};
             const struct service *service =
-                number == 1 ? entry->service : spec_instance(plan->spec, entry, number, &arena, review->diag);
-            goes_on = service && claim_ports(review, &claims, (struct claim){entry, number}, service);
+                number == 1 ? entry->service : spec_instance(plan->spec, entry, number, &arena, lint->diag);
+            goes_on = service && claim_ports(lint, &claims, (struct claim){entry, number}, service);
         }
     }
 }
 
-void plan_review(const struct plan *plan, struct diag *diag)
+void plan_lint(const struct plan *plan, struct diag *diag)
 {
-    struct review review = {.plan = plan, .diag = diag};
+    struct lint lint = {.plan = plan, .diag = diag};
     size_t first = arrlenu(diag->findings);
-    review_dependencies(&review);
-    review_limits(&review);
-    review_ports(&review);
+    lint_dependencies(&lint);
+    lint_limits(&lint);
+    lint_ports(&lint);
     diag_sort(diag, first);
     for (int topic = 0; topic < TOPIC_COUNT; topic++)
-        if (review.remarks[topic] > MAX_REMARKS)
+        if (lint.remarks[topic] > MAX_REMARKS)
             diag_note(diag, whole_file(plan), "%zu more warnings about %s are not shown",
-                      review.remarks[topic] - MAX_REMARKS, topic_names[topic]);
+                      lint.remarks[topic] - MAX_REMARKS, topic_names[topic]);
 }
 
-void plan_review_host(const struct plan *plan, struct diag *diag)
+void plan_lint_host(const struct plan *plan, struct diag *diag)
 {
     for (size_t i = 0; i < plan->spec->count; i++)
         host_check_service(plan->spec, &plan->spec->entries[i], diag);
