@@ -9,7 +9,6 @@ extern const struct flag ask_timeout_flags[];
 
 /* The exit code that a reply stands for. */
 int ask_exit_code(const json_t *reply);
-#define ask_judge ask_exit_code /* as down.c calls it */
 /* Takes ownership of `request`, and sends it to the stack that the command line selects; with --no-wait, as a
  * cast. */
 int ask(const struct cli_args *cli, json_t *request, json_t **result);

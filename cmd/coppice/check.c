@@ -3,45 +3,41 @@
 
 #include "base/containers.h"
 #include "control/protocol.h"
+#include "crash_ranking.h"
 #include "load.h"
 #include "plan/lint.h"
-#include "rehearsal.h"
 
-enum { MAX_REHEARSED = 1000, MAX_REHEARSED_EDGES = 10000 };
+enum { MAX_RANKED = 1000, MAX_RANKED_EDGES = 10000 };
 
-/* What each crash restarts under this scope, by entry. A job has finished, and cannot crash. */
-static size_t *restarts_under(const struct plan *plan, enum restart_scope scope)
+static struct impact_count *ranking_under(const struct plan *plan, enum restart_scope scope)
 {
     struct spec spec = *plan->spec;
     struct plan rescoped = *plan;
     spec.scope = scope;
     rescoped.spec = &spec;
-    AUTO_REHEARSAL struct rehearsal rehearsal = rehearsal_boot(&rescoped, NULL);
-    size_t *restarts = xcalloc(spec.count, sizeof *restarts);
-    for (size_t i = 0; i < spec.count; i++) {
-        struct node *node = rehearsal_victim(core_find(rehearsal.core, spec.entries[i].name));
-        if (!node || node->phase == PHASE_DOWN)
-            continue;
-        AUTO_ARRAY struct effect *effects = rehearsal_forecast(&rehearsal, node);
-        restarts[i] = toll_of(effects).restarts;
-    }
-    return restarts;
+    return crash_ranking(&rescoped);
 }
 
 static void review_scope(const struct plan *plan, struct diag *diag)
 {
-    if (plan->spec->scope_is_written || !is_within(plan, MAX_REHEARSED, MAX_REHEARSED_EDGES))
+    if (plan->spec->scope_is_written || !crash_ranking_fits(plan, MAX_RANKED, MAX_RANKED_EDGES))
         return;
-    AUTO_FREE size_t *now = restarts_under(plan, SCOPE_REST), *least = restarts_under(plan, SCOPE_DEPENDENTS);
-    size_t total = 0, spared = 0, worst = 0;
+    AUTO_FREE struct impact_count *now = ranking_under(plan, SCOPE_REST),
+                                  *least = ranking_under(plan, SCOPE_DEPENDENTS);
+    size_t total = 0, spared = 0, worst = 0, worst_saving = 0;
     for (size_t i = 0; i < plan->spec->count; i++) {
-        total += now[i];
-        spared += now[i] - least[i];
-        if (now[i] - least[i] > now[worst] - least[worst])
+        const struct service *service = plan->spec->entries[i].service;
+        size_t saving = now[i].restarts - least[i].restarts;
+        total += now[i].restarts;
+        spared += saving;
+        /* A finished job seldom crashes, so it is no example. */
+        if (saving > worst_saving && service->ready->kind != PROBE_EXIT) {
             worst = i;
+            worst_saving = saving;
+        }
     }
     const struct entry *entry = &plan->spec->entries[worst];
-    if (spared)
+    if (worst_saving)
         diag_note(diag, entry->at,
                   "'restart_scope: dependents' would spare %zu of %zu restarts, over one crash of each "
                   "service; see 'coppice impact %s'",

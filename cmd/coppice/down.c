@@ -1,12 +1,11 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "ask.h"
 #include "await.h"
 #include "locate.h"
+#include "proc/exit_watch.h"
 #include "run/journal.h"
 #include "run/run.h"
 
@@ -31,14 +30,13 @@ static int stop_stack(const struct cli_args *cli, const char *state_folder)
         return locate_running(state_folder, NULL);
 
     bool is_cast = flag_given(cli, "no-wait");
-    AUTO_CLOSE int supervisor = client.supervisor ? (int)syscall(SYS_pidfd_open, client.supervisor, 0) : -1;
+    AUTO_CLOSE int supervisor = exit_watch_open(client.supervisor);
     AUTO_JSON json_t *request = json_pack("{ss sb}", "op", "down", "cast", is_cast), *reply = NULL;
     client_send(&client, request);
-    int code = await_reply(&client, state_folder, FOREVER, &reply) == 0 ? ask_judge(reply) : EXIT_DONE;
+    int code = await_reply(&client, state_folder, FOREVER, &reply) == 0 ? ask_exit_code(reply) : EXIT_DONE;
     if (code || (reply && is_cast))
         return code;
-    if (supervisor >= 0)
-        poll(&(struct pollfd){.fd = supervisor, .events = POLLIN}, 1, EXIT_TIMEOUT_MS);
+    exit_watch_wait(supervisor, EXIT_TIMEOUT_MS);
     /* Without a reply it was ending already, or has been killed. */
     code = reply ? EXIT_DONE : stop_orphans(state_folder);
     return code == EXIT_NO_STACK ? EXIT_DONE : code;

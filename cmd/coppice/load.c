@@ -79,3 +79,15 @@ int load_entry(const struct spec *spec, const char *name)
         fail(EXIT_USAGE, "no service or group is called '%s'", name);
     return UNSET;
 }
+
+struct node *load_node(const struct plan *plan, struct core *core, const char *name)
+{
+    struct node *node = core_find(core, name);
+    int entry = node ? UNSET : load_entry(plan->spec, name);
+    if (entry != UNSET) {
+        const struct plan_node *pool = &plan->nodes[plan->node_of_entry[entry]];
+        fail(EXIT_USAGE, "there is no '%s': the file gives '%s' %d instance%s", name, pool->name,
+             plan_instances(pool), plan_instances(pool) == 1 ? "" : "s");
+    }
+    return node;
+}

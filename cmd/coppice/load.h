@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command.h"
+#include "core/core.h"
 #include "plan/stack.h"
 
 /* The files that -f names or else the one that is found, then NULL, in the arena. NULL, after saying so, if
@@ -18,3 +19,6 @@ void print_findings(const struct diag *diag);
 
 /* The service or group of that name, or of an instance's NAME@N. UNSET, after saying so, if there is none. */
 int load_entry(const struct spec *spec, const char *name);
+
+/* The node of a simulated stack that a user means by a name. NULL, after saying so, if there is none. */
+struct node *load_node(const struct plan *plan, struct core *core, const char *name);

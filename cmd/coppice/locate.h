@@ -15,7 +15,6 @@ const char **locate_all(struct arena *arena);
 /* If the file that `state_folder` belongs to is running under a --name, that name, which the caller frees.
  * Otherwise NULL. */
 char *locate_name_of_file(const char *state_folder);
-#define locate_namesake locate_name_of_file /* as up.c calls it */
 /* Prints that no stack is running, followed by `detail` unless that is NULL. Returns the exit code. */
 int locate_fail(const char *state_folder, const char *detail);
 /* EXIT_DONE if a supervisor listens there. Otherwise the exit code, after saying why. */

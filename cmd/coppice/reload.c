@@ -3,16 +3,53 @@
 #include "ask.h"
 #include "base/containers.h"
 #include "base/file.h"
+#include "log/printable.h"
+
+static void print_words(const json_t *words)
+{
+    for (size_t index = 0; index < json_array_size(words); index++) {
+        AUTO_TEXT struct text word = {0};
+        const json_t *item = json_array_get(words, index);
+        printable_add(&word, json_string_value(item), json_string_length(item), false);
+        printf("%s%s", index ? ", " : "", text_string(&word));
+    }
+}
+
+/* "command, env: A, B". Variables are named, and their values never shown. */
+static void print_keys(const json_t *change)
+{
+    const json_t *variables = json_object_get(change, "variables");
+    print_words(json_object_get(change, "keys"));
+    if (json_array_size(variables))
+        printf("; variable%s ", json_array_size(variables) == 1 ? "" : "s");
+    print_words(variables);
+}
 
 static void print_changes(const json_t *result)
 {
-    const json_t *changes = json_object_get(result, "changes");
-    for (size_t index = 0; index < json_array_size(changes); index++) {
-        const json_t *change = json_array_get(changes, index);
-        printf("%-7s %s: %s\n", json_get_string(change, "action"), json_get_string(change, "name"),
-               json_get_string(change, "reason"));
+    const json_t *changes = json_object_get(result, "changes"), *updated = json_object_get(result, "updated"),
+                 *item;
+    size_t index;
+    json_array_foreach (changes, index, item) {
+        printf("%-7s ", json_get_string(item, "action"));
+        if (json_object_get(item, "instances"))
+            print_words(json_object_get(item, "instances"));
+        else
+            fputs(json_get_string(item, "name"), stdout);
+        printf(": %s", json_get_string(item, "reason"));
+        if (json_array_size(json_object_get(item, "keys"))) {
+            fputs(" (", stdout);
+            print_keys(item);
+            putchar(')');
+        }
+        putchar('\n');
     }
-    if (!json_array_size(changes))
+    json_array_foreach (updated, index, item) {
+        printf("%-7s %s: ", "update", json_get_string(item, "name"));
+        print_keys(item);
+        puts(", with no restart");
+    }
+    if (!json_array_size(changes) && !json_array_size(updated))
         puts("no service is affected");
 }
 
@@ -32,8 +69,9 @@ const struct command command_reload = {
     .name = "reload",
     .summary = "Apply the changed file to the running stack",
     .details =
-        "The files that 'up' was given are read again, in the environment of 'up'. Only services whose "
-        "definition has changed restart, with their dependents; new ones start and removed ones stop. If the "
+        "The files that 'up' was given are read again, in the environment of 'up'. A service restarts, "
+        "with its dependents, only if its process could tell the difference; new ones start and removed ones "
+        "stop. If the "
         "file is invalid, or a changed service's program, folder or user does not exist, nothing changes and "
         "the exit code is 2. If a service then fails to start, the new file is in force all the same, and "
         "the exit code is 1.",

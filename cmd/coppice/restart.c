@@ -1,5 +1,17 @@
 #include "ask.h"
 
+#include "changed_files.h"
+#include "locate.h"
+
+static int run(const struct cli_args *cli)
+{
+    int code = ask_about_names(cli);
+    AUTO_FREE char *state_folder = code == EXIT_DONE || code == EXIT_FAILED ? locate_state_folder(cli) : NULL;
+    if (state_folder)
+        json_decref(changed_files_note(state_folder));
+    return code;
+}
+
 const struct command command_restart = {
     .name = "restart",
     .usage = "NAME...",
@@ -12,5 +24,5 @@ const struct command command_restart = {
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .completion = COMPLETE_SERVICE,
-    .run = ask_about_names,
+    .run = run,
 };

@@ -1,20 +1,22 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "control/protocol.h"
+#include "core/forecast.h"
+#include "core/simulation.h"
 #include "load.h"
-#include "rehearsal.h"
 
 /* An exit that the command line asks for. */
-struct cue {
+struct scripted_exit {
     const char *name;
     millis time; /* since the end of boot */
     enum exit_reason reason;
     ptrdiff_t place;
 };
 
-struct simulation {
-    struct rehearsal rehearsal;
+struct playback {
+    struct simulation simulation;
     millis began;
     json_t *events; /* NULL if they are printed as they come */
     bool gave_up;
@@ -22,8 +24,8 @@ struct simulation {
 
 /* Takes over `more`, which holds further keys or is NULL. */
 PRINTF(5)
-static void tell(struct simulation *simulation, const char *event, const char *name, json_t *more,
-                 const char *format, ...)
+static void add_event(struct playback *playback, const char *event, const char *name, json_t *more,
+                      const char *format, ...)
 {
     AUTO_JSON json_t *keys = more;
     AUTO_TEXT struct text message = {0};
@@ -32,8 +34,8 @@ static void tell(struct simulation *simulation, const char *event, const char *n
     text_vprintf(&message, format, arguments);
     va_end(arguments);
 
-    millis time = simulation->rehearsal.now - simulation->began;
-    if (!simulation->events) {
+    millis time = core_time(playback->simulation.core) - playback->began;
+    if (!playback->events) {
         printf("%8s  %s %s\n", duration_format(time).text, name ? name : "the stack", message.bytes);
         return;
     }
@@ -41,101 +43,108 @@ static void tell(struct simulation *simulation, const char *event, const char *n
                              name, "message", message.bytes);
     if (keys)
         json_object_update(item, keys);
-    json_array_append_new(simulation->events, item);
+    json_array_append_new(playback->events, item);
 }
 
-static void tell_quitting(struct simulation *simulation, const struct action *action)
+static void add_termination(struct playback *playback, const struct action *action)
 {
     const char *name = action->node->name, *child = action->other->name;
     json_t *more = json_pack("{s:s}", "child", child);
-    if (action->quit == QUIT_INTRINSIC)
-        tell(simulation, "ended", name, more, "ends with its intrinsic child %s", child);
+    if (action->termination == TERMINATION_INTRINSIC)
+        add_event(playback, "ended", name, more, "ends with its intrinsic child %s", child);
     else
-        tell(simulation, "gave_up", name, more, "gives up on %s", child);
+        add_event(playback, "gave_up", name, more, "gives up on %s", child);
 }
 
-static void observe(struct rehearsal *rehearsal, const struct action *action)
+static void observe(struct simulation *simulation, const struct action *action)
 {
-    struct simulation *simulation = CONTAINER_OF(rehearsal, struct simulation, rehearsal);
+    struct playback *playback = CONTAINER_OF(simulation, struct playback, simulation);
     const struct node *node = action->node, *other = action->other;
     switch (action->kind) {
     case ACTION_START:
-        tell(simulation, "started", node->name, NULL, node->is_job ? "runs" : "starts");
+    case ACTION_SCHEDULED:
+        if (node->def.is_periodic == (action->kind == ACTION_SCHEDULED))
+            add_event(playback, "started", node->name, NULL, node->def.is_job ? "runs" : "starts");
         break;
     case ACTION_STOP:
-        tell(simulation, "stopped", node->name, NULL, node->is_job ? "is torn down" : "stops");
+    case ACTION_TEAR_DOWN:
+    case ACTION_UNSCHEDULED:
+        add_event(playback, "stopped", node->name, NULL,
+                  action->kind == ACTION_TEAR_DOWN ? "is torn down" : "stops");
         break;
     case ACTION_RESTARTING:
-        tell(simulation, "restarting", node->name, json_pack("{s:s}", "supervisor", other->name),
-             "is to be restarted by %s", other->name);
+        add_event(playback, "restarting", node->name, json_pack("{s:s}", "supervisor", other->name),
+                  "is to be restarted by %s", other->name);
         break;
     case ACTION_DELAYED:
-        tell(simulation, "backoff", node->name,
-             json_pack("{s:s, s:I}", "supervisor", other->name, "delay_ms", (json_int_t)action->delay),
-             "is past its limit under %s, and waits %s", other->name, duration_format(action->delay).text);
+        add_event(playback, "backoff", node->name,
+                  json_pack("{s:s, s:I}", "supervisor", other->name, "delay_ms", (json_int_t)action->delay),
+                  "is past its limit under %s, and waits %s", other->name,
+                  duration_format(action->delay).text);
         break;
-    case ACTION_QUITTING:
-        tell_quitting(simulation, action);
+    case ACTION_TERMINATING:
+        add_termination(playback, action);
         break;
     case ACTION_SHUTTING_DOWN:
-        simulation->gave_up = action->ending == ENDING_GAVE_UP;
-        tell(simulation, "shutdown", NULL, NULL, "stops, and 'up' exits %d",
-             simulation->gave_up ? EXIT_GAVE_UP : EXIT_DONE);
+        playback->gave_up = action->ending == ENDING_GAVE_UP;
+        add_event(playback, "shutdown", NULL, NULL, "stops, and 'up' exits %d",
+                  playback->gave_up ? EXIT_GAVE_UP : EXIT_DONE);
         break;
     default:
         break;
     }
 }
 
-static void play(struct simulation *simulation, struct cue cue)
+static void play(struct playback *playback, struct scripted_exit scripted)
 {
-    struct rehearsal *rehearsal = &simulation->rehearsal;
-    rehearsal_run_until(rehearsal, simulation->began + cue.time);
-    struct node *node = rehearsal_victim(core_find(rehearsal->core, cue.name));
-    const char *verb = cue.reason == REASON_CRASH ? "crash" : "exit";
+    struct simulation *simulation = &playback->simulation;
+    simulation_run_until(simulation, playback->began + scripted.time);
+    struct node *node = forecast_victim(core_find(simulation->core, scripted.name));
+    const char *verb = scripted.reason == REASON_CRASH ? "crash" : "exit";
     if (!node) {
-        tell(simulation, "ignored", cue.name, NULL, "cannot %s: it has no instance", verb);
-    } else if (node->phase == PHASE_DOWN) {
-        tell(simulation, "ignored", node->name, NULL, "cannot %s: it has no process (%s)", verb,
-             state_names[node_state(node)]);
-    } else if (failure_is_no_crash(node)) {
-        tell(simulation, "ignored", node->name, NULL, "is periodic: the end of a run restarts nothing");
+        add_event(playback, "ignored", scripted.name, NULL, "cannot %s: it has no instance", verb);
+    } else if (node->actual.phase == PHASE_DOWN) {
+        add_event(playback, "ignored", node->name, NULL, "cannot %s: it has no process (%s)", verb,
+                  state_names[node_state(node)]);
+    } else if (node->def.is_periodic) {
+        add_event(playback, "ignored", node->name, NULL, "is periodic: the end of a run restarts nothing");
     } else {
-        tell(simulation, "exited", node->name, json_pack("{s:s}", "reason", exit_reason_names[cue.reason]),
-             cue.reason == REASON_CRASH ? "crashes" : "exits normally");
-        core_exited(rehearsal->core, node, cue.reason);
-        rehearsal_settle(rehearsal);
+        add_event(playback, "exited", node->name,
+                  json_pack("{s:s}", "reason", exit_reason_names[scripted.reason]),
+                  scripted.reason == REASON_CRASH ? "crashes" : "exits normally");
+        core_exited(simulation->core, node, node->actual.invocation, scripted.reason);
+        simulation_drain(simulation);
     }
 }
 
 static int restarts_of(const struct node *node)
 {
-    return node->starts ? (int)node->starts - 1 : 0;
+    return node->actual.starts ? (int)node->actual.starts - 1 : 0;
 }
 
-static void print_json(const struct simulation *simulation)
+static void print_json(const struct playback *playback)
 {
     json_t *rows = json_array();
-    struct node *root = core_root(simulation->rehearsal.core);
+    struct node *root = core_root(playback->simulation.core);
     EACH_IN_SUBTREE (node, root)
         if (node_is_service(node))
             json_array_append_new(rows,
                                   json_pack("{s:s, s:s, s:i}", "name", node->name, "state",
                                             state_names[node_state(node)], "restarts", restarts_of(node)));
-    AUTO_JSON json_t *report = json_pack("{s:o, s:o, s:b}", "events", simulation->events, "services", rows,
-                                         "gave_up", simulation->gave_up);
+    AUTO_JSON json_t *report = json_pack("{s:o, s:o, s:b}", "events", playback->events, "services", rows,
+                                         "gave_up", playback->gave_up);
     json_dumpf(report, stdout, JSON_COMPACT);
     putchar('\n');
 }
 
-static void print_outcome(const struct simulation *simulation)
+static void print_outcome(const struct playback *playback)
 {
     size_t restarted = 0, untouched = 0, down = 0;
-    struct node *root = core_root(simulation->rehearsal.core);
+    struct node *root = core_root(playback->simulation.core);
     EACH_IN_SUBTREE (node, root) {
-        if (!node_is_service(node) || !node->selected)
+        if (!node_is_service(node) || !node->desired.selected)
             continue;
-        if (node->phase == PHASE_DOWN && !(node->is_job && node->outcome == OUTCOME_DONE))
+        if (node->actual.phase == PHASE_DOWN && !(node->def.is_job && node->actual.outcome == OUTCOME_DONE))
             down++;
         else if (restarts_of(node) > 0)
             restarted++;
@@ -146,14 +155,15 @@ static void print_outcome(const struct simulation *simulation)
 }
 
 /* NAME or NAME@TIME, where NAME may be an instance: worker@2@5s. */
-static bool read_cue(const struct spec *spec, const char *text, struct arena *arena, struct cue *cue)
+static bool read_exit(const struct spec *spec, const char *text, struct arena *arena,
+                      struct scripted_exit *scripted)
 {
     char *name = arena_strdup(arena, text), *last = strrchr(name, '@');
-    cue->name = name;
+    scripted->name = name;
     if (!last)
         return true;
     *last = '\0';
-    enum quantity_error error = duration_parse(last + 1, &cue->time);
+    enum quantity_error error = duration_parse(last + 1, &scripted->time);
     int entry = spec_find(spec, name);
     const struct service *service = entry == UNSET ? NULL : spec->entries[entry].service;
     if (error == QUANTITY_NEEDS_UNIT && service && (service->replicas != UNSET || service->is_template))
@@ -168,38 +178,39 @@ static bool read_cue(const struct spec *spec, const char *text, struct arena *ar
 
 static int by_time(const void *left, const void *right)
 {
-    const struct cue *a = left, *b = right;
+    const struct scripted_exit *a = left, *b = right;
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (int)(a->place - b->place);
 }
 
-static int simulate(const struct plan *plan, struct cue *cues, bool as_json)
+static int simulate(const struct plan *plan, struct scripted_exit *exits, bool as_json)
 {
     AUTO(arena_release) struct arena arena = {0};
     AUTO_ARRAY const char **services = NULL;
-    EACH (cue, cues) {
-        char *service = arena_strdup(&arena, cue.name);
+    EACH (scripted, exits) {
+        char *service = arena_strdup(&arena, scripted.name);
         *strchrnul(service, '@') = '\0';
         arrput(services, service);
     }
-    struct simulation simulation = {.rehearsal = rehearsal_boot(plan, services)};
+    struct playback playback = {.simulation = simulation_boot(plan, services)};
     int code = EXIT_DONE;
-    EACH (cue, cues) {
-        const struct node *node = rehearsal_find(&simulation.rehearsal, cue.name);
+    EACH (scripted, exits) {
+        const struct node *node = load_node(plan, playback.simulation.core, scripted.name);
         if (!node)
             code = EXIT_USAGE;
-        else if (!node_is_service(node) && node->kind != NODE_POOL)
-            code = fail(EXIT_USAGE, "'%s' is a supervisor, and has no process; name a service", cue.name);
+        else if (!node_is_service(node) && node->def.kind != NODE_POOL)
+            code =
+                fail(EXIT_USAGE, "'%s' is a supervisor, and has no process; name a service", scripted.name);
     }
     if (code == EXIT_DONE) {
-        simulation.began = simulation.rehearsal.now;
-        simulation.rehearsal.observe = observe;
-        simulation.events = as_json ? json_array() : NULL;
-        EACH (cue, cues)
-            play(&simulation, cue);
-        rehearsal_run_until(&simulation.rehearsal, FOREVER);
-        (as_json ? print_json : print_outcome)(&simulation);
+        playback.began = core_time(playback.simulation.core);
+        playback.simulation.observe = observe;
+        playback.events = as_json ? json_array() : NULL;
+        EACH (scripted, exits)
+            play(&playback, scripted);
+        simulation_run_until(&playback.simulation, FOREVER);
+        (as_json ? print_json : print_outcome)(&playback);
     }
-    rehearsal_release(&simulation.rehearsal);
+    simulation_release(&playback.simulation);
     return code;
 }
 
@@ -217,20 +228,21 @@ static int run_simulate(const struct cli_args *cli)
     if (code != EXIT_DONE)
         return code;
     AUTO(arena_release) struct arena arena = {0};
-    AUTO_ARRAY struct cue *cues = NULL;
+    AUTO_ARRAY struct scripted_exit *exits = NULL;
     EACH (given, cli->flags) {
         bool is_crash = strcmp(given.flag->name, "crash") == 0;
         if (!is_crash && strcmp(given.flag->name, "exit") != 0)
             continue;
-        struct cue cue = {.reason = is_crash ? REASON_CRASH : REASON_NORMAL, .place = given_index};
-        if (!read_cue(stack.spec, given.value, &arena, &cue))
+        struct scripted_exit scripted = {.reason = is_crash ? REASON_CRASH : REASON_NORMAL,
+                                         .place = given_index};
+        if (!read_exit(stack.spec, given.value, &arena, &scripted))
             return EXIT_USAGE;
-        arrput(cues, cue);
+        arrput(exits, scripted);
     }
-    if (!cues)
+    if (!exits)
         return fail(EXIT_USAGE, "simulate needs something to play, such as --crash db --crash db@2s");
-    qsort(cues, arrlenu(cues), sizeof *cues, by_time);
-    return simulate(stack.plan, cues, flag_given(cli, "json"));
+    qsort(exits, arrlenu(exits), sizeof *exits, by_time);
+    return simulate(stack.plan, exits, flag_given(cli, "json"));
 }
 
 const struct command command_simulate = {

@@ -3,6 +3,7 @@
 
 #include "ask.h"
 #include "base/colour.h"
+#include "changed_files.h"
 #include "log/printable.h"
 #include "table.h"
 
@@ -104,7 +105,13 @@ static void print_status(const json_t *status)
 
 static int run(const struct cli_args *cli)
 {
-    return ask_and_print(cli, json_pack("{ss}", "op", "status"), print_status);
+    AUTO_JSON json_t *status = NULL;
+    int code = ask(cli, json_pack("{ss}", "op", "status"), &status);
+    if (code)
+        return code;
+    json_object_set_new(status, "changed_files", changed_files_note(json_get_string(status, "state_dir")));
+    (flag_given(cli, "json") ? ask_print_json : print_status)(status);
+    return EXIT_DONE;
 }
 
 const struct command command_status = {

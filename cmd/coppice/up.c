@@ -51,9 +51,10 @@ static int read_options(const struct cli_args *cli, struct run_options *options)
     return EXIT_DONE;
 }
 
-static void warn_of_namesake(const char *file)
+static void warn_if_running_by_name(const char *file)
 {
-    AUTO_FREE char *state_folder = address_state_folder(NULL, file), *name = locate_namesake(state_folder);
+    AUTO_FREE char *state_folder = address_state_folder(NULL, file),
+                   *name = locate_name_of_file(state_folder);
     if (name)
         fail(EXIT_DONE, "this file is already running with --name %s; starting it once more", name);
 }
@@ -76,7 +77,7 @@ static int run(const struct cli_args *cli)
     if (!code)
         code = check_names(stack.spec, &options.boot);
     if (!code && !options.name)
-        warn_of_namesake(paths[0]);
+        warn_if_running_by_name(paths[0]);
     if (!code && (!options.detach || detach_begin(&code))) {
         AUTO_FREE char *state_folder = address_state_folder(options.name, paths[0]);
         options.state_folder = state_folder;

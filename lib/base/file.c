@@ -21,9 +21,9 @@ int file_read(int folder_fd, const char *path, size_t limit, struct text *out)
     size_t step = info.st_size > 0 ? (size_t)info.st_size + 1 : 4096;
     for (size_t start = out->length; out->length - start <= limit; step = 4096) {
         char *end = text_reserve(out, step);
-        ssize_t count = TEMP_FAILURE_RETRY(read(fd, end, out->capacity - out->length - 1));
+        ssize_t count = read(fd, end, out->capacity - out->length - 1);
         text_resize(out, out->length + (count > 0 ? (size_t)count : 0));
-        if (count <= 0)
+        if (count == 0 || (count < 0 && errno != EINTR))
             return count < 0 ? -errno : 0;
     }
     return -EFBIG;
@@ -32,10 +32,10 @@ int file_read(int folder_fd, const char *path, size_t limit, struct text *out)
 int file_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
-        if (count < 0)
+        ssize_t count = write(fd, (const char *)bytes + done, length - done);
+        if (count < 0 && errno != EINTR)
             return -errno;
-        done += (size_t)count;
+        done += count > 0 ? (size_t)count : 0;
     }
     return 0;
 }

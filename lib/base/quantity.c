@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "base/memory.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -188,10 +189,20 @@ int signal_parse(const char *text)
     return 0;
 }
 
+#define SIGNAL(name) [SIG##name] = #name
+
+static const char *const signal_names[] = {
+    SIGNAL(HUP),  SIGNAL(INT),    SIGNAL(QUIT), SIGNAL(ILL),  SIGNAL(TRAP),   SIGNAL(ABRT), SIGNAL(BUS),
+    SIGNAL(FPE),  SIGNAL(KILL),   SIGNAL(USR1), SIGNAL(SEGV), SIGNAL(USR2),   SIGNAL(PIPE), SIGNAL(ALRM),
+    SIGNAL(TERM), SIGNAL(STKFLT), SIGNAL(CHLD), SIGNAL(CONT), SIGNAL(STOP),   SIGNAL(TSTP), SIGNAL(TTIN),
+    SIGNAL(TTOU), SIGNAL(URG),    SIGNAL(XCPU), SIGNAL(XFSZ), SIGNAL(VTALRM), SIGNAL(PROF), SIGNAL(WINCH),
+    SIGNAL(POLL), SIGNAL(PWR),    SIGNAL(SYS),
+};
+
 struct label signal_format(int number)
 {
     struct label label;
-    const char *name = sigabbrev_np(number);
+    const char *name = (size_t)number < COUNT_OF(signal_names) ? signal_names[number] : NULL;
     if (name)
         snprintf(label.text, sizeof label.text, "%s", name);
     else if (number == SIGRTMIN || number == SIGRTMAX)

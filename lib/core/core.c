@@ -1,7 +1,20 @@
-#include "core/internal.h"
+/* The core's outer loop: moves nodes until they are at rest, reviews the result, and hands out the actions.
+ */
+#include "core/advance.h"
+#include "core/lifecycle.h"
+#include "core/limits.h"
+#include "core/periodic.h"
+#include "core/progress.h"
+#include "core/queue.h"
+#include "core/reload.h"
+#include "core/requests.h"
+#include "core/reshape.h"
+#include "core/shutdown.h"
+#include "core/supervise.h"
+#include "core/timers.h"
+#include "core/tree.h"
 
-const char *const exit_reason_names[REASON_COUNT] = {
-    [REASON_NORMAL] = "normal", [REASON_SHUTDOWN] = "shutdown", [REASON_CRASH] = "crash"};
+#include <stdlib.h>
 
 struct core *core_new(const struct plan *plan)
 {
@@ -18,8 +31,11 @@ void core_free(struct core *core)
     requests_release(core);
     tree_release(core);
     arrfree(core->reload.frozen);
-    arrfree(core->delayed);
+    arrfree(core->reload.rewired);
+    arrfree(core->reload.retyped);
+    arrfree(core->timers);
     arrfree(core->queue);
+    arrfree(core->starts);
     arrfree(core->actions);
     free(core);
 }
@@ -29,81 +45,85 @@ struct node *core_root(const struct core *core)
     return core->root;
 }
 
+struct node *core_find(struct core *core, const char *name)
+{
+    return tree_find(core, name);
+}
+
+bool core_is_booting(const struct core *core)
+{
+    return core->stage == STAGE_BOOTING;
+}
+
+bool core_is_stopping(const struct core *core)
+{
+    return is_stopping(core);
+}
+
+/* All below it become busy at once, so that none of them finds the one before it in order still stalled. */
+static void end_backoff(struct core *core, struct node *top)
+{
+    EACH_IN_SUBTREE (node, top)
+        if (node->pending.start_due) {
+            progress_set(core, node, PROGRESS_BUSY);
+            enqueue(core, node);
+        }
+}
+
+void core_set_time(struct core *core, millis now)
+{
+    static void (*const on_expiry[])(struct core *, struct node *) = {
+        [TIMER_BACKOFF] = end_backoff, [TIMER_COOLDOWN] = supervise_cooled, [TIMER_NEXT_RUN] = periodic_run};
+    core->now = now;
+    for (struct node *node; (node = node_timers_first(core)) && node->timer.deadline <= now;) {
+        enum timer_kind kind = node->timer.kind;
+        delay_cancel(core, node);
+        node_timer_cancel(core, node);
+        on_expiry[kind](core, node);
+    }
+}
+
+millis core_time(const struct core *core)
+{
+    return core->now;
+}
+
 millis core_deadline(const struct core *core)
 {
-    millis delay_ends = delay_deadline(core);
-    return delay_ends < core->boot_ends ? delay_ends : core->boot_ends;
+    const struct node *first = node_timers_first(core);
+    return first && first->timer.deadline < core->boot_ends ? first->timer.deadline : core->boot_ends;
 }
 
 bool core_awaits_time(const struct core *core)
 {
-    EACH (node, core->delayed)
-        if (node->delay != DELAY_COOLDOWN || !cools_down_for_ever(node))
+    EACH (node, core->timers) {
+        bool renews_itself = node->timer.kind == TIMER_COOLDOWN && has_endless_cooldown(node);
+        if (node->timer.kind != TIMER_NEXT_RUN && !renews_itself)
             return true;
+    }
     return core->boot_ends != FOREVER;
 }
 
-static int compare_listed(const void *left, const void *right)
-{
-    const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
-    if (a->parent != b->parent) { /* an instance stands where its pool does */
-        a = node_is_instance(a) ? a->parent : a;
-        b = node_is_instance(b) ? b->parent : b;
-    }
-    return a->position < b->position ? -1 : 1;
-}
-
-/* Services that become free to start together do so in the tree's order, however they were woken. */
-static void emit_starts(struct core *core)
-{
-    if (core->starting)
-        qsort(core->starting, arrlen(core->starting), sizeof *core->starting, compare_listed);
-    EACH (node, core->starting)
-        arrput(core->actions, ((struct action){.kind = ACTION_START, .node = node}));
-    arrfree(core->starting);
-}
-
-void emit(struct core *core, struct action action)
-{
-    if (action.kind == ACTION_START) {
-        arrput(core->starting, action.node);
-        return;
-    }
-    if (action.kind != ACTION_CHANGED)
-        emit_starts(core);
-    arrput(core->actions, action);
-}
-
-void enqueue(struct core *core, struct node *node)
-{
-    if (!node->queued) {
-        node->queued = true;
-        arrput(core->queue, node);
-    }
-}
-
+/* True if there was any node to examine. */
 static bool drain_queue(struct core *core)
 {
-    bool moved = arrlen(core->queue) > 0;
-    while (core->queue_head < arrlen(core->queue)) {
-        if (core->decisive_is_covered)
-            shut_down(core, ENDING_INTERRUPTED, core->decisive);
-        struct node *node = core->queue[core->queue_head++];
-        node->queued = false;
-        if (!node->retired)
-            advance(core, node);
-    }
-    emit_starts(core);
-    arrfree(core->queue);
-    core->queue_head = 0;
-    return moved;
+    bool has_moved = core->queue;
+    for (struct node *node; shutdown_if_interrupted(core), (node = dequeue(core));)
+        advance(core, node);
+    return has_moved;
 }
 
-/* Reviews judge only a tree that has come to rest and whose actions have all been drawn, so that no order is
- * overtaken by a reload. Any of them may set it moving again. */
-static void settle(struct core *core)
+static void review_reload(struct core *core)
 {
-    static void (*const reviews[])(struct core *) = {reload_review, requests_review, lifecycle_review};
+    if (reload_review(core))
+        lifecycle_follow_plan(core);
+}
+
+/* A review sees only a tree that is at rest and whose actions have all been taken, so that no order is
+ * overtaken by a reload. Any review may set the tree moving again. */
+static void come_to_rest(struct core *core)
+{
+    static void (*const reviews[])(struct core *) = {review_reload, requests_review, lifecycle_review};
     drain_queue(core);
     for (size_t i = 0; i < COUNT_OF(reviews) && !core->actions;) {
         reviews[i](core);
@@ -113,19 +133,12 @@ static void settle(struct core *core)
 
 bool core_next_action(struct core *core, struct action *out)
 {
-    do {
-        if (core->actions_head == arrlen(core->actions)) {
-            arrfree(core->actions);
-            core->actions_head = 0;
-            settle(core);
-        }
+    while (!take_action(core, out)) {
+        come_to_rest(core);
         if (!core->actions) {
             tree_collect(core);
             return false;
         }
-        *out = core->actions[core->actions_head++];
-    } while (out->kind == ACTION_CHANGED && out->node->retired);
-    if (out->kind == ACTION_CHANGED)
-        out->node->changed = false;
+    }
     return true;
 }

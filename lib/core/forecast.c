@@ -1,343 +1,333 @@
-#include "core/internal.h"
+#include "core/forecast.h"
+
+#include "core/reach.h"
+#include "core/simulation.h"
+
+#include <string.h>
 
 const char *const effect_names[EFFECT_COUNT] = {
     [EFFECT_RESTART] = "restart", [EFFECT_STOP] = "stop", [EFFECT_START] = "start"};
 
-static struct effect effect_of(struct reached item, enum effect_kind kind)
-{
-    return (struct effect){kind, item.node->name, item.why, item.via, item.supervisor, .collateral = false};
-}
-
-/* `nodes` are those of the effects. */
-static void mark_collateral(struct core *core, struct node *named, struct node **nodes,
-                            struct effect *effects)
-{
-    AUTO_ARRAY struct reached *dependents = reach_one(core, named, WHY_NAMED, FOLLOW_DEPENDENTS);
-    EACH (node, nodes)
-        effects[node_index].collateral = !is_marked(core, node, MARK_REACHED);
-    (void)dependents;
-}
-
-/* Whether the supervisors' restart that has just been reached would start it again. */
-static bool would_return(const struct core *core, const struct node *node)
-{
-    if (node_is_service(node) && !is_startable(node))
-        return false;
-    for (; node->parent && is_marked(core, node, MARK_REACHED); node = node->parent)
-        if (!stays_listed(node, is_marked(core, node->parent, MARK_REACHED)))
-            return false;
-    return node->wanted;
-}
-
-/* Where a crash comes to rest. */
-struct climb {
-    struct node *crashed;
-    struct node *top;    /* the one that is restarted, or else the highest that goes down */
-    struct node *missed; /* the highest that gives up and takes its dependents along, or NULL */
-    bool returns;
+struct question {
+    enum { ASK_NOTHING, ASK_CRASH, ASK_START, ASK_STOP, ASK_RESTART, ASK_RELOAD } kind;
+    struct node *node;
+    const struct plan *plan;
 };
 
-static struct climb climb_from(const struct core *core, struct node *node)
-{
-    struct climb climb = {.crashed = node, .returns = node->parent && calls_for_restart(node, REASON_CRASH)};
-    while (climb.returns && node->parent->policy->on_limit == ON_LIMIT_ESCALATE &&
-           would_exceed_limit(core, node) && !cools_down(node)) {
-        bool ends_domain = false;
-        for (node = node->parent; node->restart == RESTART_INTRINSIC; node = ended_by(node)) {
-            climb.missed = node;
-            ends_domain = ended_by(node)->kind == NODE_DOMAIN;
-        }
-        climb.missed = is_missed(node) ? node : climb.missed;
-        climb.returns = node->parent && !ends_domain && calls_for_restart(node, REASON_SHUTDOWN);
-    }
-    climb.top = node;
-    return climb;
-}
-
-/* What becomes of one node that a crash covers. */
-struct fate {
-    struct reached item;
-    bool returns, is_roused;
+/* What becomes of one service in a copy. */
+struct history {
+    struct effect effect;
+    struct node *original; /* NULL if it is new */
+    bool is_listed, is_covered, is_removed, ends_up;
+    unsigned starts;
 };
 
-static struct fate *fates_of(struct core *core, struct node *top, enum why why, unsigned follow)
+struct playback {
+    struct simulation simulation;
+    struct question question;
+    struct arena *arena;
+    struct history **existing; /* of the core's own services, in the order of its tree */
+    struct history **touched;  /* in the order of their first actions */
+    refusal refused;
+};
+
+static const char *strategy_in_words(struct reason reason, struct arena *arena)
 {
-    AUTO_ARRAY struct reached *reached = reach_one(core, top, why, follow);
-    struct fate *fates = NULL;
-    EACH (item, reached)
-        arrput(fates,
-               ((struct fate){item, .returns = node_is_service(item.node) && would_return(core, item.node)}));
-    return fates;
+    const struct node *supervisor = reason.supervisor;
+    if (reason.via == supervisor)
+        return arena_printf(arena, "is under %s", supervisor->name);
+    if (supervisor->def.kind == NODE_SHARED)
+        return arena_printf(arena, "shares state with %s", reason.via->name);
+    return arena_printf(arena, "is %s %s in %s, which is %s",
+                        supervisor->def.rules.names_all ? "with" : "after", reason.via->name,
+                        supervisor->name, strategy_names[supervisor->def.strategy]);
 }
 
-/* Whether it is, or is below, a temporary child that the quitter's restart leaves down. */
-static bool is_lost_with(const struct node *node, const struct node *quitter)
+const char *reason_in_words(struct reason reason, struct arena *arena)
 {
-    bool is_lost = false;
-    for (; node->parent && node != quitter; node = node->parent)
-        is_lost |= node->restart == RESTART_TEMPORARY && !node->parent->is_written;
-    return is_lost && node == quitter;
-}
-
-static bool is_below(const struct node *node, const struct node *top)
-{
-    while (node && node != top)
-        node = node->parent;
-    return node;
-}
-
-/* A supervisor that gives up makes its dependents due to start, but only those outside itself. */
-static struct fate *fates_on_the_way(struct core *core, struct climb climb)
-{
-    struct fate *fates = fates_of(core, climb.missed, WHY_QUITTING, FOLLOW_WITHOUT_SIBLINGS);
-    for (struct node *level = climb.crashed; level != climb.missed;) {
-        level = level->parent;
-        if (!is_missed(level))
-            continue;
-        struct reached *reached = reach_one(core, level, WHY_QUITTING, FOLLOW_WITHOUT_SIBLINGS);
-        arrfree(reached);
-        EACH (fate, fates)
-            fates[fate_index].is_roused |=
-                is_marked(core, fate.item.node, MARK_REACHED) && !is_below(fate.item.node, level);
-    }
-    EACH (fate, fates)
-        fates[fate_index].returns &= fate.is_roused;
-    return fates;
-}
-
-/* A supervisor that gives up stops more than its restart would: its temporary services, and its dependents
- * before it is known that one further up will not return. */
-static struct fate *fates_after(struct core *core, struct climb climb, bool stalls)
-{
-    AUTO_ARRAY struct fate *earlier = climb.missed ? fates_on_the_way(core, climb) : NULL;
-    struct fate *fates = climb.returns ? fates_of(core, climb.top, WHY_CRASHED,
-                                                  stalls ? FOLLOW_WITHOUT_SIBLINGS : FOLLOW_AS_CRASH)
-                                       : fates_of(core, climb.top, WHY_QUITTING, 0);
-    EACH (fate, earlier)
-        if (!is_marked(core, fate.item.node, MARK_REACHED))
-            arrput(fates, fate);
-    EACH (fate, fates)
-        fates[fate_index].returns &= !is_lost_with(fate.item.node, climb.missed);
-    return fates;
-}
-
-static void hold_back(struct core *core, struct node *top, unsigned follow, struct fate *fates)
-{
-    struct reached *reached = reach_one(core, top, WHY_NAMED, follow);
-    arrfree(reached);
-    EACH (fate, fates)
-        fates[fate_index].returns &= !is_marked(core, fate.item.node, MARK_REACHED);
-}
-
-struct effect *forecast_crash(struct core *core, struct node *node)
-{
-    struct climb climb = climb_from(core, node);
-    bool stalls = climb.returns && cools_down_for_ever(climb.top);
-    AUTO_ARRAY struct fate *fates = fates_after(core, climb, stalls);
-    if (!climb.returns)
-        hold_back(core, climb.top, 0, fates);
-    else if (stalls && would_return(core, climb.top)) /* nobody waits for one that its own restart drops */
-        hold_back(core, climb.top, FOLLOW_DEPENDENTS, fates);
-
-    AUTO_ARRAY struct node **nodes = NULL;
-    struct effect *effects = NULL;
-    EACH (fate, fates) {
-        struct reached item = fate.item;
-        if (!fate.returns && item.node->phase == PHASE_DOWN)
-            continue;
-        if (item.node == node)
-            item = (struct reached){node, WHY_CRASHED, NULL, NULL};
-        else if (climb.top != node && item.supervisor == climb.top)
-            item.why = WHY_QUITTING;
-        arrput(effects, effect_of(item, fate.returns ? EFFECT_RESTART : EFFECT_STOP));
-        arrput(nodes, item.node);
-    }
-    mark_collateral(core, node, nodes, effects);
-    return effects;
-}
-
-struct effect *forecast_request(struct core *core, struct node *node, enum effect_kind kind)
-{
-    bool rolls = kind == EFFECT_RESTART && node->kind == NODE_POOL;
-    AUTO_ARRAY struct reached *reached = reach_one(core, node, WHY_NAMED, rolls ? 0 : FOLLOW_AS_REQUEST);
-    AUTO_ARRAY struct node **nodes = NULL;
-    struct effect *effects = NULL;
-    EACH (item, reached)
-        if (node_is_service(item.node) && (item.why == WHY_NAMED || is_active(item.node))) {
-            arrput(effects, effect_of(item, kind));
-            arrput(nodes, item.node);
-        }
-    mark_collateral(core, node, nodes, effects);
-    return effects;
-}
-
-static void choose(bool *chosen, int **work, int index)
-{
-    if (!chosen[index])
-        arrput(*work, index);
-    chosen[index] = true;
-}
-
-static void choose_all(bool *chosen, int **work, struct references references)
-{
-    for (size_t i = 0; i < references.count; i++)
-        choose(chosen, work, references.items[i].target);
-}
-
-/* As chosen_nodes, for a plan that has no nodes yet; by index into its entries. */
-static bool *chosen_entries(struct core *core, const struct spec *spec)
-{
-    bool *chosen = xcalloc(spec->count, sizeof *chosen);
-    AUTO_ARRAY int *work = NULL;
-    for (size_t i = 0; i < spec->count; i++) {
-        const struct service *service = spec->entries[i].service;
-        const struct node *node = core_find(core, spec->entries[i].name);
-        if (service && ((node && node->selected) || (service->autostart && core->options.names.count == 0)))
-            choose(chosen, &work, (int)i);
-    }
-    EACH (index, work) {
-        const struct entry *entry = &spec->entries[index];
-        choose_all(chosen, &work, entry->group ? entry->group->children : entry->shares_state_with);
-        for (int level = index; level != UNSET; level = spec->entries[level].parent)
-            choose_all(chosen, &work, spec->entries[level].depends_on);
-    }
-    return chosen;
-}
-
-static void forecast_additions(struct core *core, const struct plan *plan, struct effect **effects)
-{
-    AUTO_FREE bool *chosen = chosen_entries(core, plan->spec);
-    for (size_t i = 0; i < plan->spec->count; i++) {
-        const struct entry *entry = &plan->spec->entries[i];
-        const struct node *node = core_find(core, entry->name);
-        if (!chosen[i] || !entry->service)
-            continue;
-        struct effect effect = {EFFECT_START, entry->name, .why = WHY_NAMED};
-        int replicas = entry->service->replicas;
-        if (!node || !node->selected || !entry_in_plan(node, plan)) {
-            arrput(*effects, effect);
-        } else if (replicas != node->entry->service->replicas && replicas != node->number) {
-            effect.kind = replicas > node->number ? EFFECT_START : EFFECT_STOP;
-            effect.via = node;
-            arrput(*effects, effect);
-        }
-    }
-}
-
-/* The counterpart of a node that survives the reload; NULL if the new shape has no use for it. */
-static struct node *twin_in(struct core *model, const struct node *node)
-{
-    if (!node_is_instance(node) && !node->is_added)
-        return core_find(model, node->name);
-    const char *supervisor = node->parent->name;
-    struct node *twin = tree_create(model, node->name, NODE_SERVICE);
-    twin->number = node->number;
-    tree_link(model, twin, twin->number ? core_find(model, supervisor) : home_of_added(model, supervisor));
-    return twin;
-}
-
-/* The tree as the reload would leave it, in which all that `stop` would hold has MARK_REACHED. */
-static struct core *model_holds(struct core *core, const struct plan *plan)
-{
-    struct core *model = core_new(plan);
-    AUTO_ARRAY struct node **named = NULL;
-    EACH_IN_SUBTREE (node, core->root) {
-        struct node *twin = survives_reload(node, plan) ? twin_in(model, node) : NULL;
-        if (twin && node->hold == HOLD_NAMED)
-            arrput(named, twin);
-        if (twin && node->kind == NODE_POOL && twin->number == node->entry->service->replicas)
-            twin->number = node->number;
-    }
-    /* A hold passes through a pool's instances, for which one can stand. */
-    EACH_IN_SUBTREE (node, model->root)
-        if (node->kind == NODE_POOL && !node_is_template(node) && node->number > 0 && !node->children)
-            tree_add_child(model, node, 1, NULL);
-    struct reached *held = reach(model, named, WHY_NAMED, FOLLOW_AS_REQUEST);
-    arrfree(held);
-    return model;
-}
-
-static bool holds_any(const struct core *core)
-{
-    EACH_IN_SUBTREE (node, core->root)
-        if (node->hold == HOLD_NAMED)
-            return true;
-    return false;
-}
-
-/* What would be held does not start: if it runs now, it only stops. */
-static void apply_holds(struct core *core, const struct plan *plan, struct effect **effects)
-{
-    struct core *model = model_holds(core, plan);
-    AUTO_ARRAY struct effect *unheld = *effects;
-    *effects = NULL;
-    EACH (effect, unheld) {
-        const struct node *node = core_find(core, effect.name);
-        if (effect.kind == EFFECT_STOP || !is_marked(model, core_find(model, effect.name), MARK_REACHED))
-            arrput(*effects, effect);
-        else if (effect.kind == EFFECT_RESTART && node->phase != PHASE_DOWN)
-            arrput(*effects, ((struct effect){EFFECT_STOP, effect.name, .why = WHY_HELD}));
-    }
-    core_free(model);
-}
-
-struct effect *forecast_reload(struct core *core, const struct plan *plan)
-{
-    AUTO_ARRAY struct reached *reached = reach_changed(core, plan);
-    struct effect *effects = NULL;
-    EACH (item, reached) {
-        struct node *node = item.node;
-        if (!node_is_service(node))
-            continue;
-        if (!survives_reload(node, plan))
-            arrput(effects, effect_of((struct reached){node, WHY_NAMED, NULL, NULL}, EFFECT_STOP));
-        else if (is_startable(node) && (item.why == WHY_NAMED || is_active(node)))
-            arrput(effects, effect_of(item, EFFECT_RESTART));
-    }
-    forecast_additions(core, plan, &effects);
-    if (holds_any(core))
-        apply_holds(core, plan, &effects);
-    return effects;
-}
-
-static void explain_strategy(const struct effect *effect, struct text *out)
-{
-    const struct node *supervisor = effect->supervisor;
-    if (effect->via == supervisor)
-        text_printf(out, "is under %s", supervisor->name);
-    else if (supervisor->kind == NODE_SHARED)
-        text_printf(out, "shares state with %s", effect->via->name);
-    else
-        text_printf(out, "is %s %s in %s, which is %s",
-                    supervisor->strategy == ONE_FOR_ALL ? "with" : "after", effect->via->name,
-                    supervisor->name, strategy_names[supervisor->strategy]);
-}
-
-void effect_explain(const struct effect *effect, struct text *out)
-{
-    static const char *const in_the_file[EFFECT_COUNT] = {
-        [EFFECT_RESTART] = "has changed", [EFFECT_STOP] = "was removed", [EFFECT_START] = "was added"};
-    switch (effect->why) {
+    switch (reason.why) {
     case WHY_STRATEGY:
-        explain_strategy(effect, out);
-        break;
-    case WHY_QUITTING:
-        text_printf(out, "is under %s, which gives up", effect->supervisor->name);
-        break;
+        return strategy_in_words(reason, arena);
+    case WHY_TERMINATION:
+        return arena_printf(arena, "is under %s, which gives up", reason.supervisor->name);
     case WHY_SHARING:
-        text_printf(out, "shares state with %s", effect->via->name);
-        break;
+        return arena_printf(arena, "shares state with %s", reason.via->name);
     case WHY_DEPENDENCY:
-        text_printf(out, "depends on %s", effect->via->name);
-        break;
+        return arena_printf(arena, "depends on %s", reason.via->name);
     case WHY_CRASHED:
-        text_add_string(out, "crashes");
-        break;
+        return "crashes";
     case WHY_HELD:
-        text_add_string(out, "now needs a service that `stop` holds");
-        break;
-    case WHY_NAMED:
-        text_add_string(out, effect->via ? "has another number of replicas" : in_the_file[effect->kind]);
-        break;
+        return "now needs a service that `stop` holds";
+    default:
+        return NULL;
     }
+}
+
+static struct history *history_of(struct playback *playback, struct node *service)
+{
+    if (!service->user) {
+        struct history *history = service->user = ARENA_NEW(playback->arena, struct history, 1);
+        history->effect.name = arena_strdup(playback->arena, service->name);
+        history->effect.why = WHY_NAMED;
+        if (node_is_instance(service) && service->parent)
+            history->effect.pool = arena_strdup(playback->arena, service->parent->name);
+    }
+    return service->user;
+}
+
+static struct history *touch(struct playback *playback, struct node *service)
+{
+    struct history *history = history_of(playback, service);
+    if (!history->is_listed)
+        arrput(playback->touched, history);
+    history->is_listed = true;
+    return history;
+}
+
+/* The first reason is kept: in an escalation it is the nearest. */
+static void cover(struct playback *playback, struct node *service, struct reason reason)
+{
+    struct history *history = touch(playback, service);
+    if (history->is_covered)
+        return;
+    history->is_covered = true;
+    history->effect.why = reason.why;
+    history->effect.reason = reason_in_words(reason, playback->arena);
+}
+
+static void observe(struct simulation *simulation, const struct action *action)
+{
+    struct playback *playback = CONTAINER_OF(simulation, struct playback, simulation);
+    struct node *node = action->node;
+    if (action->kind == ACTION_SAVE || action->kind == ACTION_REPLY || !node || !node_is_service(node))
+        return;
+    if (action->kind == ACTION_COVERED)
+        cover(playback, node, action->reason);
+    struct history *history = touch(playback, node);
+    history->starts += action->kind == (node->def.is_periodic ? ACTION_SCHEDULED : ACTION_START);
+    history->is_removed |= action->kind == ACTION_FORGET;
+}
+
+static refusal ask(struct playback *playback)
+{
+    struct core *core = playback->simulation.core;
+    struct question question = playback->question;
+    AUTO_ARRAY struct node **named = NULL;
+    if (question.node)
+        arrput(named, core_find(core, question.node->name));
+    switch (question.kind) {
+    case ASK_CRASH:
+        if (node_is_service(*named))
+            cover(playback, *named, (struct reason){.why = WHY_CRASHED});
+        core_pretend_crash(core, *named);
+        return NULL;
+    case ASK_START:
+        return core_start(core, 0, named);
+    case ASK_STOP:
+        return core_stop(core, 0, named);
+    case ASK_RESTART:
+        return core_restart(core, 0, named);
+    case ASK_RELOAD:
+        return core_reload(core, 0, question.plan);
+    default:
+        return NULL;
+    }
+}
+
+static void playback_release(struct playback *playback)
+{
+    arrfree(playback->existing);
+    arrfree(playback->touched);
+}
+
+static struct playback play(const struct core *core, struct question question, struct arena *arena)
+{
+    struct playback playback = {.simulation = simulation_copy(core), .question = question, .arena = arena};
+    struct core *copy = playback.simulation.core;
+    playback.simulation.observe = observe;
+    EACH_IN_SUBTREE (node, copy->root)
+        if (node_is_service(node)) {
+            arrput(playback.existing, history_of(&playback, node));
+            arrlast(playback.existing)->original = core->nodes[node->index];
+        }
+    playback.refused = ask(&playback);
+    simulation_run_until(&playback.simulation, FOREVER);
+    EACH_IN_SUBTREE (node, copy->root)
+        if (node_is_service(node)) {
+            struct history *history = history_of(&playback, node);
+            history->ends_up = !node_is_down(node) || node_is_finished_job(node);
+            /* One that was waiting to start, or was stopping already, can stay down with no action. */
+            const struct node *before = history->original;
+            if (before && !history->ends_up &&
+                (!node_is_down(before) || (node->desired.hold && node_is_active(before))))
+                touch(&playback, node);
+        }
+    simulation_release(&playback.simulation);
+    return playback;
+}
+
+/* What is under way would go on anyway, and is no effect of the event unless the event covers it or changes
+ * it. */
+static void drop_what_is_under_way(const struct core *core, struct playback *playback)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO(playback_release)
+    struct playback control = play(core, (struct question){.kind = ASK_NOTHING}, &arena);
+    EACH (history, playback->existing) {
+        const struct history *anyway = control.existing[history_index];
+        history->is_listed &= history->is_covered || history->starts != anyway->starts ||
+                              history->ends_up != anyway->ends_up ||
+                              history->is_removed != anyway->is_removed;
+    }
+}
+
+/* EFFECT_COUNT if nothing happens to it. */
+static enum effect_kind kind_of(const struct history *history, struct question question)
+{
+    const struct node *before = history->original;
+    if (!history->is_listed || (!before && question.kind != ASK_RELOAD))
+        return EFFECT_COUNT;
+    if (before && history->is_removed && question.kind == ASK_RELOAD)
+        return EFFECT_STOP;
+    bool was_up = before && (!node_is_down(before) || node_is_finished_job(before));
+    if (history->starts && history->ends_up)
+        return was_up ? EFFECT_RESTART : EFFECT_START;
+    /* `stop` also takes a finished job, and one that is waiting to start. */
+    bool is_taken =
+        before && (!node_is_down(before) || (question.kind == ASK_STOP && node_is_active(before)));
+    return is_taken && !history->ends_up ? EFFECT_STOP : EFFECT_COUNT;
+}
+
+static const char *reload_reason(const struct core *core, const struct plan *plan,
+                                 const struct history *history)
+{
+    const struct effect *effect = &history->effect;
+    bool is_new = !history->original || !history->original->desired.selected;
+    if (!history->is_removed && !is_new)
+        return history->is_covered ? "has changed" : "was waiting for one that has changed";
+    const struct node *pool = effect->pool ? core_find((struct core *)core, effect->pool) : NULL;
+    int entry = pool ? spec_find(plan->spec, pool->name) : UNSET;
+    if (entry != UNSET && node_is_pool(pool) && pool->desired.selected &&
+        plan->nodes[plan->node_of_entry[entry]].kind == NODE_POOL)
+        return "has another number of replicas";
+    return history->is_removed ? "was removed" : "was added";
+}
+
+static void explain_reload(const struct core *core, const struct plan *plan, struct history *history)
+{
+    struct effect *effect = &history->effect;
+    if (history->is_removed) {
+        effect->why = WHY_NAMED;
+        effect->reason = NULL;
+    }
+    if (!effect->reason)
+        effect->reason = reload_reason(core, plan, history);
+    const struct node *before = history->original;
+    bool is_resized = history->is_removed && strcmp(effect->reason, "was removed") != 0;
+    if (before && before->desired.selected && !is_resized)
+        effect->pool = NULL;
+}
+
+static void explain(struct playback *playback, const struct reach *dependents, struct history *history)
+{
+    struct effect *effect = &history->effect;
+    const char *named = playback->question.node->name;
+    ptrdiff_t position = node_set_find(&dependents->set, history->original);
+    effect->pool = NULL;
+    effect->is_collateral = position < 0 && effect->kind != EFFECT_START;
+    if (effect->reason)
+        return;
+    if (position >= 0)
+        effect->reason = reason_in_words(dependents->reasons[position], playback->arena);
+    else if (effect->kind == EFFECT_START)
+        effect->reason = arena_printf(playback->arena, "is needed by %s, or by what depends on it", named);
+    else
+        effect->reason = "stops with the stack, or with its domain";
+    effect->reason = effect->reason ? effect->reason : "is named";
+}
+
+static bool is_at_rest(const struct core *core)
+{
+    return core->root->wait.progress == PROGRESS_IDLE && !core->queue && arrlen(core->requests) == 0 &&
+           core->stage == STAGE_RUNNING;
+}
+
+static struct forecast forecast(const struct core *core, struct question question)
+{
+    struct forecast forecast = {0};
+    AUTO(playback_release) struct playback playback = play(core, question, &forecast.arena);
+    AUTO_REACH struct reach dependents =
+        question.node ? reach_from_one(question.node, WHY_NAMED, FOLLOW_DEPENDENTS) : (struct reach){0};
+    forecast.refused = playback.refused;
+    if (!is_at_rest(core))
+        drop_what_is_under_way(core, &playback);
+    EACH (history, playback.touched) {
+        history->effect.kind = kind_of(history, question);
+        if (history->effect.kind == EFFECT_COUNT)
+            continue;
+        if (question.plan)
+            explain_reload(core, question.plan, history);
+        else
+            explain(&playback, &dependents, history);
+        arrput(forecast.effects, history->effect);
+    }
+    return forecast;
+}
+
+struct node *forecast_victim(struct node *node)
+{
+    return node_is_pool(node) ? node->children : node;
+}
+
+struct forecast forecast_crash(const struct core *core, struct node *node)
+{
+    struct node *victim = forecast_victim(node);
+    return victim ? forecast(core, (struct question){ASK_CRASH, .node = victim}) : (struct forecast){0};
+}
+
+struct forecast forecast_start(const struct core *core, struct node *node)
+{
+    return forecast(core, (struct question){ASK_START, .node = node});
+}
+
+struct forecast forecast_stop(const struct core *core, struct node *node)
+{
+    return forecast(core, (struct question){ASK_STOP, .node = node});
+}
+
+struct forecast forecast_restart(const struct core *core, struct node *node)
+{
+    return forecast(core, (struct question){ASK_RESTART, .node = node});
+}
+
+struct forecast forecast_reload(const struct core *core, const struct plan *plan)
+{
+    return forecast(core, (struct question){ASK_RELOAD, .plan = plan});
+}
+
+void forecast_release(struct forecast *forecast)
+{
+    arrfree(forecast->effects);
+    arena_release(&forecast->arena);
+}
+
+struct impact_count forecast_count(const struct core *core, struct node *node)
+{
+    struct impact_count count = {0};
+    struct node *victim = forecast_victim(node);
+    AUTO_ARRAY struct node **restarted = NULL;
+    if (victim && core_crash_shortcut(core, victim, &restarted)) {
+        AUTO_REACH struct reach dependents =
+            reach_from_one(victim, WHY_NAMED, restarted ? FOLLOW_DEPENDENTS : 0);
+        count.restarts = arrlenu(restarted);
+        EACH (service, restarted)
+            count.collateral += !node_set_has(&dependents.set, service);
+        return count;
+    }
+    AUTO_FORECAST struct forecast crash = forecast_crash(core, node);
+    EACH (effect, crash.effects) {
+        count.restarts += effect.kind == EFFECT_RESTART;
+        count.collateral += effect.kind == EFFECT_RESTART && effect.is_collateral;
+    }
+    return count;
 }

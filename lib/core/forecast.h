@@ -1,35 +1,55 @@
-/* What a crash, a request or a reload would do, by the code that would do it. Nothing is changed. */
+/* What a crash, a request or a reload would do, if every start that follows succeeds. A forecast copies the
+ * core, feeds the copy the event, runs it until it is at rest, and compares. The core itself does not change.
+ */
 #pragma once
 
+#include "base/memory.h"
 #include "core/core.h"
 
-/* Why a sweep covers a node. A later one overrides an earlier. */
-enum why {
-    WHY_STRATEGY,   /* a supervisor's strategy names it */
-    WHY_QUITTING,   /* a supervisor above it quits */
-    WHY_SHARING,    /* it shares state */
-    WHY_DEPENDENCY, /* it depends on one that is covered */
-    WHY_CRASHED,
-    WHY_NAMED,
-    WHY_HELD, /* only in a reload's forecast */
+enum effect_kind {
+    EFFECT_RESTART,
+    EFFECT_STOP,  /* it stays down */
+    EFFECT_START, /* it was down */
+    EFFECT_COUNT,
 };
 
-enum effect_kind { EFFECT_RESTART, EFFECT_STOP, EFFECT_START, EFFECT_COUNT };
 extern const char *const effect_names[EFFECT_COUNT];
 
 struct effect {
     enum effect_kind kind;
     const char *name; /* of a service or an instance */
+    const char
+        *pool; /* set if a reload adds or removes the instance, as its pool is new or has another size */
     enum why why;
-    const struct node *via;        /* the one on whose account it is covered; NULL if it was named */
-    const struct node *supervisor; /* whose strategy names it, or who quits */
-    bool collateral;               /* it does not depend on what was named */
+    const char *reason; /* in words: "depends on db" */
+    bool is_collateral; /* it goes down although it does not depend on what was named */
 };
 
-/* Each returns a growing array. */
-struct effect *forecast_crash(struct core *core, struct node *node);
-struct effect *forecast_request(struct core *core, struct node *node, enum effect_kind kind);
-struct effect *forecast_reload(struct core *core, const struct plan *plan);
+struct forecast {
+    struct effect *effects; /* a growing array, in the order in which the core reached them */
+    refusal refused;        /* if the request would be */
+    struct arena arena;
+};
 
-/* Appends the reason in words: "depends on db". */
-void effect_explain(const struct effect *effect, struct text *out);
+#define AUTO_FORECAST AUTO(forecast_release)
+
+/* Why a transaction covers a service: "depends on db". NULL if it was named. */
+const char *reason_in_words(struct reason reason, struct arena *arena);
+
+/* A pool's crash is that of its first instance. NULL if it has none. */
+struct node *forecast_victim(struct node *node);
+
+struct forecast forecast_crash(const struct core *core, struct node *node);
+struct forecast forecast_start(const struct core *core, struct node *node);
+struct forecast forecast_stop(const struct core *core, struct node *node);
+struct forecast forecast_restart(const struct core *core, struct node *node);
+struct forecast forecast_reload(const struct core *core, const struct plan *plan);
+void forecast_release(struct forecast *forecast);
+
+struct impact_count {
+    size_t restarts, collateral; /* the second is part of the first */
+};
+
+/* What forecast_crash would count, in a stack that has just booted. It mostly costs no more than the crash
+ * does. */
+struct impact_count forecast_count(const struct core *core, struct node *node);

@@ -1,5 +1,7 @@
 #include "core/node.h"
 
+#include "base/containers.h"
+
 const char *const state_names[STATE_COUNT] = {
     [STATE_WAITING] = "waiting",   [STATE_STARTING] = "starting", [STATE_RUNNING] = "running",
     [STATE_STOPPING] = "stopping", [STATE_BACKOFF] = "backoff",   [STATE_STOPPED] = "stopped",
@@ -20,7 +22,7 @@ struct node *node_next(const struct node *node, const struct node *top)
 
 const struct node *node_delayer(const struct node *node)
 {
-    while (node && node->delay == DELAY_NONE)
+    while (node && !node_is_delayed(node))
         node = node->parent;
     return node;
 }
@@ -33,25 +35,25 @@ enum state node_state(const struct node *node)
     static const enum state by_outcome[OUTCOME_COUNT] = {
         [OUTCOME_NONE] = STATE_STOPPED, [OUTCOME_DONE] = STATE_DONE, [OUTCOME_FAILED] = STATE_FAILED};
 
-    if (node->phase != PHASE_DOWN)
-        return by_phase[node->phase];
-    if (!node_is_service(node) && node->stop_due && node->stop_due_within)
+    if (!node_is_down(node))
+        return by_phase[node->actual.phase];
+    if (!node_is_service(node) && node->pending.stop_due && node->wait.has_stop_due)
         return STATE_STOPPING;
-    if (!node->wanted || node->halted || node->outcome == OUTCOME_FAILED)
-        return by_outcome[node->outcome];
+    if (!node->desired.wanted || node->desired.halted || node->actual.outcome == OUTCOME_FAILED)
+        return by_outcome[node->actual.outcome];
     if (node_delayer(node))
         return STATE_BACKOFF;
     if (node_is_service(node))
         return STATE_WAITING;
-    return node->progress == PROGRESS_MOVING ? STATE_STARTING : STATE_RUNNING;
+    return node->wait.progress == PROGRESS_BUSY ? STATE_STARTING : STATE_RUNNING;
 }
 
 struct node *node_root_cause(struct node *node)
 {
-    while (node->delay == DELAY_NONE) {
-        struct node *next = node->blocker;
-        if (!next && node->progress != PROGRESS_SETTLED)
-            for (next = node->children; next && next->progress != node->progress;)
+    while (!node_is_delayed(node)) {
+        struct node *next = node->wait.blocker;
+        if (!next && node->wait.progress != PROGRESS_IDLE)
+            for (next = node->children; next && next->wait.progress != node->wait.progress;)
                 next = next->next;
         if (!next)
             break;
@@ -60,13 +62,40 @@ struct node *node_root_cause(struct node *node)
     return node;
 }
 
+static struct intensity with_own_limit(struct intensity limit, const struct node *node)
+{
+    struct intensity own = node->def.entry->service->intensity;
+    limit.max_restarts = own.max_restarts == UNSET ? limit.max_restarts : own.max_restarts;
+    limit.window = own.window == UNSET ? limit.window : own.window;
+    return limit;
+}
+
 struct intensity node_limit(const struct node *node)
 {
-    struct intensity limit = node->parent->policy->intensity;
-    if (node_is_service(node) && node->entry) {
-        struct intensity own = node->entry->service->intensity;
-        limit.max_restarts = own.max_restarts == UNSET ? limit.max_restarts : own.max_restarts;
-        limit.window = own.window == UNSET ? limit.window : own.window;
-    }
-    return limit;
+    struct intensity limit = node->parent->def.policy->intensity;
+    return node_is_service(node) && node->def.entry ? with_own_limit(limit, node) : limit;
+}
+
+struct intensity node_child_limit(const struct node *supervisor)
+{
+    struct intensity limit = supervisor->def.policy->intensity;
+    return node_is_pool(supervisor) ? with_own_limit(limit, supervisor) : limit;
+}
+
+struct node *node_pin(struct node *node)
+{
+    node->pins++;
+    return node;
+}
+
+void node_unpin(struct node *node)
+{
+    node->pins--;
+}
+
+void node_unpin_all(struct node ***nodes)
+{
+    EACH (node, *nodes)
+        node_unpin(node);
+    arrfree(*nodes);
 }

@@ -1,38 +1,178 @@
-/* A service, an instance or a supervisor in the live tree. Only the core writes to one, except for `user`. */
+/* A node of the live tree: a service, an instance or a supervisor.
+ *
+ * Its state is in parts. Each part is written by one file, and anybody may read it:
+ *
+ *   def       what the plan says, and its place in the tree      tree.c
+ *   desired   what is wanted of it                               desired.c
+ *   actual    what is so                                         actual.c
+ *   pending   the stop and start that it has yet to make         transaction.c
+ *   wait      what it waits for, and who waits for it            progress.c
+ *   limits    its restart history and backoff                    limits.c
+ *   timer     the time that it waits for                         timers.c
+ *   periodic  the runs of periodic work                          periodic.c
+ *
+ * A service's phase changes only like this:
+ *
+ *   DOWN --start--> STARTING --ready--> RUNNING --stop--> STOPPING --exit--> DOWN
+ *
+ * A starting service can be stopped too, and a process can exit in any phase. A job goes from STARTING to
+ * DOWN. Periodic work is RUNNING for as long as it is scheduled, with or without a process. A supervisor has
+ * no process, and is always DOWN. node_check lists the combinations of the parts that are legal. */
 #pragma once
 
-#include "base/containers.h"
 #include "plan/plan.h"
 
-/* What is so: where a service's process is. It is STOPPING until nothing of it is left. */
-enum phase { PHASE_DOWN, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_COUNT };
+/* Names one start of a process. Events carry it, so that late news of one process cannot affect the next. */
+typedef uint32_t invocation_id;
 
-/* How its last run ended, if that was its own doing. */
-enum outcome { OUTCOME_NONE, OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_COUNT };
+struct edge {
+    struct node *node;
+    enum edge_kind { EDGE_DEPENDS_ON, EDGE_AFTER } kind;
+};
 
-/* Why `stop` keeps it down: it was named, or was taken along with one that was. */
+/* How a supervisor treats its children. An explicit group, one that the file lists under `groups`, follows
+ * OTP to the letter, and a generated supervisor departs from it; see specs/supervision.md. */
+struct rules {
+    bool names_all : 1;         /* the strategy restarts every child */
+    bool names_the_rest : 1;    /* the strategy restarts the later children */
+    bool restarts_finished : 1; /* the strategy covers temporary children, finished jobs and cooldowns too */
+    bool restores_children : 1; /* when it restarts, it gets back its original list, and no history */
+    bool starts_as_a_whole : 1; /* a child's failure at boot fails the supervisor's own start */
+    bool is_serial : 1;         /* children start and stop one at a time */
+    bool backs_off : 1;         /* past the limit a child waits; otherwise the supervisor gives up */
+};
+
+struct definition {
+    /* An instance has its pool's entry. An added child and a generated supervisor have none. */
+    const struct entry *entry;
+    const struct policy *policy; /* of a supervisor */
+    char **args;                 /* from `child start`, as a growing array */
+    int number;                  /* of an instance; for a pool, its size or a template's last number */
+    enum node_kind kind : 4;
+    enum strategy strategy : 4;
+    enum restart restart : 4;
+    struct rules rules;
+    bool is_job : 1, is_periodic : 1, allows_failure : 1, has_teardown : 1;
+    bool is_added : 1;  /* by `child start` */
+    bool runs_once : 1; /* temporary, and not in an explicit group, so no supervisor brings it back */
+    bool is_removed : 1;
+
+    /* Positions rise along the children of a supervisor. The supervisors below it have positions up to `end`.
+     */
+    unsigned position, end;
+    const struct node *outermost_group; /* NULL unless it is an explicit group or in one */
+    struct edge *needs, *dependents;    /* growing arrays; `after` is among the needs only */
+};
+
+/* Why `stop` keeps a node down: it was named, or was taken along with one that was. */
 enum hold { HOLD_NONE, HOLD_NAMED, HOLD_TAKEN, HOLD_COUNT };
 
-/* Whether there is a start to wait for. A node that waits has the progress of what it waits for, and a
- * supervisor has the highest of its own and its children's. */
+/* What a start is part of, which decides what follows if it fails. */
+enum start_mode {
+    START_BY_RESTART, /* it is retried */
+    START_BY_PARENT,  /* the supervisor's own start fails */
+    START_BY_HAND,    /* nothing */
+};
+
+struct desired {
+    bool selected : 1; /* by `up` or `start` */
+    bool listed : 1;   /* in its supervisor's list of children */
+    bool wanted : 1;   /* a service is to run; a supervisor is alive */
+    bool leaving : 1;  /* to be removed from the tree once it has stopped */
+    bool halted : 1;   /* by a shutdown, which leaves `wanted` as it was for a supervisor that may adopt it */
+    enum hold hold : 2;
+    enum start_mode start_mode : 2;
+};
+
+/* A service is STOPPING until none of its processes is left. */
+enum phase { PHASE_DOWN, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_COUNT };
+
+/* How a node ended, if it did so by itself. */
+enum outcome { OUTCOME_NONE, OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_COUNT };
+
+struct actual {
+    enum phase phase : 3;
+    enum outcome outcome : 2;
+    bool owes_teardown : 1;   /* a finished job whose stop_command has yet to run */
+    bool start_failed : 1;    /* a start has failed, and it has not been ready since */
+    bool is_adopted : 1;      /* it is as an earlier supervisor left it */
+    bool is_aborted : 1;      /* a run that has failed is being stopped, which restarts nothing */
+    invocation_id invocation; /* of its process; 0 if it has none */
+    unsigned starts;
+    millis ready_since; /* or UNSET */
+};
+
+/* Why a supervisor is stopping its children in order to end. */
+enum termination { TERMINATION_NONE, TERMINATION_LIMIT, TERMINATION_INTRINSIC, TERMINATION_FAILED_START };
+
+struct pending {
+    /* A node takes both turns even if it has nothing to stop or start, so that order holds across a finished
+     * job. */
+    bool stop_due : 1, start_due : 1;
+    bool is_frozen : 1; /* it may not start until a reload has reshaped the tree */
+    enum termination termination : 2;
+    struct transaction *transaction; /* until every member has stopped */
+    struct order *order;             /* what `after` and serial groups make it wait for; or NULL */
+};
+
+/* Whether a node has a start that others should wait for. A node that waits has the progress of what it waits
+ * for, and a supervisor has the highest of its own and its children's. */
 enum progress {
-    PROGRESS_SETTLED,  /* ready, or down with no start pending */
+    PROGRESS_IDLE,     /* ready, or down with no start pending */
     PROGRESS_STALLED,  /* a delay is running, or a job has failed */
     PROGRESS_RETRYING, /* starting again after a failed start */
-    PROGRESS_MOVING,
+    PROGRESS_BUSY,
     PROGRESS_COUNT,
 };
 
-/* What the pending start is part of, which decides what follows if it fails. */
-enum cause {
-    CAUSE_RESTART, /* it is retried */
-    CAUSE_PARENT,  /* its supervisor's own start fails */
-    CAUSE_MANUAL,  /* nothing */
+struct wait {
+    enum progress own : 3, progress : 3;
+    bool has_stop_due : 1; /* it, or anything below it */
+    unsigned children_stopping, children_at[PROGRESS_COUNT];
+    struct node *blocker;
+    struct node *waiters, *previous_waiter, *next_waiter;
+    /* An edge that was clear stays clear until the next transaction, so a scan resumes where it stopped. */
+    unsigned scan_era, needs_scanned, dependents_scanned;
+    bool may_start : 1, may_stop : 1; /* the scan is complete, for it and for all above it */
 };
 
-enum delay { DELAY_NONE, DELAY_BACKOFF, DELAY_COOLDOWN };
+struct restart_limits {
+    millis *history;     /* the restarts that a supervisor has made, as a growing array */
+    millis *own_history; /* the restarts that it has had, under a supervisor that backs off */
+    millis longest_window, backoff;
+};
 
-enum quit { QUIT_NONE, QUIT_LIMIT, QUIT_INTRINSIC, QUIT_FAILED_START };
+enum timer_kind { TIMER_NONE, TIMER_BACKOFF, TIMER_COOLDOWN, TIMER_NEXT_RUN };
+
+struct node_timer {
+    millis deadline;
+    unsigned heap_index;
+    enum timer_kind kind;
+};
+
+struct periodic {
+    millis next_run;      /* kept while a dependency restarts; UNSET if no run is planned */
+    unsigned failed_runs; /* in a row */
+};
+
+struct node {
+    void *user; /* the only field that others than the core may write */
+    struct node *parent, *children, *prev, *next;
+
+    struct definition def;
+    struct desired desired;
+    struct actual actual;
+    struct pending pending;
+    struct wait wait;
+    struct restart_limits limits;
+    struct node_timer timer;
+    struct periodic periodic;
+
+    unsigned index; /* among all nodes of the core */
+    unsigned pins;  /* references that keep it in memory after its removal */
+    bool is_queued, is_announced;
+    char name[];
+};
 
 /* What users see. */
 enum state {
@@ -49,103 +189,97 @@ enum state {
 
 extern const char *const state_names[STATE_COUNT];
 
-struct edge {
-    struct node *node;
-    bool order_only; /* `after` */
-};
-
-struct node {
-    void *user;
-
-    /* Its definition. An instance has its pool's entry; an added child and a generated supervisor have none.
-     */
-    const struct entry *entry;
-    const struct policy *policy; /* of a supervisor */
-    char **args;                 /* from `child start`, as a growing array */
-    int number;                  /* of an instance; for a pool, its size or a template's last number */
-    enum node_kind kind : 4;
-    enum strategy strategy : 4;
-    enum restart restart : 4;
-    bool is_job : 1;
-    bool is_added : 1;   /* by `child start` */
-    bool is_written : 1; /* a written group or inside one, where OTP's rules hold to the letter */
-
-    /* What is wanted. */
-    bool selected : 1; /* by `up` or `start` */
-    bool listed : 1;   /* in its supervisor's list of children */
-    bool wanted : 1;   /* a service: to be running; a supervisor: alive */
-    bool leaving : 1;  /* to be removed from the tree, once it has stopped */
-    bool frozen : 1;   /* kept from starting until a reload has reshaped the tree */
-    bool halted : 1;   /* by a shutdown, which leaves `wanted` as it was for whoever may adopt the stack */
-    enum hold hold : 2;
-    enum cause cause : 2;
-
-    /* What is so. */
-    enum phase phase : 3;
-    enum outcome outcome : 2;
-    enum delay delay : 2;
-    enum quit quitting : 2;
-    bool owes_teardown : 1;
-    bool troubled : 1;  /* a start has failed, and it has not been ready since */
-    bool inherited : 1; /* as an earlier supervisor left it */
-    bool retired : 1;   /* no longer in the tree */
-    unsigned starts;
-
-    /* Its turn in a sweep. Both turns are taken even if there is nothing to stop or start, so that order
-     * holds across a finished job. */
-    bool stop_due : 1, start_due : 1;
-    bool stop_due_within : 1; /* it, or anything below it */
-    bool queued : 1, changed : 1;
-    enum progress own_progress : 3, progress : 3;
-    unsigned children_stopping, children_at[PROGRESS_COUNT];
-    struct sweep *sweep;
-    struct node **start_after, **stop_after; /* the order that its sweeps impose */
-    struct node **passed_over;               /* those of `start_after` that were stalled */
-    struct node *blocker, *waiters, *previous_waiter, *next_waiter;
-    unsigned scan_era, needs_scanned, dependents_scanned;
-
-    /* Restart limits. */
-    millis *history, *own_history; /* the restarts that it has made; those that it has had */
-    millis longest_window, backoff, ready_since, delayed_until;
-    unsigned delay_index;
-
-    struct node *parent, *children, *prev, *next;
-    unsigned position; /* rises along the children of one supervisor */
-    struct edge *needs;
-    struct node **dependents;
-
-    unsigned pins; /* references that must not dangle when it is retired */
-    unsigned mark_era, marks, reach_index;
-    char name[];
-};
-
 static inline bool node_is_service(const struct node *node)
 {
-    return node->kind == NODE_SERVICE;
+    return node->def.kind == NODE_SERVICE;
+}
+
+static inline bool node_is_pool(const struct node *node)
+{
+    return node->def.kind == NODE_POOL;
 }
 
 static inline bool node_is_instance(const struct node *node)
 {
-    return node_is_service(node) && node->number > 0;
+    return node_is_service(node) && node->def.number > 0;
 }
 
 static inline bool node_is_template(const struct node *node)
 {
-    return node->kind == NODE_POOL && node->entry->service->is_template;
+    return node_is_pool(node) && node->def.entry->service->is_template;
 }
 
-/* The next node of the subtree at `top`, depth first; and the same without descending below `node`. */
+static inline bool node_is_down(const struct node *node)
+{
+    return node->actual.phase == PHASE_DOWN;
+}
+
+/* True if it is ready, or is periodic work that is scheduled. */
+static inline bool node_is_up(const struct node *node)
+{
+    return node->actual.phase == PHASE_RUNNING || (node->def.is_periodic && node->actual.is_aborted);
+}
+
+static inline bool node_is_finished_job(const struct node *node)
+{
+    return node->def.is_job && node->actual.outcome == OUTCOME_DONE;
+}
+
+static inline bool node_is_failed_job(const struct node *node)
+{
+    return node->def.is_job && node->actual.outcome == OUTCOME_FAILED;
+}
+
+/* True if it is waiting out a backoff or a cooldown. */
+static inline bool node_is_delayed(const struct node *node)
+{
+    return node->timer.kind == TIMER_BACKOFF || node->timer.kind == TIMER_COOLDOWN;
+}
+
+static inline bool node_is_startable(const struct node *node)
+{
+    return node->desired.selected && node->desired.hold == HOLD_NONE;
+}
+
+/* True if a request that stops it on another's account must start it again. */
+static inline bool node_is_active(const struct node *node)
+{
+    return node->desired.wanted || (node_is_finished_job(node) && node->parent->desired.wanted);
+}
+
+/* True if a request must start it for another that needs it. A finished job stands, and a delay runs its
+ * course. */
+static inline bool node_is_lacking(const struct node *node)
+{
+    return node_is_service(node) && !node->desired.wanted && !node->desired.leaving &&
+           node->actual.outcome != OUTCOME_DONE;
+}
+
+/* The next node of the subtree at `top`, depth first. The second does not descend below `node`. */
 struct node *node_next(const struct node *node, const struct node *top);
 struct node *node_next_beside(const struct node *node, const struct node *top);
 
 #define EACH_CHILD(child, parent)                                                                            \
     for (struct node * (child) = (parent)->children; (child); (child) = (child)->next)
 #define EACH_IN_SUBTREE(each, top) for (struct node * (each) = (top); (each); (each) = node_next(each, top))
+/* The node, and then each of its ancestors. */
+#define EACH_LEVEL(level, node) for (__typeof__(node)(level) = (node); (level); (level) = (level)->parent)
 
 enum state node_state(const struct node *node);
 /* The node or ancestor whose delay is running, or NULL. */
 const struct node *node_delayer(const struct node *node);
-/* What it is waiting for in the end: the node itself, if nothing else. */
+/* The last in the chain of what it waits for: the node itself, if it waits for nothing. */
 struct node *node_root_cause(struct node *node);
 /* The limit that applies when this node is the one to restart. */
 struct intensity node_limit(const struct node *node);
+/* The limit that a supervisor applies to a child with none of its own. */
+struct intensity node_child_limit(const struct node *supervisor);
+
+struct node *node_pin(struct node *node);
+void node_unpin(struct node *node);
+/* Unpins each node of a growing array, and frees the array. */
+void node_unpin_all(struct node ***nodes);
+
+/* Returns the first invariant that the node breaks, or NULL. Valid once core_next_action has returned false.
+ */
+const char *node_check(const struct node *node);

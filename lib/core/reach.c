@@ -1,162 +1,157 @@
-/* Who a sweep covers. */
-#include "core/internal.h"
+#include "core/reach.h"
+
+#include "core/queue.h"
 
 struct walk {
-    struct core *core;
     unsigned follow;
-    struct reached *reached;
-    unsigned *work; /* indices into `reached`; one comes again if a stronger reason is found for it */
+    struct reach reach;
+    unsigned *work;        /* positions in the reach; one comes again if a stronger reason is found for it */
+    struct node_set named; /* by a strategy */
+    struct node_set followed; /* the supervisors whose edges have been */
 };
-
-static bool is_finished_job(const struct node *node)
-{
-    return node->is_job && node->outcome == OUTCOME_DONE;
-}
 
 static bool is_spared(const struct walk *walk, const struct node *node, enum why why)
 {
-    if (why == WHY_QUITTING)
-        return !node->is_written && is_finished_job(node);
-    if (why != WHY_STRATEGY)
+    if (why != WHY_STRATEGY && why != WHY_TERMINATION)
         return false;
-    if (!node->listed && !is_marked(walk->core, node->parent, MARK_REACHED))
+    bool spares_finished = node->parent && !node->parent->def.rules.restarts_finished;
+    if (why == WHY_TERMINATION)
+        return spares_finished && node_is_finished_job(node);
+    if (!node->desired.listed && !node_set_has(&walk->reach.set, node->parent))
         return true;
-    if (node_is_service(node) && !is_startable(node))
+    if (node_is_service(node) && !node_is_startable(node))
         return true;
-    return !node->parent->is_written && (node->restart == RESTART_TEMPORARY || is_finished_job(node));
+    return spares_finished && (node->def.restart == RESTART_TEMPORARY || node_is_finished_job(node));
 }
 
-static void offer(struct walk *walk, struct reached offered)
+static void offer(struct walk *walk, struct node *node, struct reason reason)
 {
-    struct node *node = offered.node;
-    if (is_spared(walk, node, offered.why))
+    struct reach *reach = &walk->reach;
+    if (is_spared(walk, node, reason.why))
         return;
-    if (set_mark(walk->core, node, MARK_REACHED)) {
-        node->reach_index = arrlen(walk->reached);
-        arrput(walk->reached, offered);
-    } else if (offered.why > walk->reached[node->reach_index].why) {
-        walk->reached[node->reach_index] = offered;
-    } else {
+    ptrdiff_t position = arrlen(reach->reasons);
+    if (node_set_add(&reach->set, node))
+        arrput(reach->reasons, reason);
+    else if (reason.why > reach->reasons[position = node_set_find(&reach->set, node)].why)
+        reach->reasons[position] = reason;
+    else
         return;
-    }
-    arrput(walk->work, node->reach_index);
+    arrput(walk->work, position);
 }
 
-static void follow_children(struct walk *walk, struct reached item)
+static void follow_children(struct walk *walk, struct node *supervisor, struct reason reason)
 {
-    struct node *supervisor = item.node;
-    if (item.why == WHY_CRASHED)
-        item = (struct reached){.why = WHY_STRATEGY, .via = supervisor, .supervisor = supervisor};
-    EACH_CHILD (child, supervisor) {
-        item.node = child;
-        offer(walk, item);
-    }
+    if (reason.why == WHY_CRASHED)
+        reason = (struct reason){WHY_STRATEGY, .via = supervisor, .supervisor = supervisor};
+    EACH_CHILD (child, supervisor)
+        offer(walk, child, reason);
 }
 
 static void follow_strategy(struct walk *walk, struct node *node)
 {
     struct node *supervisor = node->parent;
-    bool names_the_rest = supervisor->kind == NODE_GROUP || walk->core->plan->spec->scope == SCOPE_REST;
-    struct node *named = supervisor->strategy == ONE_FOR_ALL                      ? supervisor->children
-                         : supervisor->strategy == REST_FOR_ONE && names_the_rest ? node->next
-                                                                                  : NULL;
-    for (; named && set_mark(walk->core, named, MARK_NAMED); named = named->next)
-        offer(walk, (struct reached){named, WHY_STRATEGY, node, supervisor});
+    struct rules rules = supervisor->def.rules;
+    struct node *named = rules.names_all ? supervisor->children : rules.names_the_rest ? node->next : NULL;
+    for (; named && node_set_add(&walk->named, named); named = named->next)
+        offer(walk, named, (struct reason){WHY_STRATEGY, node, supervisor});
 }
 
 /* An edge to a group is an edge to each of its members. */
 static void follow_edges(struct walk *walk, struct node *node)
 {
-    for (struct node *level = node; level && set_mark(walk->core, level, MARK_FOLLOWED);
+    for (struct node *level = node; level && (node_is_service(level) || node_set_add(&walk->followed, level));
          level = level->parent) {
         if (walk->follow & FOLLOW_DEPENDENTS)
-            EACH (dependent, level->dependents)
-                offer(walk, (struct reached){dependent, WHY_DEPENDENCY, .via = level});
-        if ((walk->follow & FOLLOW_SHARING) && level->kind == NODE_SHARED && level != node)
-            offer(walk, (struct reached){level, WHY_SHARING, .via = node});
+            EACH (edge, level->def.dependents)
+                offer(walk, edge.node, (struct reason){WHY_DEPENDENCY, .via = level});
+        if ((walk->follow & FOLLOW_SHARING) && level->def.kind == NODE_SHARED && level != node)
+            offer(walk, level, (struct reason){WHY_SHARING, .via = node});
     }
 }
 
-/* One that is only waiting to start loses nothing, and so takes nobody with it. */
+/* A node that is only waiting to start loses nothing, and so its supervisor's strategy is not applied. */
 static bool really_restarts(const struct node *node)
 {
-    bool is_waiting = node->start_due && node->wanted && node->phase == PHASE_DOWN;
-    return !is_waiting && node->listed && node->restart != RESTART_TEMPORARY && node->parent->wanted &&
-           (!node_is_service(node) || is_startable(node));
+    bool is_waiting = node->pending.start_due && node->desired.wanted && node_is_down(node);
+    return !is_waiting && node->desired.listed && node->def.restart != RESTART_TEMPORARY &&
+           node->parent->desired.wanted && (!node_is_service(node) || node_is_startable(node));
 }
 
-static void visit(struct walk *walk, struct reached item)
+static void visit(struct walk *walk, struct node *node, struct reason reason)
 {
-    struct node *node = item.node;
-    bool is_alone = node_is_instance(node) && !is_marked(walk->core, node->parent, MARK_REACHED);
-    follow_children(walk, item);
-    if (!is_alone && (node_is_service(node) || item.why >= WHY_DEPENDENCY))
+    bool is_lone_instance = node_is_instance(node) && !node_set_has(&walk->reach.set, node->parent);
+    follow_children(walk, node, reason);
+    if (!is_lone_instance && (node_is_service(node) || reason.why >= WHY_DEPENDENCY))
         follow_edges(walk, node);
-    if (item.why == WHY_DEPENDENCY && (walk->follow & FOLLOW_STRATEGIES) && really_restarts(node))
+    if (reason.why == WHY_DEPENDENCY && (walk->follow & FOLLOW_STRATEGIES) && really_restarts(node))
         follow_strategy(walk, node);
-    if (item.why == WHY_CRASHED && (walk->follow & FOLLOW_OWN_STRATEGY))
+    if (reason.why == WHY_CRASHED && (walk->follow & FOLLOW_OWN_STRATEGY))
         follow_strategy(walk, node);
 }
 
-struct reached *reach(struct core *core, struct node **seeds, enum why why, unsigned follow)
+struct reach reach_from(struct node **seeds, enum why why, unsigned follow)
 {
-    struct walk walk = {.core = core, .follow = follow};
-    marks_clear(core);
+    struct walk walk = {.follow = follow};
     EACH (seed, seeds)
-        offer(&walk, (struct reached){seed, why, .supervisor = why == WHY_QUITTING ? seed : NULL});
-    EACH (index, walk.work)
-        visit(&walk, walk.reached[index]);
+        offer(&walk, seed, (struct reason){why, .supervisor = why == WHY_TERMINATION ? seed : NULL});
+    EACH (position, walk.work)
+        visit(&walk, walk.reach.set.nodes[position], walk.reach.reasons[position]);
     arrfree(walk.work);
-    return walk.reached;
+    node_set_release(&walk.named);
+    node_set_release(&walk.followed);
+    return walk.reach;
 }
 
-struct reached *reach_one(struct core *core, struct node *seed, enum why why, unsigned follow)
+struct reach reach_from_one(struct node *seed, enum why why, unsigned follow)
 {
     AUTO_ARRAY struct node **seeds = NULL;
     arrput(seeds, seed);
-    return reach(core, seeds, why, follow);
+    return reach_from(seeds, why, follow);
 }
 
-static void add_needed(struct core *core, struct node ***needed, struct node *node)
+void reach_release(struct reach *reach)
 {
-    if (set_mark(core, node, MARK_REACHED))
-        arrput(*needed, node);
+    node_set_release(&reach->set);
+    arrfree(reach->reasons);
 }
 
-struct node **reach_needs(struct core *core, struct node **seeds)
+void reach_announce(struct core *core, const struct reach *reach)
 {
-    struct node **needed = NULL;
-    marks_clear(core);
+    EACH (node, reach->set.nodes)
+        if (node_is_service(node))
+            emit(core,
+                 (struct action){.kind = ACTION_COVERED, .node = node, .reason = reach->reasons[node_index]});
+}
+
+struct node_set reach_needs(struct node **seeds)
+{
+    struct node_set needed = {0};
+    AUTO_SET struct node_set followed = {0};
     EACH (seed, seeds)
-        add_needed(core, &needed, seed);
-    EACH (node, needed) {
+        node_set_add(&needed, seed);
+    EACH (node, needed.nodes) {
         EACH_CHILD (child, node)
-            add_needed(core, &needed, child);
-        for (struct node *level = node; level && set_mark(core, level, MARK_FOLLOWED);
-             level = level->parent) {
-            EACH (edge, level->needs)
-                if (!edge.order_only)
-                    add_needed(core, &needed, edge.node);
-            if (level->kind == NODE_SHARED && !node_is_instance(node))
-                add_needed(core, &needed, level);
+            node_set_add(&needed, child);
+        for (struct node *level = node; level && node_set_add(&followed, level); level = level->parent) {
+            EACH (edge, level->def.needs)
+                if (edge.kind != EDGE_AFTER)
+                    node_set_add(&needed, edge.node);
+            if (level->def.kind == NODE_SHARED && !node_is_instance(node))
+                node_set_add(&needed, level);
         }
     }
     return needed;
 }
 
-void reach_held(struct core *core, struct node **nodes)
+struct reach reach_held(struct node **nodes)
 {
     AUTO_ARRAY struct node **named = NULL;
-    marks_clear(core);
-    EACH (node, nodes) {
-        struct node *domain = node;
-        while (domain->parent && domain->parent != core->root)
-            domain = domain->parent;
-        if (domain != core->root && set_mark(core, domain, MARK_TOUCHED))
-            EACH_IN_SUBTREE (member, domain)
-                if (member->hold == HOLD_NAMED)
-                    arrput(named, member);
-    }
-    struct reached *held = reach(core, named, WHY_NAMED, FOLLOW_AS_REQUEST);
-    arrfree(held);
+    AUTO_SET struct node_set seen = {0};
+    EACH (node, nodes)
+        for (struct node *level = node; level->parent && node_set_add(&seen, level); level = level->parent)
+            if (!level->parent->parent)
+                EACH_IN_SUBTREE (member, level)
+                    if (member->desired.hold == HOLD_NAMED)
+                        arrput(named, member);
+    return reach_from(named, WHY_NAMED, FOLLOW_AS_REQUEST);
 }

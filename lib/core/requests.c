@@ -1,12 +1,11 @@
-/* Requests that have been accepted and await their answer. */
-#include "core/internal.h"
+#include "core/requests.h"
 
-struct request {
-    uint64_t id;
-    enum goal goal;
-    struct node **nodes, **rolling;
-    ptrdiff_t reached, rolled; /* how many of each are dealt with */
-};
+#include "core/desired.h"
+#include "core/limits.h"
+#include "core/queue.h"
+#include "core/transaction.h"
+
+#include <stdlib.h>
 
 struct request *request_open(struct core *core, uint64_t id, enum goal goal)
 {
@@ -16,20 +15,33 @@ struct request *request_open(struct core *core, uint64_t id, enum goal goal)
     return request;
 }
 
+struct request *request_open_reload(struct core *core, uint64_t id)
+{
+    struct request *request = request_open(core, id, GOAL_UP);
+    request->is_reload = true;
+    return request;
+}
+
+/* A node that is leaving, or that a reload holds, is to go down whatever else the request is for. */
+static bool is_to_go_down(const struct request *request, const struct node *node)
+{
+    return request->goal == GOAL_DOWN || node->desired.leaving || (request->is_reload && node->desired.hold);
+}
+
 static void request_free(struct request *request)
 {
-    unpin_all(&request->nodes);
-    unpin_all(&request->rolling);
+    node_unpin_all(&request->nodes);
+    node_unpin_all(&request->rolling);
     free(request);
 }
 
-void request_close(struct core *core, struct request *request, enum answer answer, struct node *node)
+void request_close(struct core *core, struct request *request, enum reply reply, struct node *node)
 {
-    emit(core, (struct action){.kind = ACTION_ANSWER,
+    emit(core, (struct action){.kind = ACTION_REPLY,
                                .request = request->id,
-                               .answer = answer,
+                               .reply = reply,
                                .node = node,
-                               .other = answer == ANSWER_FAILED ? node_root_cause(node) : NULL});
+                               .other = reply == REPLY_FAILED ? node_root_cause(node) : NULL});
     ptrdiff_t index = 0;
     while (core->requests[index] != request)
         index++;
@@ -37,114 +49,111 @@ void request_close(struct core *core, struct request *request, enum answer answe
     request_free(request);
 }
 
-/* A node that is leaving is to go down, whatever else the request is for. */
-static bool aims_down(const struct request *request, const struct node *node)
-{
-    return request->goal == GOAL_DOWN || node->leaving;
-}
-
-static struct node *first_contested(const struct core *core, const struct request *request)
+/* The first of the request's nodes of which a later request, which covers `later`, wants the opposite. */
+static struct node *first_contested(const struct request *request, const struct node_set *later)
 {
     if (request->goal == GOAL_READY)
         return NULL;
     EACH (node, request->nodes)
-        if (is_marked(core, node, MARK_TOUCHED) && node->wanted == (request->goal == GOAL_DOWN))
+        if (node_set_has(later, node) && node->desired.wanted == (request->goal == GOAL_DOWN))
             return node;
     EACH (node, request->rolling)
-        if (is_marked(core, node, MARK_TOUCHED) && !node->wanted && !node->leaving)
+        if (node_set_has(later, node) && !node->desired.wanted && !node->desired.leaving)
             return node;
     return NULL;
 }
 
 void request_track(struct core *core, struct request *request, struct node **nodes)
 {
-    marks_clear(core);
+    AUTO_SET struct node_set tracked = {0};
     EACH (node, nodes) {
-        bool is_relevant = request->goal != GOAL_UP || node->wanted || node->leaving;
-        if (node_is_service(node) && is_relevant && set_mark(core, node, MARK_TOUCHED))
-            arrput(request->nodes, pin(node));
+        bool is_relevant = request->goal != GOAL_UP || node->desired.wanted || is_to_go_down(request, node);
+        if (node_is_service(node) && is_relevant && node_set_add(&tracked, node))
+            arrput(request->nodes, node_pin(node));
     }
     if (request->goal == GOAL_READY)
         return;
     for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--) {
         struct request *earlier = core->requests[i];
-        struct node *contested = earlier == request ? NULL : first_contested(core, earlier);
+        struct node *contested = earlier == request ? NULL : first_contested(earlier, &tracked);
         if (contested)
-            request_close(core, earlier, ANSWER_SUPERSEDED, contested);
+            request_close(core, earlier, REPLY_SUPERSEDED, contested);
     }
 }
 
 void request_roll(struct request *request, struct node *instance)
 {
-    arrput(request->rolling, pin(instance));
+    arrput(request->rolling, node_pin(instance));
 }
 
 void requests_supersede_starts(struct core *core)
 {
     for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--)
         if (core->requests[i]->goal != GOAL_DOWN)
-            request_close(core, core->requests[i], ANSWER_SUPERSEDED, NULL);
+            request_close(core, core->requests[i], REPLY_SUPERSEDED, NULL);
 }
 
 void core_withdraw(struct core *core, uint64_t request)
 {
     for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--)
         if (core->requests[i]->id == request && core->requests[i]->goal == GOAL_READY)
-            request_close(core, core->requests[i], ANSWER_SUPERSEDED, NULL);
+            request_close(core, core->requests[i], REPLY_SUPERSEDED, NULL);
 }
 
-enum verdict { VERDICT_PENDING, VERDICT_MET, VERDICT_MISSED };
+enum attainment { GOAL_PENDING, GOAL_MET, GOAL_MISSED };
 
-static enum verdict judge(const struct request *request, struct node *node)
+static enum attainment attainment_of(const struct request *request, struct node *node)
 {
-    if (aims_down(request, node)) {
-        bool failed_to_start = request->goal == GOAL_UP && node->troubled && node->cause == CAUSE_MANUAL;
-        return node->stop_due ? VERDICT_PENDING : failed_to_start ? VERDICT_MISSED : VERDICT_MET;
+    if (is_to_go_down(request, node)) {
+        bool failed_to_start = request->goal == GOAL_UP && node->actual.start_failed &&
+                               node->desired.start_mode == START_BY_HAND;
+        return node->pending.stop_due ? GOAL_PENDING : failed_to_start ? GOAL_MISSED : GOAL_MET;
     }
-    if (node->own_progress == PROGRESS_MOVING)
-        return VERDICT_PENDING;
-    if (node->phase == PHASE_RUNNING || node->outcome == OUTCOME_DONE)
-        return VERDICT_MET;
-    bool may_yet_start =
-        node->wanted && (node->own_progress == PROGRESS_RETRYING || node_root_cause(node)->delay);
-    return request->goal == GOAL_READY && may_yet_start ? VERDICT_PENDING : VERDICT_MISSED;
+    if (node->wait.own == PROGRESS_BUSY)
+        return GOAL_PENDING;
+    if (node_is_up(node) || node->actual.outcome == OUTCOME_DONE)
+        return GOAL_MET;
+    bool may_yet_start = node->desired.wanted &&
+                         (node->wait.own == PROGRESS_RETRYING || node_is_delayed(node_root_cause(node)));
+    return request->goal == GOAL_READY && may_yet_start ? GOAL_PENDING : GOAL_MISSED;
 }
 
 static void roll_next(struct core *core, struct request *request)
 {
-    struct node *instance = request->rolling[request->rolled++];
-    if (instance->leaving || instance->retired || !instance->wanted)
+    struct node *instance = request->rolling[request->rolling_done++];
+    if (!instance->desired.wanted)
         return;
-    forgive(core, instance);
-    instance->cause = CAUSE_RESTART;
-    sweep_one(core, instance);
-    arrput(request->nodes, pin(instance));
+    limits_reset_backoff(core, instance);
+    desired_set_start_mode(instance, START_BY_RESTART);
+    AUTO_REACH struct reach alone = reach_from_one(instance, WHY_NAMED, 0);
+    transaction_begin_reach(core, &alone);
+    arrput(request->nodes, node_pin(instance));
 }
 
-/* Whether the request is still open. */
+/* True if the request is still open. */
 static bool review(struct core *core, struct request *request)
 {
-    while (request->reached < arrlen(request->nodes) || request->rolled < arrlen(request->rolling)) {
-        if (request->reached == arrlen(request->nodes)) {
+    while (request->nodes_done < arrlen(request->nodes) || request->rolling_done < arrlen(request->rolling)) {
+        if (request->nodes_done == arrlen(request->nodes)) {
             roll_next(core, request);
             continue;
         }
-        struct node *node = request->nodes[request->reached];
-        enum verdict verdict = judge(request, node);
-        bool is_reloaded_away = node->retired && !node->leaving;
-        if (verdict == VERDICT_MISSED)
-            request_close(core, request, is_reloaded_away ? ANSWER_SUPERSEDED : ANSWER_FAILED, node);
-        if (verdict != VERDICT_MET)
-            return verdict == VERDICT_PENDING;
-        request->reached++;
+        struct node *node = request->nodes[request->nodes_done];
+        enum attainment attainment = attainment_of(request, node);
+        bool was_removed_by_reload = node->def.is_removed && !node->desired.leaving;
+        if (attainment == GOAL_MISSED)
+            request_close(core, request, was_removed_by_reload ? REPLY_SUPERSEDED : REPLY_FAILED, node);
+        if (attainment != GOAL_MET)
+            return attainment == GOAL_PENDING;
+        request->nodes_done++;
     }
-    request_close(core, request, ANSWER_DONE, NULL);
+    request_close(core, request, REPLY_DONE, NULL);
     return false;
 }
 
 void requests_review(struct core *core)
 {
-    /* A roll sets the tree moving, and the others must wait until it rests again. */
+    /* A roll sets the tree moving, and the other requests must wait until it is at rest again. */
     for (ptrdiff_t i = 0; i < arrlen(core->requests) && !core->queue;)
         if (core->requests[i] == core->reload.request || review(core, core->requests[i]))
             i++;

@@ -1,9 +1,13 @@
-/* Gives the tree the shape of a plan. Nodes keep their identity and state by name. Those that the plan lacks
- * must be down. */
-#include "core/internal.h"
+#include "core/reshape.h"
+
+#include "core/desired.h"
+#include "core/progress.h"
+#include "core/queue.h"
+#include "core/transaction.h"
+#include "core/tree.h"
 
 /* An added child or an instance, which no plan mentions, and the name of its supervisor. */
-struct orphan {
+struct unplanned {
     struct node *node;
     const char *supervisor;
 };
@@ -11,155 +15,142 @@ struct orphan {
 const struct entry *entry_in_plan(const struct node *node, const struct plan *plan)
 {
     int index = spec_find(plan->spec, node->name);
-    if (index == UNSET || node->is_added || plan->nodes[plan->node_of_entry[index]].kind != node->kind)
+    if (index == UNSET || node->def.is_added ||
+        plan->nodes[plan->node_of_entry[index]].kind != node->def.kind)
         return NULL;
     const struct entry *entry = &plan->spec->entries[index];
-    return node->kind != NODE_POOL || entry->service->is_template == node_is_template(node) ? entry : NULL;
+    return !node_is_pool(node) || entry->service->is_template == node_is_template(node) ? entry : NULL;
 }
 
-static void detach(struct node *node)
+bool survives_reshape(const struct node *node, const struct plan *plan)
 {
-    stop_waiting(node);
-    unpin_all(&node->start_after);
-    unpin_all(&node->passed_over);
-    unpin_all(&node->stop_after);
-    arrfree(node->needs);
-    arrfree(node->dependents);
-    node->parent = node->children = node->prev = node->next = NULL;
-    node->progress = PROGRESS_SETTLED;
-    node->stop_due_within = false;
-    node->children_stopping = 0;
-    for (enum progress progress = 0; progress < PROGRESS_COUNT; progress++)
-        node->children_at[progress] = 0;
+    if (node_is_instance(node))
+        return entry_in_plan(node->parent, plan) != NULL;
+    if (node->def.is_added)
+        return spec_find(plan->spec, node->name) == UNSET;
+    return !node->def.entry || entry_in_plan(node, plan);
 }
 
-/* Takes the old tree apart, and returns the nodes that live on, parents first. */
-static struct node **dismantle(struct core *core, const struct plan *plan, struct orphan **orphans)
+/* Takes the old tree apart, and returns the nodes that survive, parents first. */
+static struct node **dismantle(struct core *core, const struct plan *plan, struct unplanned **unplanned)
 {
-    AUTO_ARRAY struct node **doomed = NULL;
+    AUTO_ARRAY struct node **dropped = NULL;
     struct node **kept = NULL;
     EACH_IN_SUBTREE (node, core->root) {
-        if (!survives_reload(node, plan)) {
-            arrput(doomed, node);
+        if (!survives_reshape(node, plan)) {
+            arrput(dropped, node);
             continue;
         }
         arrput(kept, node);
-        if (node->is_added || node_is_instance(node))
-            arrput(*orphans, ((struct orphan){node, node->parent->name}));
+        if (node->def.is_added || node_is_instance(node))
+            arrput(*unplanned, ((struct unplanned){node, node->parent->name}));
     }
     EACH (node, kept)
-        detach(node);
-    EACH (node, doomed)
-        detach(node);
-    EACH (node, doomed)
-        tree_retire(core, node);
+        tree_detach(node);
+    EACH (node, dropped)
+        tree_detach(node);
+    EACH (node, dropped)
+        tree_remove(core, node);
     return kept;
 }
 
-/* A supervisor may have dropped a temporary service while the reload that makes it more was waiting. */
-static void redefine(struct core *core, struct node *node, const struct entry *entry)
-{
-    bool was_dropped = node->restart == RESTART_TEMPORARY && node->frozen && !node->listed;
-    tree_define(node, entry);
-    if (was_dropped && node->restart != RESTART_TEMPORARY && node_is_service(node) && !node->leaving) {
-        node->listed = true;
-        want(core, node, is_startable(node));
-    }
-}
-
-static struct node *place(struct core *core, const struct plan_node *planned, struct node *parent)
-{
-    struct node *node = core->root ? core_find(core, planned->name) : NULL;
-    if (!node) {
-        node = tree_create(core, planned->name, planned->kind);
-        if (parent && !parent->wanted)
-            want(core, node, false);
-    }
-    if (node->kind == NODE_POOL && !planned->entry->service->is_template) {
-        /* What `scale` has set stands, unless the file's own number has changed. */
-        int replicas = planned->entry->service->replicas;
-        if (!node->entry || node->entry->service->replicas != replicas)
-            node->number = replicas;
-    }
-    redefine(core, node, planned->entry);
-    node->strategy = planned->strategy;
-    node->policy = plan_policy(core->plan, planned);
-    if (parent)
-        tree_link(core, node, parent);
-    return node;
-}
-
 static void add_edges(const struct plan *plan, struct node **nodes, struct node *node,
-                      struct references references, bool order_only)
+                      struct references references, enum edge_kind kind)
 {
-    for (size_t i = 0; i < references.count; i++) {
-        struct node *target = nodes[plan->node_of_entry[references.items[i].target]];
-        arrput(node->needs, ((struct edge){target, order_only}));
-        if (!order_only)
-            arrput(target->dependents, node);
-    }
+    EACH_REFERENCE (reference, references)
+        tree_add_edge(node, nodes[plan->node_of_entry[reference->target]], kind);
 }
 
 static void build(struct core *core, const struct plan *plan)
 {
     AUTO_FREE struct node **nodes = xcalloc(plan->count, sizeof *nodes);
-    for (size_t i = 0; i < plan->count; i++)
-        nodes[i] = place(core, &plan->nodes[i], i ? nodes[plan->nodes[i].parent] : NULL);
-    for (size_t i = 0; i < plan->count; i++)
-        if (nodes[i]->entry) {
-            add_edges(plan, nodes, nodes[i], nodes[i]->entry->depends_on, false);
-            add_edges(plan, nodes, nodes[i], nodes[i]->entry->after, true);
+    bool is_first = !core->root;
+    tree_set_plan(core, plan);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct plan_node *planned = &plan->nodes[i];
+        struct node *parent = i ? nodes[planned->parent] : NULL;
+        nodes[i] = is_first ? NULL : tree_find(core, planned->name);
+        if (!nodes[i]) {
+            nodes[i] = tree_create(core, planned->name, planned->kind);
+            if (parent && !parent->desired.wanted)
+                desired_want(core, nodes[i], false);
         }
-    core->root = nodes[0];
+        tree_place(core, nodes[i], planned, parent);
+    }
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct entry *entry = nodes[i]->def.entry;
+        if (entry) {
+            add_edges(plan, nodes, nodes[i], entry->depends_on, EDGE_DEPENDS_ON);
+            add_edges(plan, nodes, nodes[i], entry->after, EDGE_AFTER);
+        }
+    }
 }
 
-struct node *home_of_added(struct core *core, const char *supervisor)
+/* An added child whose supervisor has gone moves to the root. */
+static struct node *new_parent(struct core *core, struct unplanned child)
 {
-    struct node *parent = core_find(core, supervisor);
-    bool is_gone = !parent || !parent->parent || node_is_service(parent) || parent->kind == NODE_POOL;
-    return is_gone ? core->root : parent;
+    struct node *parent = tree_find(core, child.supervisor);
+    if (node_is_instance(child.node))
+        return parent;
+    return !parent || !parent->parent || node_is_service(parent) || node_is_pool(parent) ? core->root
+                                                                                         : parent;
 }
 
-static void adopt(struct core *core, struct orphan orphan)
+/* Makes the transactions that were under way hold in the new shape. */
+static void resume_transactions(struct core *core, struct node **kept)
 {
-    bool is_instance = node_is_instance(orphan.node);
-    struct node *parent =
-        is_instance ? core_find(core, orphan.supervisor) : home_of_added(core, orphan.supervisor);
-    if (is_instance)
-        redefine(core, orphan.node, parent->entry);
-    tree_link(core, orphan.node, parent);
-}
-
-/* Puts the sweeps that were under way back on their feet in the new shape. */
-static void reattach(struct core *core, struct node **kept)
-{
-    AUTO_ARRAY struct node **pending = NULL;
+    AUTO_ARRAY struct node **due = NULL, **revived = NULL;
     EACH (node, kept) {
         if (!node->parent && node != core->root) {
-            tree_retire(core, node); /* a generated supervisor that the new plan has no use for */
+            tree_remove(core, node); /* a generated supervisor that the new plan has no use for */
             continue;
         }
-        for (struct node *level = node->parent; node->wanted && level && !level->wanted;
-             level = level->parent) {
-            level->listed = true;
-            want(core, level, true);
-        }
-        if (node->start_due)
-            arrput(pending, node);
-        set_progress(core, node, node->own_progress);
+        if (node->desired.wanted && node->parent && !node->parent->desired.wanted)
+            desired_want_by_request(core, node->parent, &revived);
+        if (node->pending.start_due)
+            arrput(due, node);
+        progress_set(core, node, node->wait.own);
         enqueue(core, node);
     }
-    core->scan_era++;
-    sweep_order(core, pending);
+    order_impose(core, due);
 }
 
 void reshape(struct core *core, const struct plan *plan)
 {
-    AUTO_ARRAY struct orphan *orphans = NULL;
-    AUTO_ARRAY struct node **kept = dismantle(core, plan, &orphans);
-    core->plan = plan;
+    AUTO_ARRAY struct unplanned *unplanned = NULL;
+    AUTO_ARRAY struct node **kept = dismantle(core, plan, &unplanned);
     build(core, plan);
-    EACH (orphan, orphans)
-        adopt(core, orphan);
-    reattach(core, kept);
+    EACH (child, unplanned)
+        tree_place_child(core, child.node, new_parent(core, child));
+    resume_transactions(core, kept);
+}
+
+void reshape_pool(struct core *core, struct node *pool, struct node ***covered)
+{
+    /* Instances leave in any order, so there may be gaps. */
+    int size = pool->def.number;
+    AUTO_FREE struct node **by_number = xcalloc((size_t)size + 1, sizeof *by_number);
+    AUTO_ARRAY struct node **instances = NULL, **surplus = NULL;
+    EACH_CHILD (instance, pool) {
+        if (instance->def.number <= size)
+            by_number[instance->def.number] = instance;
+        else
+            arrput(surplus, instance);
+    }
+    for (int number = 1; number <= size; number++) {
+        struct node *instance =
+            by_number[number] ? by_number[number] : tree_add_child(core, pool, number, NULL);
+        arrput(instances, instance);
+        if (by_number[number] && !instance->desired.leaving)
+            continue;
+        desired_set_leaving(core, instance, false);
+        desired_enlist(core, instance, START_BY_RESTART);
+        arrput(*covered, instance);
+    }
+    EACH (instance, surplus) {
+        arrput(instances, instance);
+        desired_set_leaving(core, instance, true);
+        arrput(*covered, instance);
+    }
+    tree_reorder(core, pool, instances);
 }

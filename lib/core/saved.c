@@ -1,77 +1,66 @@
 #include "core/saved.h"
 
-#include <stdio.h>
-
-#include "core/internal.h"
+#include "core/actual.h"
+#include "core/desired.h"
+#include "core/periodic.h"
+#include "core/progress.h"
+#include "core/queue.h"
+#include "core/transaction.h"
+#include "core/tree.h"
 
 static int planned_number(const struct node *pool)
 {
-    return node_is_template(pool) ? 0 : pool->entry->service->replicas;
+    return node_is_template(pool) ? 0 : pool->def.entry->service->replicas;
 }
 
 bool core_save(const struct node *node, struct saved_node *out)
 {
+    const struct desired *desired = &node->desired;
     *out = (struct saved_node){
-        .selected = node->selected,
-        .listed = node->listed,
-        .wanted = node->wanted,
-        .pending = node->start_due,
-        .leaving = node->leaving,
-        .owes_teardown = node->owes_teardown,
-        .hold = node->hold,
-        .phase = node->phase,
-        .outcome = node->outcome,
-        .starts = node->starts,
-        .number = node->number,
+        .selected = desired->selected,
+        .listed = desired->listed,
+        .wanted = desired->wanted,
+        .pending = node->pending.start_due,
+        .leaving = desired->leaving,
+        .owes_teardown = node->actual.owes_teardown,
+        .has_process = node->actual.invocation && !node->actual.owes_teardown,
+        .hold = desired->hold,
+        .phase = node->actual.phase,
+        .outcome = node->actual.outcome,
+        .starts = node->actual.starts,
+        .number = node->def.number,
     };
     if (node_is_service(node))
-        return node->selected || node->hold != HOLD_NONE;
-    if (node->kind == NODE_POOL && (node->selected || node->number != planned_number(node)))
+        return desired->selected || desired->hold != HOLD_NONE;
+    if (node_is_pool(node) && (desired->selected || node->def.number != planned_number(node)))
         return true;
-    return !node->wanted || node->hold != HOLD_NONE;
+    return !desired->wanted || desired->hold != HOLD_NONE;
 }
 
 struct node *core_restore_child(struct core *core, struct node *supervisor, int number,
                                 const struct child_spec *spec)
 {
-    bool is_pool = supervisor->kind == NODE_POOL;
+    bool is_pool = node_is_pool(supervisor);
     if (node_is_service(supervisor) || is_pool != (number > 0) || core->services >= SPEC_MAX_SERVICES)
         return NULL;
     if (!is_pool && (!spec_is_name(spec->name) || spec->args.count == 0))
         return NULL;
-    char instance[SPEC_MAX_NAME + sizeof "@2147483647"];
-    snprintf(instance, sizeof instance, "%s@%d", supervisor->name, number);
-    if (core_find(core, is_pool ? instance : spec->name))
+    AUTO_FREE char *instance = xasprintf("%s@%d", supervisor->name, number);
+    if (tree_find(core, is_pool ? instance : spec->name))
         return NULL;
     return tree_add_child(core, supervisor, number, is_pool && !node_is_template(supervisor) ? NULL : spec);
 }
 
 void core_restore(struct core *core, struct node *node, const struct saved_node *saved)
 {
-    bool is_service = node_is_service(node);
-    node->selected = saved->selected;
-    node->listed = saved->listed;
-    node->wanted = saved->wanted || node == core->root;
-    node->leaving = saved->leaving && (node->is_added || node_is_instance(node));
-    node->owes_teardown = saved->owes_teardown && node->is_job;
-    node->hold = saved->hold;
-    node->outcome = saved->outcome;
-    node->starts = saved->starts;
-    node->inherited = is_service;
-    if (node->kind == NODE_POOL && (node_is_template(node) || saved->number <= SPEC_MAX_SERVICES))
-        node->number = saved->number;
-
-    /* A stop that was under way is asked for again. */
-    node->start_due = saved->pending || saved->phase == PHASE_STOPPING;
-    if (is_service)
-        node->phase = saved->phase == PHASE_STOPPING ? PHASE_RUNNING : saved->phase;
-    if (node->phase == PHASE_RUNNING)
-        node->ready_since = core->now;
+    desired_restore(core, node, saved);
+    actual_restore(core, node, saved);
+    pending_restore(node, saved->pending || saved->phase == PHASE_STOPPING);
+    if (node_is_pool(node) && (node_is_template(node) || saved->number <= SPEC_MAX_SERVICES))
+        tree_set_number(core, node, saved->number);
     /* Whoever runs `up` again wants another try at the job that held everything back. */
-    if (node->is_job && node->outcome == OUTCOME_FAILED && is_startable(node) && node->parent->wanted) {
-        node->listed = true;
-        want(core, node, true);
-    }
+    if (node_is_failed_job(node) && node_is_startable(node) && node->parent->desired.wanted)
+        desired_enlist(core, node, START_BY_RESTART);
 }
 
 /* A supervisor that was giving up had not yet covered the dependents of its children, and now restarts. */
@@ -79,15 +68,17 @@ static void add_dependents(struct core *core, struct node ***due)
 {
     AUTO_ARRAY struct node **returning = NULL;
     EACH (node, *due)
-        if (node->wanted && (node->starts > 0 || node->kind == NODE_POOL))
+        if (node->desired.wanted && (node->actual.starts > 0 || node_is_pool(node)))
             arrput(returning, node);
-    /* A weaker reason than a dependency, which thus reaches the instances of a pool that is itself due. */
-    AUTO_ARRAY struct reached *reached = reach(core, returning, WHY_QUITTING, FOLLOW_DEPENDENTS);
-    EACH (item, reached) {
-        if (item.why == WHY_DEPENDENCY && node_is_service(item.node) && is_active(item.node))
-            want_by_request(core, item.node, due);
-        else if (item.why == WHY_DEPENDENCY)
-            arrput(*due, item.node);
+    /* A reason weaker than a dependency, which thus reaches the instances of a pool that is itself due. */
+    AUTO_REACH struct reach reach = reach_from(returning, WHY_TERMINATION, FOLLOW_DEPENDENTS);
+    EACH (node, reach.set.nodes) {
+        if (reach.reasons[node_index].why != WHY_DEPENDENCY)
+            continue;
+        if (node_is_service(node) && node_is_active(node))
+            desired_want_by_request(core, node, due);
+        else
+            arrput(*due, node);
     }
 }
 
@@ -95,15 +86,16 @@ void core_resume(struct core *core)
 {
     AUTO_ARRAY struct node **due = NULL;
     EACH_IN_SUBTREE (node, core->root) {
-        bool is_adrift = node_is_service(node) && node->wanted == (node->phase == PHASE_DOWN);
-        if (node->start_due || node->leaving || is_adrift)
+        bool is_not_as_wanted = node_is_service(node) && node->desired.wanted == node_is_down(node);
+        if (node->pending.start_due || node->desired.leaving || is_not_as_wanted)
             arrput(due, node);
-        if (node->is_added && node_is_instance(node) && node->number > node->parent->number)
-            node->parent->number = node->number;
-        core->may_be_complete |= node->outcome == OUTCOME_DONE && (node->is_job || node->kind == NODE_DOMAIN);
-        set_progress(core, node, node->phase == PHASE_STARTING ? PROGRESS_MOVING : PROGRESS_SETTLED);
+        else if (node->def.is_periodic && !node_is_down(node) && !node->actual.invocation)
+            periodic_arm(core, node);
+        if (node->def.is_added && node_is_instance(node) && node->def.number > node->parent->def.number)
+            tree_set_number(core, node->parent, node->def.number);
+        progress_set(core, node, node->actual.phase == PHASE_STARTING ? PROGRESS_BUSY : PROGRESS_IDLE);
         enqueue(core, node);
     }
     add_dependents(core, &due);
-    sweep(core, due);
+    transaction_begin(core, due);
 }

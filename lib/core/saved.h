@@ -6,8 +6,9 @@
 
 struct saved_node {
     bool selected, listed, wanted;
-    bool pending; /* a sweep has yet to finish with it */
+    bool pending; /* a transaction has yet to finish with it */
     bool leaving, owes_teardown;
+    bool has_process; /* on restoring: false if the order to start or tear down was never carried out */
     enum hold hold;
     enum phase phase;
     enum outcome outcome;
@@ -15,10 +16,11 @@ struct saved_node {
     int number;
 };
 
-/* False if there is nothing to say, because a new tree has it so. */
+/* False if there is nothing to save, because a new tree has the node in this state. */
 bool core_save(const struct node *node, struct saved_node *out);
 
-/* On a new core: put back the instances and children that were added, restore each node, and then resume. */
+/* On a new core: put back the instances and added children, restore each node, and then resume. A restored
+ * service with a process has a new invocation id. */
 struct node *core_restore_child(struct core *core, struct node *supervisor, int number,
                                 const struct child_spec *spec);
 void core_restore(struct core *core, struct node *node, const struct saved_node *saved);

@@ -1,10 +1,19 @@
-/* The making and unmaking of nodes. */
+#include "core/tree.h"
+
+#include "core/actual.h"
+#include "core/desired.h"
+#include "core/limits.h"
+#include "core/periodic.h"
+#include "core/progress.h"
+#include "core/queue.h"
+#include "core/timers.h"
+#include "core/transaction.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "core/internal.h"
-
-struct node *core_find(struct core *core, const char *name)
+struct node *tree_find(struct core *core, const char *name)
 {
     return shget(core->by_name, name);
 }
@@ -14,126 +23,193 @@ struct node *tree_create(struct core *core, const char *name, enum node_kind kin
     size_t size = strlen(name) + 1;
     struct node *node = xcalloc(1, sizeof *node + size);
     memcpy(node->name, name, size);
-    node->kind = kind;
-    node->listed = true;
-    node->wanted = kind != NODE_SERVICE;
-    node->ready_since = UNSET;
+    node->def.kind = kind;
+    node->index = arrlenu(core->nodes);
+    desired_init(node);
+    actual_init(node);
+    periodic_reset(node);
+    arrput(core->nodes, node);
     shput(core->by_name, node->name, node);
     core->services += kind == NODE_SERVICE;
     return node;
 }
 
-void tree_define(struct node *node, const struct entry *entry)
+static void define(struct node *node, const struct entry *entry)
 {
-    node->entry = entry;
+    struct definition *def = &node->def;
+    const struct service *service = entry && node_is_service(node) ? entry->service : NULL;
+    def->entry = entry;
     /* A pool that gives up must come back, whatever the restart type of its instances. */
-    node->restart = entry && node->kind != NODE_POOL ? entry->restart : RESTART_PERMANENT;
-    node->is_job = node_is_service(node) && entry && entry->service->ready->kind == PROBE_EXIT;
+    def->restart = entry && !node_is_pool(node) ? entry->restart : RESTART_PERMANENT;
+    def->is_job = service && service->ready->kind == PROBE_EXIT;
+    def->is_periodic = service && service->every;
+    def->allows_failure = service && service->allow_failure;
+    def->has_teardown = def->is_job && (service->stop_command.script || service->stop_command.argv.count);
 }
 
-void tree_link(struct core *core, struct node *node, struct node *parent)
+static void link_to(struct core *core, struct node *node, struct node *parent)
 {
+    struct definition *def = &node->def;
     node->parent = parent;
-    node->position = ++core->last_position;
-    node->is_written = node->kind == NODE_GROUP || parent->is_written;
-    DL_APPEND(parent->children, node);
-    millis window = node_limit(node).window;
-    if (window > parent->longest_window)
-        parent->longest_window = window;
+    def->position = ++core->last_position;
+    def->outermost_group = parent ? parent->def.outermost_group : NULL;
+    if (!def->outermost_group && def->kind == NODE_GROUP)
+        def->outermost_group = node;
+    def->runs_once = def->restart == RESTART_TEMPORARY && !def->outermost_group;
+    if (parent) {
+        DL_APPEND(parent->children, node);
+        limits_admit_child(node);
+    } else {
+        core->root = node;
+    }
+}
+
+static struct rules resolve_rules(const struct spec *spec, const struct definition *def)
+{
+    bool is_group = def->kind == NODE_GROUP, follows_otp = def->outermost_group;
+    return (struct rules){
+        .names_all = def->strategy == ONE_FOR_ALL,
+        .names_the_rest = def->strategy == REST_FOR_ONE && (is_group || spec->scope == SCOPE_REST),
+        .restarts_finished = follows_otp,
+        .restores_children = follows_otp,
+        .starts_as_a_whole = follows_otp,
+        .is_serial = is_group && def->entry->group->serial,
+        .backs_off = def->policy->on_limit == ON_LIMIT_BACKOFF,
+    };
+}
+
+void tree_set_plan(struct core *core, const struct plan *plan)
+{
+    core->plan = plan;
+    core->last_position = 0;
+}
+
+void tree_place(struct core *core, struct node *node, const struct plan_node *planned, struct node *parent)
+{
+    struct definition *def = &node->def;
+    if (node_is_pool(node) && !planned->entry->service->is_template) {
+        /* What `scale` has set stands, unless the file's own number has changed. */
+        int replicas = planned->entry->service->replicas;
+        if (!def->entry || def->entry->service->replicas != replicas)
+            def->number = replicas;
+    }
+    define(node, planned->entry);
+    def->strategy = planned->strategy;
+    def->policy = plan_policy(core->plan, planned);
+    link_to(core, node, parent);
+    def->end = def->position + planned->end - (planned - core->plan->nodes);
+    def->rules = resolve_rules(core->plan->spec, def);
+}
+
+void tree_place_child(struct core *core, struct node *node, struct node *parent)
+{
+    if (node_is_instance(node))
+        define(node, parent->def.entry);
+    link_to(core, node, parent);
 }
 
 struct node *tree_add_child(struct core *core, struct node *parent, int number, const struct child_spec *spec)
 {
-    char name[SPEC_MAX_NAME + sizeof "@2147483647"];
-    snprintf(name, sizeof name, number ? "%s@%d" : "%s", number ? parent->name : spec->name, number);
+    AUTO_FREE char *name = number ? xasprintf("%s@%d", parent->name, number) : xstrdup(spec->name);
     struct node *child = tree_create(core, name, NODE_SERVICE);
-    child->number = number;
-    child->is_added = spec != NULL;
-    child->selected = spec || parent->selected;
-    child->hold = spec ? HOLD_NONE : parent->hold;
+    child->def.number = number;
+    child->def.is_added = spec != NULL;
+    child->def.restart = spec ? spec->restart : RESTART_PERMANENT;
     for (size_t i = 0; spec && i < spec->args.count; i++)
-        arrput(child->args, xstrdup(spec->args.items[i]));
-    if (number)
-        tree_define(child, parent->entry);
-    else
-        child->restart = spec->restart;
-    tree_link(core, child, parent);
+        arrput(child->def.args, xstrdup(spec->args.items[i]));
+    desired_init_child(child, parent);
+    tree_place_child(core, child, parent);
     return child;
 }
 
-struct node *pin(struct node *node)
+void tree_add_edge(struct node *from, struct node *to, enum edge_kind kind)
 {
-    node->pins++;
-    return node;
+    arrput(from->def.needs, ((struct edge){to, kind}));
+    if (kind != EDGE_AFTER)
+        arrput(to->def.dependents, ((struct edge){from, kind}));
 }
 
-void unpin_all(struct node ***nodes)
+void tree_set_number(struct core *core, struct node *pool, int number)
 {
-    EACH (node, *nodes)
-        node->pins--;
-    arrfree(*nodes);
+    pool->def.number = number;
+    enqueue(core, pool);
 }
 
-/* The node must be down, and have no children or edges any more. */
-void tree_retire(struct core *core, struct node *node)
+void tree_reorder(struct core *core, struct node *pool, struct node **instances)
 {
-    if (node->stop_due)
-        sweep_stopped(core, node);
-    node->start_due = node->wanted = false;
-    delay_cancel(core, node);
-    stop_waiting(node);
-    unpin_all(&node->start_after);
-    unpin_all(&node->passed_over);
-    unpin_all(&node->stop_after);
-    set_progress(core, node, PROGRESS_SETTLED);
+    pool->children = NULL;
+    EACH (instance, instances)
+        link_to(core, instance, pool);
+}
+
+void tree_detach(struct node *node)
+{
+    progress_detach(node);
+    order_release(node);
+    arrfree(node->def.needs);
+    arrfree(node->def.dependents);
+    node->def.outermost_group = NULL;
+    node->parent = node->children = node->prev = node->next = NULL;
+}
+
+void tree_remove(struct core *core, struct node *node)
+{
+    /* Only a reload removes a node that is due to stop, and it waits until no supervisor is terminating. So
+     * the members of a transaction that ends here need nothing but their turns. */
+    AUTO_ARRAY struct node **members = node->pending.stop_due ? transaction_stopped(core, node) : NULL;
+    (void)members;
+    transaction_started(node);
+    desired_want(core, node, false);
+    node_timer_cancel(core, node);
+    wait_end(node);
+    order_release(node);
+    progress_set(core, node, PROGRESS_IDLE);
     wake_waiters(core, node);
     if (node->parent)
         DL_DELETE(node->parent->children, node);
-    node->parent = NULL;
-    node->entry = NULL;
-    node->retired = true;
-    if (core->decisive == node)
-        core->decisive = NULL;
+    node->parent = node->prev = node->next = NULL;
+    node->def.entry = NULL;
+    node->def.outermost_group = NULL;
+    node->def.is_removed = true;
+
     (void)shdel(core->by_name, node->name);
     core->services -= node_is_service(node);
-    arrput(core->retired, node);
+    arrput(core->removed, node);
     emit(core, (struct action){.kind = ACTION_FORGET, .node = node});
 }
 
 static void node_free(struct node *node)
 {
-    EACH (arg, node->args)
+    EACH (arg, node->def.args)
         free(arg);
-    arrfree(node->args);
-    arrfree(node->needs);
-    arrfree(node->dependents);
-    arrfree(node->start_after);
-    arrfree(node->passed_over);
-    arrfree(node->stop_after);
-    arrfree(node->history);
-    arrfree(node->own_history);
+    arrfree(node->def.args);
+    arrfree(node->def.needs);
+    arrfree(node->def.dependents);
+    limits_release(node);
     free(node);
 }
 
 void tree_collect(struct core *core)
 {
-    for (ptrdiff_t i = arrlen(core->retired) - 1; i >= 0; i--) {
-        core->retired[i]->user = NULL;
-        if (core->retired[i]->pins == 0) {
-            node_free(core->retired[i]);
-            arrdelswap(core->retired, i);
-        }
+    for (ptrdiff_t i = arrlen(core->removed) - 1; i >= 0; i--) {
+        struct node *node = core->removed[i];
+        node->user = NULL;
+        if (node->pins > 0)
+            continue;
+        arrlast(core->nodes)->index = node->index;
+        arrdelswap(core->nodes, node->index);
+        arrdelswap(core->removed, i);
+        node_free(node);
     }
 }
 
 void tree_release(struct core *core)
 {
-    for (ptrdiff_t i = 0; i < shlen(core->by_name); i++)
-        arrput(core->retired, core->by_name[i].value);
-    EACH (node, core->retired)
-        sweep_abandon(node);
-    EACH (node, core->retired)
+    EACH (node, core->nodes)
+        transaction_release(node);
+    EACH (node, core->nodes)
         node_free(node);
-    arrfree(core->retired);
+    arrfree(core->nodes);
+    arrfree(core->removed);
     shfree(core->by_name);
 }

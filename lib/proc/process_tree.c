@@ -170,11 +170,10 @@ void process_tree_kill_cgroup(struct process_tree *tree)
     cgroup_kill(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text);
 }
 
-void process_tree_rest(struct process_tree *tree)
+void reaper_remove_cgroup(const struct reaper *reaper, const char *role, const char *name)
 {
-    if (tree->has_spare_cgroup)
-        cgroup_remove(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text);
-    tree->has_spare_cgroup = false;
+    cgroup_remove(reaper->cgroup_fd,
+                  process_tree_cgroup_name(&(struct process_tree){.role = role, .name = name}).text);
 }
 
 void process_tree_release(struct process_tree *tree)

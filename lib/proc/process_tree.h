@@ -62,8 +62,8 @@ int process_tree_signal(const struct process_tree *tree, int signal, bool whole_
 /* False if its head may not be killed. Then it can be taken for ended, and left running. */
 bool process_tree_kill(struct process_tree *tree);
 void process_tree_abandon(struct process_tree *tree);
-/* It is not going to start again soon. */
-void process_tree_rest(struct process_tree *tree);
+/* Removes the cgroup that a tree which `recurs` has left. */
+void reaper_remove_cgroup(const struct reaper *reaper, const char *role, const char *name);
 /* Lets it run on without being looked after. */
 void process_tree_release(struct process_tree *tree);
 /* Its folder, to be freed; or NULL. */

@@ -1,16 +1,23 @@
-/* Carrying on where a supervisor that was killed left off. */
+#include "run/adopt.h"
+
+#include "base/exit_code.h"
+#include "base/file.h"
+#include "loop/clock.h"
+#include "proc/procfs.h"
+#include "run/dispatch.h"
+#include "run/exit.h"
+#include "run/readiness.h"
+#include "run/report.h"
+#include "run/store.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-
-#include "base/file.h"
-#include "proc/procfs.h"
-#include "run/launch.h"
-#include "run/report.h"
-#include "run/unit.h"
+#include <uv.h>
 
 #define AUTO_CONTENTS AUTO(journal_contents_release)
-enum { BURIAL_TIMEOUT_MS = 5000 };
+
+enum { KILL_TIMEOUT_MS = 5000 };
 
 /* -ENOENT also for a journal from before the machine or the container last started: nothing of that is left.
  */
@@ -31,7 +38,8 @@ static int count_living(const struct journal_contents *contents, bool with_teard
 {
     int count = 0;
     EACH (entry, contents->entries)
-        count += procfs_is_alive(entry.pid, entry.born) || (with_teardowns && entry.saved.owes_teardown);
+        count += procfs_is_alive(entry.process.pid, entry.process.born) ||
+                 (with_teardowns && entry.saved.owes_teardown);
     return count;
 }
 
@@ -41,41 +49,55 @@ int run_count_orphans(const char *state_folder)
     return read_journal(state_folder, &contents) == 0 ? count_living(&contents, false) : 0;
 }
 
-static int load_record(struct supervisor *supervisor, struct stack *out)
+static int read_record(const char *state_folder, struct inputs **out)
 {
+    AUTO_FREE char *path = xasprintf("%s/" RECORD_FILE, state_folder);
     AUTO_TEXT struct text record = {0};
+    int error = file_read(AT_FDCWD, path, SIZE_MAX, &record);
+    return error ? error : inputs_restore(&record, out);
+}
+
+const char **run_changed_files(const char *state_folder, struct arena *arena)
+{
+    struct inputs *inputs = NULL;
+    const char **changed =
+        read_record(state_folder, &inputs) == 0 ? inputs_changed_files(inputs, arena) : NULL;
+    inputs_free(inputs);
+    return changed;
+}
+
+static int load_record(struct supervisor *supervisor)
+{
     AUTO(diag_release) struct diag diag = {0};
     struct inputs *inputs = NULL;
-    int error = file_read(supervisor->journal.folder_fd, RECORD_FILE, SIZE_MAX, &record);
-    if (!error)
-        error = inputs_restore(&record, &inputs);
+    int error = read_record(supervisor->options->state_folder, &inputs);
     if (error)
         return error;
-    error = stack_load(inputs, out, &diag) < 0 ? -EINVAL : 0;
+    supervisor->config = config_load(inputs, &diag);
     /* For `down`, whose own environment may be any. */
     if (!supervisor->environment)
         supervisor->environment = launch_inherit(inputs_environment(inputs), &supervisor->arena);
     inputs_free(inputs);
-    return error;
+    return supervisor->config ? 0 : -EINVAL;
 }
 
-static void on_buried(struct process_tree *tree)
+static void ignore_end(struct process_tree *tree)
 {
     (void)tree;
 }
 
-/* Kills, and waits for, what is left of those that will not be adopted, or it could keep their successors
- * from a port or a lock. */
-static void bury(struct supervisor *supervisor, struct journal_entry *entries)
+/* Kills, and waits for, what is left of those that will not be adopted. It could keep their successors from a
+ * port or a lock. */
+static void kill_leftovers(struct supervisor *supervisor, struct journal_entry *entries)
 {
     AUTO_FREE struct process_tree *trees = xcalloc(arrlenu(entries) + 1, sizeof *trees);
     EACH (entry, entries) {
         struct process_tree *tree = &trees[entry_index];
-        *tree = (struct process_tree){.role = "service", .name = entry.key, .on_end = on_buried};
-        process_tree_adopt(tree, supervisor->reaper, entry.pid, entry.born);
+        *tree = (struct process_tree){.role = ROLE_SERVICE, .name = entry.key, .on_end = ignore_end};
+        process_tree_adopt(tree, supervisor->reaper, entry.process.pid, entry.process.born);
         process_tree_kill(tree);
     }
-    millis deadline = loop_now() + BURIAL_TIMEOUT_MS;
+    millis deadline = loop_now() + KILL_TIMEOUT_MS;
     for (ptrdiff_t index = 0; index < arrlen(entries); index++) {
         for (; trees[index].is_alive && loop_now() < deadline; uv_sleep(1)) {
             uv_run(uv_default_loop(), UV_RUN_NOWAIT);
@@ -93,63 +115,83 @@ static struct node *find_node(struct core *core, const struct journal_entry *ent
     return parent ? core_restore_child(core, parent, entry->saved.number, &entry->added) : node;
 }
 
-static bool is_periodic(const struct node *node)
+/* Gives the node its state and, if it has a process, an invocation. False if that process cannot be adopted.
+ */
+static bool restore_node(struct supervisor *supervisor, struct journal_entry entry)
 {
-    return node->entry && node->entry->service->every;
+    AUTO_TEXT struct text problem = {0};
+    struct node *node = find_node(supervisor->core, &entry);
+    if (!node)
+        return !entry.process.pid;
+    struct invocation *invocation = NULL;
+    if (entry.process.pid && node_is_service(node))
+        invocation = invocation_new(unit_of(supervisor, node), 0, 0);
+    entry.saved.has_process = invocation && invocation_define(invocation, supervisor->config, &problem);
+    core_restore(supervisor->core, node, &entry.saved);
+    if (invocation && !(invocation->id = node->actual.invocation))
+        invocation_free(invocation);
+    return !entry.process.pid || node->actual.invocation;
 }
 
-/* Returns the entries that have a process and no place in the tree. */
-static struct journal_entry *restore_tree(struct supervisor *supervisor, struct journal_entry *entries)
+static void adopt_process(struct invocation *invocation, struct journal_process process)
 {
-    struct core *core = core_now(supervisor);
-    struct journal_entry *strays = NULL;
-    EACH (entry, entries) {
-        AUTO_TEXT struct text problem = {0};
-        struct node *node = find_node(core, &entry);
-        bool is_usable = node && node_is_service(node) && unit_define(unit_of(supervisor, node), &problem);
-        /* Without a pid, it was about to be started, or was being torn down. */
-        if (!is_usable || (!entry.pid && !is_periodic(node)))
-            entry.saved.phase = PHASE_DOWN;
-        else if (is_periodic(node) && entry.saved.phase == PHASE_STARTING)
-            entry.saved.phase = PHASE_RUNNING;
-        if (node)
-            core_restore(core, node, &entry.saved);
-        if (entry.pid && entry.saved.phase == PHASE_DOWN)
-            arrput(strays, entry);
-    }
-    return strays;
+    struct supervisor *supervisor = invocation->unit->supervisor;
+    const struct node *node = invocation->unit->node;
+    millis age = boot_clock_now() - process.born;
+    exit_attach(invocation);
+    process_tree_adopt(&invocation->tree, supervisor->reaper, process.pid, process.born);
+    invocation->started_at = loop_now() - age;
+    invocation_set_state(invocation,
+                         node->actual.phase == PHASE_STARTING ? INVOCATION_STARTING : INVOCATION_READY);
+
+    AUTO_TEXT struct text problem = {0};
+    if (!invocation_open_output(invocation, &problem))
+        report_warning(supervisor, node->name, "%s", problem.bytes);
+    log_writer_resume(&invocation->slot->capture.log);
+    if (!invocation->tree.has_main)
+        return;
+    report_event(supervisor,
+                 (struct event){
+                     .kind = "adopted", .name = node->name, .details = json_pack("{si}", "pid", process.pid)},
+                 "adopted as pid %d", process.pid);
+    readiness_resume(invocation, age);
+}
+
+static void report_death(struct invocation *invocation)
+{
+    struct unit *unit = invocation->unit;
+    invocation_set_state(invocation, INVOCATION_FAILED);
+    unit_set_last_exit(invocation, EXIT_FAILED, "exited while no supervisor was running");
+    enum verdict verdict = core_faulted(unit->supervisor->core, unit->node, invocation->id);
+    report_event(unit->supervisor,
+                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
+                                .name = unit->node->name,
+                                .details = json_pack("{ss}", "reason", "crash")},
+                 "%s", unit->last_exit);
 }
 
 static void take_over(struct supervisor *supervisor, struct journal_entry *entries)
 {
-    AUTO_ARRAY struct journal_entry *strays = restore_tree(supervisor, entries);
-    bury(supervisor, strays);
-    AUTO_ARRAY struct unit **dead = NULL;
+    AUTO_ARRAY struct journal_entry *strays = NULL;
+    AUTO_ARRAY struct invocation **dead = NULL;
+    core_now(supervisor);
+    EACH (entry, entries)
+        if (!restore_node(supervisor, entry))
+            arrput(strays, entry);
+    kill_leftovers(supervisor, strays);
+
     EACH (entry, entries) {
         struct node *node = core_find(supervisor->core, entry.key);
-        if (!node || !node->user || node->phase == PHASE_DOWN)
-            continue;
-        struct unit *unit = node->user;
-        if (!entry.pid) {
-            unit_schedule_run(unit, unit->service->first_after);
-            continue;
-        }
-        unit_adopt(unit, entry.pid, entry.born);
-        if (!unit->tree.has_main && !is_periodic(node))
-            arrput(dead, unit);
+        struct invocation *invocation = node ? node_invocation(node) : NULL;
+        if (invocation)
+            adopt_process(invocation, entry.process);
+        if (invocation && !invocation->tree.has_main)
+            arrput(dead, invocation);
     }
     core_resume(core_now(supervisor));
-    EACH (unit, dead) {
-        unit->has_faulted = true;
-        unit_set_last_exit(unit, "exited while no supervisor was running");
-        report_event(supervisor,
-                     (struct event){.kind = "exited",
-                                    .name = unit->node->name,
-                                    .details = json_pack("{ss}", "reason", "crash")},
-                     "%s", unit->last_exit);
-        core_faulted(supervisor->core, unit->node);
-    }
-    actions_draw(supervisor);
+    EACH (invocation, dead)
+        report_death(invocation);
+    supervisor_dispatch(supervisor);
 }
 
 static void explain(const struct supervisor *supervisor, const char *file, int error, struct text *problem)
@@ -165,6 +207,18 @@ static void explain(const struct supervisor *supervisor, const char *file, int e
             folder, file, error == -EINVAL ? "it is damaged" : strerror(-error), folder);
 }
 
+static void clean_up_after(struct supervisor *supervisor, const struct journal_contents *contents)
+{
+    AUTO_ARRAY struct journal_entry *dead = NULL;
+    EACH (entry, contents->entries)
+        if (entry.process.pid)
+            arrput(dead, entry);
+    kill_leftovers(supervisor, dead);
+    reaper_close(supervisor->reaper, true);
+    supervisor->reaper = NULL;
+    store_erase(supervisor);
+}
+
 bool adopt(struct supervisor *supervisor, struct text *problem)
 {
     AUTO_CONTENTS struct journal_contents contents = {0};
@@ -175,25 +229,18 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
         return error == -ENOENT;
     }
     bool is_alive = count_living(&contents, true) > 0;
-    if (is_alive && (error = load_record(supervisor, &supervisor->current.stack))) {
+    if (is_alive && (error = load_record(supervisor))) {
         explain(supervisor, RECORD_FILE, error, problem);
         return false;
     }
-    struct reaper *reaper = supervisor->reaper = reaper_open(&contents.reaper, false);
-    if (is_alive) {
-        supervisor->core = core_new(supervisor->current.stack.plan);
-        supervisor_follow_spec(supervisor);
-        take_over(supervisor, contents.entries);
+
+    supervisor->reaper = reaper_open(&contents.reaper, false);
+    if (!is_alive) {
+        clean_up_after(supervisor, &contents);
         return true;
     }
-    AUTO_ARRAY struct journal_entry *dead = NULL;
-    EACH (entry, contents.entries) {
-        if (entry.pid)
-            arrput(dead, entry);
-    }
-    bury(supervisor, dead);
-    reaper_close(reaper, true);
-    supervisor->reaper = NULL;
-    journal_close(&supervisor->journal, true);
+    supervisor->core = core_new(supervisor->config->stack.plan);
+    dispatch_config(supervisor);
+    take_over(supervisor, contents.entries);
     return true;
 }

@@ -1,4 +1,4 @@
-/* The live tree as JSON. */
+#include "run/describe.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -15,25 +15,29 @@ static enum state shown_state(const struct supervisor *supervisor, const struct 
 
 static json_t *pid_of(const struct node *node)
 {
-    return unit_pid(node) ? json_integer(unit_pid(node)) : json_null();
+    return node_pid(node) ? json_integer(node_pid(node)) : json_null();
 }
 
-static void add_process(json_t *row, const struct unit *unit)
+static void add_process(json_t *row, const struct invocation *invocation)
 {
-    AUTO_FREE char *cgroup = process_tree_cgroup(&unit->tree);
-    if (unit_pid(unit->node))
-        json_object_set_new(row, "uptime_ms", json_integer(loop_now() - unit->started_at));
+    AUTO_FREE char *cgroup = process_tree_cgroup(&invocation->tree);
+    if (invocation->tree.is_alive)
+        json_object_set_new(row, "uptime_ms", json_integer(loop_now() - invocation->started_at));
     if (cgroup)
         json_object_set_new(row, "cgroup", json_text(cgroup));
-    if (unit->last_exit)
-        json_object_set_new(row, "last_exit", json_text(unit->last_exit));
 }
 
-static void add_schedule(json_t *row, const struct unit *unit)
+static json_t *time_left(const struct node *node)
 {
-    json_object_set_new(row, "failed_runs", json_integer(unit->failed_runs));
-    if (unit->node->phase == PHASE_RUNNING && timer_is_set(&unit->timer) && !unit->tree.is_alive)
-        json_object_set_new(row, "next_run_in_ms", json_integer(timer_due_in(&unit->timer)));
+    millis left = node->timer.deadline - loop_now();
+    return json_integer(left > 0 ? left : 0);
+}
+
+static void add_schedule(json_t *row, const struct node *node)
+{
+    json_object_set_new(row, "failed_runs", json_integer(node->periodic.failed_runs));
+    if (node->timer.kind == TIMER_NEXT_RUN)
+        json_object_set_new(row, "next_run_in_ms", time_left(node));
 }
 
 static void add_definition(json_t *row, const struct service *service)
@@ -54,7 +58,8 @@ struct known_cause {
 static struct node *root_cause(struct node *node, struct known_cause **known)
 {
     AUTO_ARRAY struct node **path = NULL;
-    for (; node->blocker && node->delay == DELAY_NONE && hmgeti(*known, node) < 0; node = node->blocker)
+    for (; node->wait.blocker && !node_is_delayed(node) && hmgeti(*known, node) < 0;
+         node = node->wait.blocker)
         arrput(path, node);
     struct node *cause = hmgeti(*known, node) >= 0 ? hmget(*known, node) : node_root_cause(node);
     EACH (link, path)
@@ -67,25 +72,30 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
 {
     const struct unit *unit = node->user;
     enum state state = shown_state(supervisor, node);
-    json_t *row = json_pack("{ss ss ss so sI}", "name", node->name, "service",
-                            node->entry ? node->entry->name : node->name, "state", state_names[state], "pid",
-                            pid_of(node), "restarts", (json_int_t)(node->starts ? node->starts - 1 : 0));
-    if (unit)
-        add_process(row, unit);
-    if (unit && unit->service && unit->service->every)
-        add_schedule(row, unit);
-    if (node->hold)
+    json_t *row =
+        json_pack("{ss ss ss so sI}", "name", node->name, "service",
+                  node->def.entry ? node->def.entry->name : node->name, "state", state_names[state], "pid",
+                  pid_of(node), "restarts", (json_int_t)(node->actual.starts ? node->actual.starts - 1 : 0));
+    const struct invocation *invocation = node_invocation(node);
+    if (invocation)
+        add_process(row, invocation);
+    if (unit && unit->last_exit)
+        json_object_set_new(row, "last_exit", json_text(unit->last_exit));
+    if (node->def.is_periodic)
+        add_schedule(row, node);
+    if (node->desired.hold)
         json_object_set_new(row, "held", json_true());
     const struct node *cause = state == STATE_WAITING ? root_cause(node, known) : node;
     if (cause != node)
         json_object_set_new(row, "waiting_for", json_string(cause->name));
-    if (state == STATE_BACKOFF && node_delayer(node)) {
-        millis left = node_delayer(node)->delayed_until - loop_now();
-        json_object_set_new(row, "retry_in_ms", json_integer(left > 0 ? left : 0));
-    }
-    const struct service *service = unit && unit->service ? unit->service
-                                    : node->entry         ? node->entry->service
-                                                          : NULL;
+    if (state == STATE_BACKOFF && node_delayer(node))
+        json_object_set_new(row, "retry_in_ms", time_left(node_delayer(node)));
+
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO(diag_release) struct diag diag = {0};
+    const struct service *service = invocation && invocation->service
+                                        ? invocation->service
+                                        : node_service(node, supervisor_spec(supervisor), &arena, &diag);
     if (service)
         add_definition(row, service);
     return row;
@@ -102,21 +112,18 @@ static void open_object(struct text *out, json_t *object)
 static void add_tree(const struct supervisor *supervisor, const struct node *node, struct text *out)
 {
     if (node_is_service(node)) {
-        text_printf(out, "{\"name\":\"%s\",\"restart\":\"%s\"}", node->name, restart_names[node->restart]);
+        text_printf(out, "{\"name\":\"%s\",\"restart\":\"%s\"}", node->name,
+                    restart_names[node->def.restart]);
         return;
     }
-    struct intensity limit = node->policy->intensity;
-    if (node->kind == NODE_POOL) {
-        const struct plan *plan = supervisor->current.stack.plan;
-        limit = plan_limit(plan, &plan->nodes[plan->node_of_entry[node->entry - plan->spec->entries]],
-                           node->entry->service);
-    }
+    struct intensity limit = node_child_limit(node);
     json_t *seconds =
         limit.window % 1000 ? json_real((double)limit.window / 1000) : json_integer(limit.window / 1000);
-    open_object(out, json_pack("{ss ss si so ss}", "name", node->name, "strategy",
-                               node_is_template(node) ? "simple_one_for_one" : strategy_names[node->strategy],
-                               "max_restarts", limit.max_restarts, "max_seconds", seconds, "state",
-                               state_names[shown_state(supervisor, node)]));
+    open_object(out,
+                json_pack("{ss ss si so ss}", "name", node->name, "strategy",
+                          node_is_template(node) ? "simple_one_for_one" : strategy_names[node->def.strategy],
+                          "max_restarts", limit.max_restarts, "max_seconds", seconds, "state",
+                          state_names[shown_state(supervisor, node)]));
     text_add_string(out, ",\"children\":[");
     EACH_CHILD (child, node) {
         add_tree(supervisor, child, out);
@@ -181,7 +188,7 @@ json_t *describe_children(const struct node *supervisor)
 {
     json_t *children = json_array();
     EACH_CHILD (child, supervisor) {
-        if (child->listed)
+        if (child->desired.listed)
             json_array_append_new(children,
                                   json_pack("{ss ss ss so}", "name", child->name, "type",
                                             node_is_service(child) ? "worker" : "supervisor", "state",
@@ -194,9 +201,9 @@ json_t *describe_child_counts(const struct node *supervisor)
 {
     int active = 0, workers = 0, supervisors = 0;
     EACH_CHILD (child, supervisor) {
-        if (child->listed) {
+        if (child->desired.listed) {
             *(node_is_service(child) ? &workers : &supervisors) += 1;
-            active += node_is_service(child) ? child->phase != PHASE_DOWN : child->wanted;
+            active += node_is_service(child) ? child->actual.phase != PHASE_DOWN : child->desired.wanted;
         }
     }
     return json_pack("{si si si si}", "specs", node_is_template(supervisor) ? 1 : workers + supervisors,

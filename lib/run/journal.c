@@ -25,10 +25,10 @@ static void add_flag(struct text *out, const char *key, bool is_set)
 static void add_definition(struct text *out, const struct node *node)
 {
     AUTO_JSON json_t *args = json_array();
-    EACH (word, node->args)
+    EACH (word, node->def.args)
         json_array_append_new(args, json_text(word));
     AUTO_FREE char *list = json_dumps(args, JSON_COMPACT);
-    text_printf(out, ",\"args\":%s,\"restart\":\"%s\"", list, restart_names[node->restart]);
+    text_printf(out, ",\"args\":%s,\"restart\":\"%s\"", list, restart_names[node->def.restart]);
 }
 
 /* Leaves the object open. Names need no escaping. */
@@ -48,28 +48,28 @@ static void begin_line(struct text *out, const struct node *node, const struct s
         text_printf(out, ",\"outcome\":\"%s\"", journal_outcomes[saved->outcome]);
     if (saved->number)
         text_printf(out, ",\"number\":%d", saved->number);
-    if (node->is_added || node_is_instance(node))
+    if (node->def.is_added || node_is_instance(node))
         text_printf(out, ",\"parent\":\"%s\"", node->parent->name);
-    if (node->is_added)
+    if (node->def.is_added)
         add_definition(out, node);
 }
 
 /* False if there is nothing to say. */
-static bool add_line(struct text *out, const struct node *node, const struct process_tree *process)
+static bool add_line(struct text *out, const struct node *node, struct journal_process process)
 {
     struct saved_node saved;
     if (!core_save(node, &saved))
         return false;
     begin_line(out, node, &saved);
-    if (process && process->is_alive && process->pid)
-        text_printf(out, ",\"pid\":%d,\"born\":%" PRId64, process->pid, process->born);
+    if (process.pid)
+        text_printf(out, ",\"pid\":%d,\"born\":%" PRId64, process.pid, process.born);
     text_add_string(out, "}\n");
     return true;
 }
 
-void journal_note(struct journal *journal, const struct node *node, const struct process_tree *process)
+void journal_note(struct journal *journal, const struct node *node, struct journal_process process)
 {
-    if (journal->fd >= 0 && !node->retired && !add_line(&journal->unwritten, node, process))
+    if (journal->fd >= 0 && !node->def.is_removed && !add_line(&journal->unwritten, node, process))
         journal_forget(journal, node);
 }
 
@@ -79,15 +79,15 @@ void journal_forget(struct journal *journal, const struct node *node)
         text_printf(&journal->unwritten, "{\"name\":\"%s\",\"gone\":true}\n", node->name);
 }
 
-bool journal_announce(struct journal *journal, const struct node *node, struct text *draft,
-                      struct pid_record *out)
+bool journal_prepare_pid_record(struct journal *journal, const struct node *node, struct text *line,
+                                struct pid_record *out)
 {
     struct saved_node saved;
     core_save(node, &saved);
-    begin_line(draft, node, &saved);
-    text_add_string(draft, ",\"pid\":");
+    begin_line(line, node, &saved);
+    text_add_string(line, ",\"pid\":");
     *out = (struct pid_record){
-        .fd = journal->fd, .before = {draft->bytes, draft->length}, .between = ",\"born\":", .after = "}\n"};
+        .fd = journal->fd, .before = {line->bytes, line->length}, .between = ",\"born\":", .after = "}\n"};
     return journal->fd >= 0 && !journal->is_behind;
 }
 
@@ -99,7 +99,7 @@ static void fall_behind(struct journal *journal)
         close_descriptor(&journal->fd);
 }
 
-void journal_announced(struct journal *journal, const struct pid_record *pid_record)
+void journal_count_pid_record(struct journal *journal, const struct pid_record *pid_record)
 {
     if (pid_record->written < 0)
         fall_behind(journal);
@@ -126,7 +126,7 @@ bool journal_needs_rewrite(const struct journal *journal)
 }
 
 int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
-                    const struct process_tree *(*process_of)(const struct node *node))
+                    struct journal_process (*process_of)(const struct node *node))
 {
     AUTO_TEXT struct text pid_space = {0}, contents = {0};
     procfs_pid_space(&pid_space);
@@ -148,12 +148,8 @@ int journal_rewrite(struct journal *journal, const struct reaper_identity *reape
     return error;
 }
 
-void journal_close(struct journal *journal, bool removes)
+void journal_close(struct journal *journal)
 {
-    if (removes) {
-        unlinkat(journal->folder_fd, JOURNAL_FILE, 0);
-        unlinkat(journal->folder_fd, RECORD_FILE, 0);
-    }
     close_descriptor(&journal->fd);
     text_release(&journal->unwritten);
 }

@@ -1,6 +1,7 @@
 /* What a supervisor leaves on disk for the next one, in case it is killed; see specs/state.md. */
 #pragma once
 
+#include "base/containers.h"
 #include "control/protocol.h"
 #include "core/saved.h"
 #include "proc/process_tree.h"
@@ -19,27 +20,30 @@ struct journal {
     bool is_behind; /* a write has failed, so only a rewrite can make it true again */
 };
 
-/* `process` is NULL, or the node's tree. */
-void journal_note(struct journal *journal, const struct node *node, const struct process_tree *process);
+struct journal_process {
+    pid_t pid; /* or 0 */
+    millis born;
+};
+
+void journal_note(struct journal *journal, const struct node *node, struct journal_process process);
 void journal_forget(struct journal *journal, const struct node *node);
-/* Prepares the line that a new process appends for itself; `draft` holds it. False if there can be none. */
-bool journal_announce(struct journal *journal, const struct node *node, struct text *draft,
-                      struct pid_record *out);
-void journal_announced(struct journal *journal, const struct pid_record *pid_record);
+/* Prepares the line that a new process appends for itself; `line` holds it. False if there can be none. */
+bool journal_prepare_pid_record(struct journal *journal, const struct node *node, struct text *line,
+                                struct pid_record *out);
+void journal_count_pid_record(struct journal *journal, const struct pid_record *pid_record);
 
 /* Each returns 0 or a negative errno. */
 int journal_flush(struct journal *journal);
 bool journal_needs_rewrite(const struct journal *journal);
 int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
-                    const struct process_tree *(*process_of)(const struct node *node));
-void journal_close(struct journal *journal, bool removes);
+                    struct journal_process (*process_of)(const struct node *node));
+void journal_close(struct journal *journal);
 
 /* A journal as it is read: the last line of each node. */
 struct journal_entry {
     const char *key; /* its name */
     struct saved_node saved;
-    pid_t pid; /* or 0 */
-    millis born;
+    struct journal_process process;
     const char *parent; /* if it is an instance or was added */
     struct child_spec added;
     size_t position; /* of its first line */

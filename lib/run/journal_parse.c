@@ -90,8 +90,8 @@ static void read_entry(struct parser *parser, const json_t *line)
     entry.saved.outcome = read_word(parser, line, "outcome", journal_outcomes, OUTCOME_COUNT);
     entry.saved.starts = (unsigned)read_number(parser, line, "starts", UINT_MAX);
     entry.saved.number = (int)read_number(parser, line, "number", INT_MAX - 1);
-    entry.pid = (pid_t)read_number(parser, line, "pid", INT_MAX);
-    entry.born = read_number(parser, line, "born", LLONG_MAX / 2);
+    entry.process.pid = (pid_t)read_number(parser, line, "pid", INT_MAX);
+    entry.process.born = read_number(parser, line, "born", LLONG_MAX / 2);
     entry.added.args = read_args(parser, line);
     entry.added.restart = read_word(parser, line, "restart", restart_names, RESTART_COUNT);
     shputs(parser->by_name, entry);

@@ -47,11 +47,11 @@ void launch_set(struct launch *launch, const char *name, const char *value)
 }
 
 static void choose_variables(struct launch *launch, const struct supervisor *supervisor,
-                             const struct service *service)
+                             const struct spec *spec, const struct service *service)
 {
     const struct account *account = launch->request.account;
     if (service->dotenv)
-        variables_overlay(&launch->variables, supervisor_spec(supervisor)->dotenv);
+        variables_overlay(&launch->variables, spec->dotenv);
     variables_overlay(&launch->variables, strings_view(supervisor->environment));
     set(launch, "PWD", service->dir);
     if (account) {
@@ -125,8 +125,9 @@ static void choose_limits(struct launch *launch, const struct supervisor *superv
     }
 }
 
-bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, const struct service *service,
-                    const struct command_line *command, char **args, struct text *problem)
+bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, const struct spec *spec,
+                    const struct service *service, const struct command_line *command, char **args,
+                    struct text *problem)
 {
     launch->request.dir = service->dir;
     if (service->user && !(launch->request.account = account_find(service->user, &launch->arena))) {
@@ -134,7 +135,7 @@ bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, 
         return false;
     }
     choose_words(launch, command, args);
-    choose_variables(launch, supervisor, service);
+    choose_variables(launch, supervisor, spec, service);
     choose_limits(launch, supervisor, service->limits);
     return true;
 }

@@ -1,6 +1,7 @@
 /* From a definition to a request for a process: its words, environment, user and limits. */
 #pragma once
 
+#include "proc/spawn.h"
 #include "run/supervisor.h"
 
 struct launch {
@@ -17,8 +18,9 @@ const char **launch_inherit(const char *const *environment, struct arena *arena)
 
 /* For a zeroed launch. `args` is a growing array of further arguments. False after explaining in `problem`.
  */
-bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, const struct service *service,
-                    const struct command_line *command, char **args, struct text *problem);
+bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, const struct spec *spec,
+                    const struct service *service, const struct command_line *command, char **args,
+                    struct text *problem);
 /* Adds a variable, over any that it has. */
 void launch_set(struct launch *launch, const char *name, const char *value);
 void launch_release(struct launch *launch);

@@ -1,6 +1,7 @@
 /* Events, and what `up` prints. */
 #pragma once
 
+#include "control/server.h"
 #include "run/supervisor.h"
 
 struct event {

@@ -1,6 +1,7 @@
 /* The arguments of a control request. Each function that fails has answered the call. */
 #pragma once
 
+#include "control/server.h"
 #include "run/supervisor.h"
 
 struct control_request {

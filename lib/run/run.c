@@ -1,106 +1,65 @@
-/* The life of the supervisor's process: claiming the state folder, answering signals, and leaving. */
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* The life of the supervisor's process: opening its modules, answering signals, and closing them again. */
+#include "run/run.h"
 
 #include "base/colour.h"
 #include "base/exit_code.h"
 #include "control/address.h"
-#include "control/client.h"
 #include "loop/descriptors.h"
-#include "run/launch.h"
+#include "loop/signals.h"
+#include "run/adopt.h"
+#include "run/dispatch.h"
+#include "run/hooks.h"
+#include "run/invocation.h"
+#include "run/reload.h"
 #include "run/report.h"
-#include "run/unit.h"
+#include "run/serve.h"
+#include "run/stages.h"
+#include "run/stop.h"
+#include "run/store.h"
+#include "run/turn.h"
+#include "run/wait_report.h"
+#include "run/watch.h"
 
-enum { LOCK_TIMEOUT_MS = 3000, SPARE_DESCRIPTORS = 256 };
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+enum { SPARE_DESCRIPTORS = 256 };
+
+struct run {
+    struct supervisor supervisor;
+    struct signals signals;
+    struct text problem; /* why it could not begin */
+};
 
 static void kill_everything(struct supervisor *supervisor)
 {
     supervisor->is_killing = true;
     report_remark(supervisor, COLOUR_RED, "killing what is left");
     struct node *root = core_root(supervisor->core);
-    EACH_IN_SUBTREE (node, root) {
-        if (node->user)
-            unit_kill(node->user);
-    }
+    EACH_IN_SUBTREE (node, root)
+        EACH_INVOCATION(invocation, node->user)
+    stop_by_force(invocation);
     hooks_limit(supervisor, 0);
 }
 
 static void on_signal(struct signals *signals, int signal, pid_t sender)
 {
-    struct supervisor *supervisor = CONTAINER_OF(signals, struct supervisor, signals);
+    struct supervisor *supervisor = &CONTAINER_OF(signals, struct run, signals)->supervisor;
     if (signal == SIGCHLD) {
         reaper_reap(supervisor->reaper, sender);
         return;
     }
-    bool is_repeated = signal == SIGINT && supervisor->first_signal;
-    if (!supervisor->first_signal)
-        supervisor->first_signal = signal;
+    bool is_first = stages_note_signal(supervisor, signal);
     core_shut_down(core_now(supervisor));
-    actions_draw(supervisor);
-    if (is_repeated)
-        kill_everything(supervisor);
-    else if (signal == SIGINT)
+    supervisor_dispatch(supervisor);
+    if (signal == SIGINT && is_first)
         report_remark(supervisor, "", "interrupt again to kill what is left");
-}
-
-static void on_boot_limit(struct timer *timer)
-{
-    struct supervisor *supervisor = CONTAINER_OF(timer, struct supervisor, boot_limit);
-    reminder_list(supervisor, 0, &supervisor->awaited);
-    struct node *root = core_root(supervisor->core);
-    /* Where nothing holds it up, a boot that is only waiting out its quiet time is in time. */
-    if (root->progress == PROGRESS_SETTLED && !supervisor->incoming.stack.plan)
-        return;
-    story_of_failure(node_root_cause(root), &supervisor->awaited);
-    core_abandon_boot(core_now(supervisor));
-    actions_draw(supervisor);
-}
-
-/* The lock is held a moment longer than its socket answers, and by a dead supervisor's last child until that
- * has been recorded. */
-static bool take_lock(struct supervisor *supervisor, struct text *problem)
-{
-    const char *folder = supervisor->options->state_folder;
-    supervisor->lock_fd = openat(supervisor->journal.folder_fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    millis deadline = loop_now() + LOCK_TIMEOUT_MS;
-    while (supervisor->lock_fd < 0 || flock(supervisor->lock_fd, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK) {
-            text_printf(problem, "cannot lock %s/lock: %s", folder, strerror(errno));
-            return false;
-        }
-        AUTO_CLIENT struct client client = CLIENT_CLOSED;
-        if (client_open(&client, folder) == 0 || loop_now() > deadline) {
-            text_add_string(problem, "this stack is already running");
-            if (client.supervisor)
-                text_printf(problem, ", under pid %d", client.supervisor);
-            text_add_string(problem, "; see 'coppice status', 'coppice reload' and 'coppice down'");
-            return false;
-        }
-        uv_sleep(2);
-    }
-    return true;
-}
-
-static bool claim_folder(struct supervisor *supervisor, struct text *problem)
-{
-    const char *folder = supervisor->options->state_folder;
-    AUTO_FREE char *untrusted = address_prepare(folder);
-    if (untrusted) {
-        text_add_string(problem, untrusted);
-        return false;
-    }
-    supervisor->journal.folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (!take_lock(supervisor, problem))
-        return false;
-    mkdirat(supervisor->journal.folder_fd, "logs", 0700);
-    mkdirat(supervisor->journal.folder_fd, "pipes", 0700);
-    return true;
+    else if (signal == SIGINT)
+        kill_everything(supervisor);
 }
 
 static void on_log_trouble(struct log_dir *dir, const char *path, int error)
@@ -108,139 +67,144 @@ static void on_log_trouble(struct log_dir *dir, const char *path, int error)
     report_unwritable(CONTAINER_OF(dir, struct supervisor, logs), path, error);
 }
 
-static size_t count_processes(const struct plan *plan)
+static size_t count_processes(const struct config *config)
 {
     size_t count = 0;
-    for (size_t index = 0; plan && index < plan->count; index++)
-        count += (size_t)plan_instances(&plan->nodes[index]);
+    for (size_t index = 0; config && index < config->stack.plan->count; index++)
+        count += (size_t)plan_instances(&config->stack.plan->nodes[index]);
     return count;
 }
 
-static bool open_supervisor(struct supervisor *supervisor, struct text *problem)
+static bool open_supervisor(struct run *run)
 {
+    struct supervisor *supervisor = &run->supervisor;
     supervisor->open_files = descriptors_prepare();
     int signal_fd = signals_hold();
-    descriptors_expect(count_processes(supervisor->incoming.stack.plan) + SPARE_DESCRIPTORS);
+    descriptors_expect(count_processes(supervisor->proposed) + SPARE_DESCRIPTORS);
     if (signal_fd < 0 || !uv_default_loop()) {
         fprintf(stderr, "coppice: cannot start: %s\n", strerror(errno));
         exit(EXIT_FAILED);
     }
     supervisor->began = loop_now();
-    supervisor->lock_fd = supervisor->journal.fd = supervisor->journal.folder_fd = -1;
+    supervisor->dispatch = dispatch_actions;
     supervisor->logs = (struct log_dir){
         .folder = arena_printf(&supervisor->arena, "%s/logs", supervisor->options->state_folder),
         .on_trouble = on_log_trouble};
     reporter_open(supervisor);
-    bool is_open = claim_folder(supervisor, problem) && adopt(supervisor, problem);
-    supervisor->needs_rewrite = true;
-    supervisor->signals.on_signal = on_signal;
-    signals_open(&supervisor->signals, signal_fd);
+    stages_open(supervisor);
+
+    bool is_open = store_open(supervisor, &run->problem) && adopt(supervisor, &run->problem);
+    run->signals.on_signal = on_signal;
+    signals_open(&run->signals, signal_fd);
     return is_open;
 }
 
-static bool open_server(struct supervisor *supervisor, struct text *problem)
+static bool open_server(struct run *run)
 {
+    struct supervisor *supervisor = &run->supervisor;
     const char *folder = supervisor->options->state_folder;
     int error = server_open(&supervisor->server, folder, &serve_owner, supervisor);
     if (error)
-        text_printf(problem, "cannot listen on %s/" CONTROL_SOCKET ": %s", folder, strerror(-error));
+        text_printf(&run->problem, "cannot listen on %s/" CONTROL_SOCKET ": %s", folder, strerror(-error));
     return !error;
 }
 
-static void release_tree(struct supervisor *supervisor)
+/* Returns how many services are left running. */
+static int release_tree(struct supervisor *supervisor)
 {
     int left_running = 0;
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root) {
-        left_running += unit_pid(node) != 0;
+        left_running += node_pid(node) != 0;
+        for (struct invocation *invocation; (invocation = unit_next_invocation(node->user, NULL));)
+            invocation_free(invocation);
         if (node->user)
             unit_free(node->user);
     }
-    if (left_running)
-        text_printf(&supervisor->verdict, "\nthe %d adopted services still run; 'coppice down' stops them",
-                    left_running);
     core_free(supervisor->core);
     reaper_close(supervisor->reaper, !left_running);
-    journal_close(&supervisor->journal, !left_running);
+    if (!left_running)
+        store_erase(supervisor);
+    return left_running;
 }
 
-static int close_supervisor(struct supervisor *supervisor, const struct text *problem)
+static int close_supervisor(struct run *run)
 {
+    struct supervisor *supervisor = &run->supervisor;
+    AUTO_TEXT struct text last_words = {0}, problem = run->problem;
+    text_add_string(&last_words, stages_failure(supervisor));
     watcher_close(supervisor);
-    if (supervisor->core)
-        release_tree(supervisor);
+    int left_running = supervisor->core ? release_tree(supervisor) : 0;
+    if (left_running)
+        text_printf(&last_words, "\nthe %d adopted services still run; 'coppice down' stops them",
+                    left_running);
     reporter_flush(supervisor);
     EACH (call, supervisor->down_calls)
         call_succeed(call, NULL);
     if (supervisor->server)
         server_close(supervisor->server);
     supervisor->server = NULL;
-    close_descriptor(&supervisor->lock_fd);
-    close_descriptor(&supervisor->journal.folder_fd);
-    report_remark(supervisor, COLOUR_RED, text_string(&supervisor->verdict));
-    reporter_close(supervisor);
-    if (problem->length)
-        fprintf(stderr, "coppice: %s\n", problem->bytes);
+    store_close(supervisor);
 
-    fd_watch_close(&supervisor->signals.watch);
-    timer_cancel(&supervisor->boot_limit);
-    timer_cancel(&supervisor->reminder);
-    timer_cancel(&supervisor->hook_limit);
+    report_remark(supervisor, COLOUR_RED, text_string(&last_words));
+    reporter_close(supervisor);
+    if (problem.length)
+        fprintf(stderr, "coppice: %s\n", problem.bytes);
+    int exit_code = problem.length ? EXIT_FAILED : stages_exit_code(supervisor);
+
+    fd_watch_close(&run->signals.watch);
+    stages_close(supervisor);
+    wait_report_close(supervisor);
+    hooks_close(supervisor);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
-    edition_release(&supervisor->current);
-    edition_release(&supervisor->incoming);
+    config_release(&supervisor->config);
+    config_release(&supervisor->proposed);
     arrfree(supervisor->down_calls);
     arrfree(supervisor->environment);
-    text_release(&supervisor->verdict);
-    text_release(&supervisor->awaited);
     arena_release(&supervisor->arena);
-    return problem->length ? EXIT_FAILED : supervisor->exit_code;
+    return exit_code;
 }
 
 static void begin_afresh(struct supervisor *supervisor)
 {
-    const char *wish = getenv("COPPICE_CONTAINMENT");
-    supervisor->reaper = reaper_open(NULL, wish && strcmp(wish, "subreaper") == 0);
-    supervisor->current = supervisor->incoming;
-    supervisor->incoming = (struct edition){0};
-    supervisor->core = core_new(supervisor->current.stack.plan);
+    const char *containment = getenv("COPPICE_CONTAINMENT");
+    supervisor->reaper = reaper_open(NULL, containment && strcmp(containment, "subreaper") == 0);
+    supervisor->config = supervisor->proposed;
+    supervisor->proposed = NULL;
+    supervisor->core = core_new(supervisor->config->stack.plan);
 }
 
 int run_stack(const struct run_options *options, struct inputs *inputs, struct stack stack)
 {
-    struct supervisor supervisor = {.options = options, .incoming.stack = stack};
-    supervisor.files = inputs_copy_files(inputs, &supervisor.arena);
-    supervisor.environment = launch_inherit(inputs_environment(inputs), &supervisor.arena);
-    inputs_save(inputs, &supervisor.incoming.record);
+    struct run run = {.supervisor = {.options = options, .proposed = config_new(stack, inputs)}};
+    struct supervisor *supervisor = &run.supervisor;
+    supervisor->files = inputs_copy_files(inputs, &supervisor->arena);
+    supervisor->environment = launch_inherit(inputs_environment(inputs), &supervisor->arena);
     inputs_free(inputs);
 
-    AUTO_TEXT struct text problem = {0};
-    if (open_supervisor(&supervisor, &problem) && open_server(&supervisor, &problem)) {
-        if (supervisor.core)
-            reload_tell_changes(&supervisor, stack.plan);
+    if (open_supervisor(&run) && open_server(&run)) {
+        if (supervisor->core)
+            reload_warn_of_changes(supervisor, stack.plan);
         else
-            begin_afresh(&supervisor);
-        core_boot(core_now(&supervisor), stack.plan, &options->boot);
-        actions_draw(&supervisor);
-        if (core_is_booting(supervisor.core))
-            timer_set(&supervisor.boot_limit, options->boot_timeout, on_boot_limit);
-        turns_run(&supervisor);
-        if (options->detach && supervisor.was_interrupted_in_boot)
-            supervisor.exit_code = EXIT_FAILED;
+            begin_afresh(supervisor);
+        core_boot(core_now(supervisor), stack.plan, &options->boot);
+        supervisor_dispatch(supervisor);
+        stages_limit_boot(supervisor);
+        turns_run(supervisor);
     }
-    return close_supervisor(&supervisor, &problem);
+    return close_supervisor(&run);
 }
 
 int run_stop_orphans(const char *state_folder)
 {
-    struct supervisor supervisor = {.options = &(struct run_options){.state_folder = state_folder},
-                                    .exit_code = EXIT_NO_STACK};
-    AUTO_TEXT struct text problem = {0};
-    if (open_supervisor(&supervisor, &problem) && supervisor.core && open_server(&supervisor, &problem)) {
-        core_shut_down(core_now(&supervisor));
-        actions_draw(&supervisor);
-        turns_run(&supervisor);
-        supervisor.exit_code = EXIT_DONE;
+    struct run run = {.supervisor.options = &(struct run_options){.state_folder = state_folder}};
+    struct supervisor *supervisor = &run.supervisor;
+    bool has_stack = open_supervisor(&run) && supervisor->core;
+    if (has_stack && open_server(&run)) {
+        core_shut_down(core_now(supervisor));
+        supervisor_dispatch(supervisor);
+        turns_run(supervisor);
     }
-    return close_supervisor(&supervisor, &problem);
+    int exit_code = close_supervisor(&run);
+    return exit_code == EXIT_DONE && !has_stack ? EXIT_NO_STACK : exit_code;
 }

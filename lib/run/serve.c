@@ -1,15 +1,19 @@
-/* The operations of the control protocol; see specs/control.md. */
+#include "run/serve.h"
 #include <string.h>
 
 #include "base/file.h"
 #include "core/forecast.h"
+#include "run/describe.h"
+#include "run/forecast_json.h"
+#include "run/invocation.h"
+#include "run/reload.h"
+#include "run/replies.h"
 #include "run/request.h"
-#include "run/unit.h"
 #include "spec/variables.h"
 
-static struct pending *pending_for(const struct control_request *request)
+static struct open_request *open_request_for(const struct control_request *request)
 {
-    return pending_new(request->call, request->is_cast);
+    return open_request_new(request->call, request->is_cast);
 }
 
 static void serve_status(const struct control_request *request)
@@ -26,22 +30,19 @@ static void serve_graph(const struct control_request *request)
 
 static void serve_impact(const struct control_request *request)
 {
-    enum { CRASH, RESTART, STOP, COUNT };
-    int action = request_choice(request, "action", (const char *[COUNT]){"crash", "restart", "stop"}, COUNT);
+    static const char *const actions[] = {"crash", "restart", "stop", "start"};
+    static struct forecast (*const forecasts[])(const struct core *, struct node *) = {
+        forecast_crash, forecast_restart, forecast_stop, forecast_start};
+    int action = request_choice(request, "action", actions, COUNT_OF(actions));
     struct node *node = action < 0 ? NULL : request_node(request, "name");
     if (!node)
         return;
-    struct core *core = core_now(request->supervisor);
-    AUTO_ARRAY struct effect *effects =
-        action == CRASH ? forecast_crash(core, node)
-                        : forecast_request(core, node, action == STOP ? EFFECT_STOP : EFFECT_RESTART);
-    json_t *restarts = json_array(), *collateral = json_array();
-    EACH (effect, effects) {
-        json_array_append_new(restarts, json_string(effect.name));
-        if (effect.collateral)
-            json_array_append_new(collateral, json_string(effect.name));
-    }
-    call_succeed(request->call, json_pack("{so so}", "restarts", restarts, "collateral", collateral));
+    AUTO_FORECAST struct forecast forecast = forecasts[action](core_now(request->supervisor), node);
+    json_t *result = forecast_json(&forecast);
+    if (forecasts[action] == forecast_stop) /* as it always has, `restarts` lists what a stop takes */
+        json_object_set(result, "restarts", json_object_get(result, "stops"));
+    call_succeed(request->call, result);
+    supervisor_dispatch(request->supervisor);
 }
 
 static void change_nodes(const struct control_request *request,
@@ -50,9 +51,9 @@ static void change_nodes(const struct control_request *request,
     AUTO_ARRAY struct node **nodes = NULL;
     if (!request_nodes(request, false, &nodes))
         return;
-    struct pending *pending = pending_for(request);
-    pending_await(request->supervisor, pending,
-                  change(core_now(request->supervisor), pending_id(pending), nodes));
+    struct open_request *open = open_request_for(request);
+    open_request_submitted(request->supervisor, open,
+                           change(core_now(request->supervisor), open_request_id(open), nodes));
 }
 
 static void serve_start(const struct control_request *request)
@@ -79,16 +80,16 @@ static void serve_wait(const struct control_request *request)
         call_succeed(request->call, NULL);
         return;
     }
-    struct pending *pending = pending_for(request);
-    call_set_note(request->call, pending);
-    pending_await(request->supervisor, pending,
-                  core_wait(core_now(request->supervisor), pending_id(pending), nodes));
+    struct open_request *open = open_request_for(request);
+    call_set_note(request->call, open);
+    open_request_submitted(request->supervisor, open,
+                           core_wait(core_now(request->supervisor), open_request_id(open), nodes));
 }
 
-static void on_wait_abandoned(void *supervisor, void *pending)
+static void on_wait_abandoned(void *supervisor, void *open)
 {
-    core_withdraw(core_now(supervisor), pending_id(pending));
-    actions_draw(supervisor);
+    core_withdraw(core_now(supervisor), open_request_id(open));
+    supervisor_dispatch(supervisor);
 }
 
 static void serve_scale(const struct control_request *request)
@@ -102,10 +103,10 @@ static void serve_scale(const struct control_request *request)
     struct node *pool = request_node(request, "name");
     if (!pool)
         return;
-    struct pending *pending = pending_for(request);
-    pending_await(request->supervisor, pending,
-                  core_scale(core_now(request->supervisor), pending_id(pending), pool,
-                             size > SPEC_MAX_SERVICES ? SPEC_MAX_SERVICES + 1 : (int)size));
+    struct open_request *open = open_request_for(request);
+    open_request_submitted(request->supervisor, open,
+                           core_scale(core_now(request->supervisor), open_request_id(open), pool,
+                                      size > SPEC_MAX_SERVICES ? SPEC_MAX_SERVICES + 1 : (int)size));
 }
 
 static void serve_signal(const struct control_request *request)
@@ -119,8 +120,9 @@ static void serve_signal(const struct control_request *request)
         return;
     AUTO_JSON json_t *signalled = json_array();
     EACH_IN_SUBTREE (node, top) {
-        struct unit *unit = node->user;
-        if (unit_pid(node) && process_tree_signal(&unit->tree, signal, unit_has_shell(unit)) == 0)
+        const struct invocation *invocation = node_invocation(node);
+        if (node_pid(node) &&
+            process_tree_signal(&invocation->tree, signal, invocation_has_shell(invocation)) == 0)
             json_array_append_new(signalled, json_string(node->name));
     }
     if (json_array_size(signalled))
@@ -162,7 +164,7 @@ static void serve_down(const struct control_request *request)
     else
         arrput(request->supervisor->down_calls, request->call);
     core_shut_down(core_now(request->supervisor));
-    actions_draw(request->supervisor);
+    supervisor_dispatch(request->supervisor);
 }
 
 static bool read_child_spec(const struct control_request *request, const struct node *parent,
@@ -194,13 +196,13 @@ static void serve_child_start(const struct control_request *request)
     struct child_spec spec = {.args = strings_view(args)};
     if (!parent || !read_child_spec(request, parent, &spec))
         return;
-    struct pending *pending = pending_for(request);
+    struct open_request *open = open_request_for(request);
     struct node *child = NULL;
     refusal refused =
-        core_child_start(core_now(request->supervisor), pending_id(pending), parent, &spec, &child);
+        core_child_start(core_now(request->supervisor), open_request_id(open), parent, &spec, &child);
     if (!refused)
-        pending->result = json_pack("{ss}", "name", child->name);
-    pending_await(request->supervisor, pending, refused);
+        open->result = json_pack("{ss}", "name", child->name);
+    open_request_submitted(request->supervisor, open, refused);
 }
 
 static void change_child(const struct control_request *request,
@@ -209,9 +211,9 @@ static void change_child(const struct control_request *request,
     struct node *child = request_node(request, "name");
     if (!child)
         return;
-    struct pending *pending = pending_for(request);
-    pending_await(request->supervisor, pending,
-                  change(core_now(request->supervisor), pending_id(pending), child));
+    struct open_request *open = open_request_for(request);
+    open_request_submitted(request->supervisor, open,
+                           change(core_now(request->supervisor), open_request_id(open), child));
 }
 
 static void serve_child_terminate(const struct control_request *request)
@@ -235,7 +237,7 @@ static void ask_supervisor(const struct control_request *request,
     const struct node *node = request_node(request, "supervisor");
     if (node && node_is_service(node))
         call_fail(request->call, "refused", "%s is a service, not a supervisor", node->name);
-    else if (node && !node->wanted)
+    else if (node && !node->desired.wanted)
         call_fail(request->call, "refused", "%s is not running", node->name);
     else if (node)
         call_succeed(request->call, describe(node));

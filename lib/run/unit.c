@@ -1,107 +1,129 @@
 #include "run/unit.h"
 
-#include <string.h>
-
 #include "spec/variables.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 struct unit *unit_of(struct supervisor *supervisor, struct node *node)
 {
     if (!node->user) {
         struct unit *unit = node->user = xcalloc(1, sizeof *unit);
-        unit->supervisor = supervisor;
-        unit->node = node;
-        unit->tree =
-            (struct process_tree){.role = "service", .name = node->name, .on_end = unit_on_family_end};
-        unit->capture.log.file = (struct log_file){.name = node->name, .extension = "log"};
+        *unit = (struct unit){.supervisor = supervisor, .node = node};
     }
     return node->user;
 }
 
-bool unit_define(struct unit *unit, struct text *problem)
+struct slot *unit_slot(struct unit *unit, int number)
 {
-    if (unit->service)
-        return true;
-    const struct spec *spec = supervisor_spec(unit->supervisor);
-    const struct node *node = unit->node;
-    AUTO(diag_release) struct diag diag = {0};
-    if (!node->entry)
-        unit->service = spec_plain_service(spec, strings_view((const char **)node->args), &unit->arena);
-    else if (node_is_instance(node))
-        unit->service = spec_instance(spec, node->entry, node->number, &unit->arena, &diag);
-    else
-        unit->service = node->entry->service;
-    if (!unit->service)
-        diag_render(&diag, false, problem);
-    return unit->service;
+    if (!unit->slots[number]) {
+        /* No name of a service contains a "~". */
+        size_t size = strlen(unit->node->name) + sizeof "~";
+        struct slot *slot = unit->slots[number] = xcalloc(1, sizeof *slot + size);
+        snprintf(slot->name, size, "%s%s", unit->node->name, number ? "~" : "");
+        slot->unit = unit;
+        slot->capture.log.file = (struct log_file){.name = unit->node->name, .extension = "log"};
+    }
+    return unit->slots[number];
 }
 
-void unit_rebind(struct unit *unit)
+struct invocation *unit_next_invocation(const struct unit *unit, const struct invocation *after)
 {
-    AUTO_TEXT struct text problem = {0};
-    bool was_defined = unit->service, probes_health = unit->node->phase != PHASE_STARTING;
-    unit->service = NULL;
-    arena_release(&unit->arena);
-    /* An instance that is valid under one file and not under another differs, and so has been stopped. */
-    if (!was_defined || !unit_define(unit, &problem))
-        return;
-    if (unit->probe)
-        probe_rebind(unit->probe, probes_health ? unit->service->health : unit->service->ready);
-    if (fd_watch_is_open(&unit->capture.pipe))
-        unit_choose_listeners(unit);
+    for (int number = 0; unit && number < SLOT_COUNT; number++) {
+        const struct slot *slot = unit->slots[number];
+        if (!after && slot && slot->invocation)
+            return slot->invocation;
+        if (after && after->slot == slot)
+            after = NULL;
+    }
+    return NULL;
 }
 
-void unit_order(struct unit *unit, enum order order)
+struct invocation *unit_find_invocation(const struct unit *unit, invocation_id id)
 {
-    struct supervisor *supervisor = unit->supervisor;
-    struct unit **queues[] = {[ORDER_START] = &supervisor->starts, [ORDER_STOP] = &supervisor->stops};
-    if (unit->order)
-        DL_DELETE(*queues[unit->order], unit);
-    unit->order = order;
-    if (order)
-        DL_APPEND(*queues[order], unit);
+    EACH_INVOCATION(invocation, unit)
+    if (invocation->id == id)
+        return invocation;
+    return NULL;
 }
 
-const struct process_tree *unit_process(const struct node *node)
+struct invocation *node_invocation(const struct node *node)
 {
-    const struct unit *unit = node->user;
-    return unit ? &unit->tree : NULL;
+    return unit_find_invocation(node->user, node->actual.invocation);
 }
 
-pid_t unit_pid(const struct node *node)
+pid_t node_pid(const struct node *node)
 {
-    const struct process_tree *process = unit_process(node);
-    return process && process->is_alive ? process->pid : 0;
+    const struct invocation *invocation = node_invocation(node);
+    return invocation && invocation->tree.is_alive ? invocation->tree.pid : 0;
 }
 
-void unit_note(struct unit *unit)
+const struct service *node_service(const struct node *node, const struct spec *spec, struct arena *arena,
+                                   struct diag *diag)
 {
-    journal_note(&unit->supervisor->journal, unit->node, &unit->tree);
+    if (!node->def.entry)
+        return spec_plain_service(spec, strings_view((const char **)node->def.args), arena);
+    const struct entry *entry = spec_entry_of(spec, node->name);
+    return node_is_instance(node) ? spec_instance(spec, entry, node->def.number, arena, diag)
+                                  : entry->service;
 }
 
-void unit_set_last_exit(struct unit *unit, const char *format, ...)
+void unit_set_last_exit(struct invocation *invocation, int exit_code, const char *format, ...)
 {
+    static unsigned long exits;
+    struct unit *unit = invocation->unit;
     AUTO_TEXT struct text words = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&words, format, arguments);
     va_end(arguments);
-    unit->failed_at = ++unit->supervisor->exits;
+
     free(unit->last_exit);
     unit->last_exit = xstrdup(text_string(&words));
+    unit->last_slot = invocation->slot;
+    unit->exit_number = ++exits;
+    unit->exit_code = exit_code;
+}
+
+void unit_clear_last_exit(struct unit *unit)
+{
+    free(unit->last_exit);
+    unit->last_exit = NULL;
+    unit->exit_code = 0;
+}
+
+char *slot_pipe_path(const struct slot *slot)
+{
+    return xasprintf("%s/pipes/%s", slot->unit->supervisor->options->state_folder, slot->name);
+}
+
+void unit_release_idle(struct unit *unit)
+{
+    for (int number = 0; number < SLOT_COUNT; number++) {
+        struct slot *slot = unit->slots[number];
+        if (!slot || slot->invocation)
+            continue;
+        if (slot->has_spare_cgroup)
+            reaper_remove_cgroup(unit->supervisor->reaper, ROLE_SERVICE, slot->name);
+        slot->has_spare_cgroup = false;
+        if (fd_watch_is_open(&slot->capture.pipe)) {
+            AUTO_FREE char *path = slot_pipe_path(slot);
+            capture_close(&slot->capture);
+            unlink(path);
+        }
+    }
 }
 
 void unit_free(struct unit *unit)
 {
-    unit_order(unit, ORDER_NONE);
-    probe_free(&unit->probe);
-    helper_cancel(&unit->stopper);
-    helper_release(&unit->relay);
-    timer_cancel(&unit->timer);
-    timer_cancel(&unit->relay_limit);
-    unit_rest(unit);
-    process_tree_release(&unit->tree);
-    capture_forget_tail(&unit->capture);
-    arena_release(&unit->arena);
+    unit_release_idle(unit);
+    for (int number = 0; number < SLOT_COUNT; number++) {
+        if (unit->slots[number])
+            capture_forget_tail(&unit->slots[number]->capture);
+        free(unit->slots[number]);
+    }
     free(unit->last_exit);
     free(unit);
 }

@@ -1,4 +1,6 @@
-/* Restarts a service when a file under its `watch` changes. */
+#include "run/watch.h"
+
+#include "run/replies.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -7,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "loop/fd_watch.h"
 #include "loop/file_watch.h"
 #include "run/report.h"
 
@@ -130,7 +133,8 @@ static void restart_due(struct timer *timer)
     for (ptrdiff_t index = 0; index < shlen(watcher->due); index++) {
         struct node *node = core_find(supervisor->core, watcher->due[index].key);
         AUTO_FREE char *changed = watcher->due[index].value;
-        if (node && node->selected && node->hold == HOLD_NONE && !core_is_stopping(supervisor->core)) {
+        if (node && node->desired.selected && node->desired.hold == HOLD_NONE &&
+            !core_is_stopping(supervisor->core)) {
             report_event(supervisor, (struct event){.kind = "changed", .name = node->name}, "%s has changed",
                          changed);
             arrput(nodes, node);
@@ -140,8 +144,9 @@ static void restart_due(struct timer *timer)
     if (watcher->is_stale)
         watcher_update(supervisor);
     if (nodes) {
-        struct pending *pending = pending_new(NULL, true);
-        pending_await(supervisor, pending, core_restart(core_now(supervisor), pending_id(pending), nodes));
+        struct open_request *open = open_request_new(NULL, true);
+        open_request_submitted(supervisor, open,
+                               core_restart(core_now(supervisor), open_request_id(open), nodes));
     }
 }
 

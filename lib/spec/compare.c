@@ -243,15 +243,10 @@ void spec_change_release(struct spec_change *change)
     arena_release(&change->arena);
 }
 
-bool spec_entry_differs(const struct spec *old_spec, const struct entry *old_entry,
-                        const struct spec *new_spec, const struct entry *new_entry)
+bool spec_change_has_key(const struct spec_change *change, const char *key)
 {
-    AUTO(spec_change_release)
-    struct spec_change change = spec_compare(old_spec, old_entry, new_spec, new_entry);
-    EACH (key, change.keys)
-        if (old_entry->group ? same_text(key, "depends_on")
-                             : !same_text(key, "description") && !same_text(key, "autostart") &&
-                                   !same_text(key, "replicas"))
+    EACH (changed, change->keys)
+        if (same_text(changed, key))
             return true;
-    return change.needs_restart;
+    return false;
 }

@@ -17,4 +17,5 @@ struct spec_change {
  * Of a template, instances 1 and 2 are compared. */
 struct spec_change spec_compare(const struct spec *old_spec, const struct entry *old_entry,
                                 const struct spec *new_spec, const struct entry *new_entry);
+bool spec_change_has_key(const struct spec_change *change, const char *key);
 void spec_change_release(struct spec_change *change);

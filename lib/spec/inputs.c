@@ -106,12 +106,17 @@ const char *inputs_strerror(int error)
     return error == -ESPIPE ? "it is a pipe, which a running supervisor cannot wait for" : strerror(-error);
 }
 
+static char *absolute_path(const struct inputs *inputs, const char *path)
+{
+    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", inputs->folder, path);
+}
+
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out)
 {
     bool is_known = inputs->is_restored || shgeti(inputs->recorded_files, path) >= 0;
     struct recorded_file *recorded_file = record_file(inputs, path);
     if (!is_known) {
-        AUTO_FREE char *absolute = *path == '/' ? xstrdup(path) : xasprintf("%s/%s", inputs->folder, path);
+        AUTO_FREE char *absolute = absolute_path(inputs, path);
         struct stat about;
         bool is_shunned = inputs->shuns_pipes && stat(absolute, &about) == 0 && S_ISFIFO(about.st_mode);
         recorded_file->error =
@@ -121,6 +126,29 @@ int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct te
         text_release(&recorded_file->contents);
     *out = recorded_file->contents;
     return out->length > limit ? -EFBIG : recorded_file->error;
+}
+
+const char **inputs_changed_files(const struct inputs *inputs, struct arena *arena)
+{
+    const char **changed = NULL;
+    for (const struct recorded_file *then = inputs->recorded_files;
+         then < inputs->recorded_files + shlen(inputs->recorded_files); then++) {
+        AUTO_FREE char *path = absolute_path(inputs, then->key);
+        AUTO_TEXT struct text now = {0};
+        struct stat about;
+        /* A pipe or a descriptor of `up` cannot be read again. */
+        if (strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 || strcmp(path, "/dev/stdin") == 0 ||
+            (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
+            continue;
+        int error = file_read(AT_FDCWD, path, then->contents.length, &now);
+        bool is_same = then->error
+                           ? error && error != -EFBIG
+                           : !error && now.length == then->contents.length &&
+                                 memcmp(text_string(&now), text_string(&then->contents), now.length) == 0;
+        if (!is_same)
+            arrput(changed, arena_strdup(arena, then->key));
+    }
+    return changed;
 }
 
 static void save_field(struct text *out, const char *tag, const char *bytes, size_t length)

@@ -26,6 +26,9 @@ void inputs_save(const struct inputs *inputs, struct text *out);
 /* Inputs that answer from a record and never from the disk. -EINVAL if it is damaged, -ENOTSUP if newer. */
 int inputs_restore(const struct text *record, struct inputs **out);
 
+/* The files that would now read differently, as a growing array of paths in the arena. */
+const char **inputs_changed_files(const struct inputs *inputs, struct arena *arena);
+
 /* What follows is for the loader. */
 
 const char *const *inputs_copy_files(const struct inputs *inputs, struct arena *arena);

@@ -20,6 +20,13 @@ int spec_find(const struct spec *spec, const char *name)
     return name_index_find(&spec->origin->names, name);
 }
 
+const struct entry *spec_entry_of(const struct spec *spec, const char *name)
+{
+    AUTO_FREE char *stem = strchr(name, '@') ? xasprintf("%.*s", (int)strcspn(name, "@"), name) : NULL;
+    int index = spec_find(spec, stem ? stem : name);
+    return index == UNSET ? NULL : &spec->entries[index];
+}
+
 void spec_free(struct spec *spec)
 {
     if (!spec)

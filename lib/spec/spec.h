@@ -158,6 +158,8 @@ void spec_free(struct spec *spec);
 
 /* The entry of that name, or UNSET. */
 int spec_find(const struct spec *spec, const char *name);
+/* The same for the name of an entry or of one of its instances; or NULL. */
+const struct entry *spec_entry_of(const struct spec *spec, const char *name);
 bool spec_is_name(const char *name);
 
 /* An entry's `service` is that of instance 1 if it is replicated or a template. This gives any instance, with
@@ -167,8 +169,3 @@ const struct service *spec_instance(const struct spec *spec, const struct entry 
 
 /* A service with every key at its default, for `child start`. */
 const struct service *spec_plain_service(const struct spec *spec, struct strings argv, struct arena *arena);
-
-/* A wrapper of spec_compare(): true if anything differs but positions, the order of keys and of edges,
- * `description`, `autostart` and the number of replicas. A group differs by its depends_on alone. */
-bool spec_entry_differs(const struct spec *old_spec, const struct entry *old_entry,
-                        const struct spec *new_spec, const struct entry *new_entry);

@@ -232,10 +232,10 @@ def test_a_reload_that_changes_no_service_keeps_every_pid_and_descriptor(stack):
     pids = stack.pids()
     with stack.connect() as client:
         supervisor = stack.supervisor()
-        assert client.call("reload")["result"] == {"changes": []}
+        assert client.call("reload")["result"]["changes"] == []
         descriptors = supervisor.num_fds()
         for _ in range(200):
-            assert client.call("reload")["result"] == {"changes": []}
+            assert client.call("reload")["result"]["changes"] == []
         assert supervisor.num_fds() <= descriptors
 
     db = dict(reversed(actor(env={"B": "2", "A": "1"}).items()))

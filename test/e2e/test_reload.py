@@ -60,7 +60,7 @@ def test_removed_services_stop_in_their_old_order(stack):
 def test_the_old_process_is_stopped_by_its_old_definition(stack):
     stack.define({"api": actor()})
     stack.up()
-    stack.define({"api": actor(shutdown="brutal_kill")})
+    stack.define({"api": actor(shutdown="brutal_kill", env={"V": "2"})})
     stack.run("reload")
     assert take_journal(stack, "start", "stopped") == ["start api", "stopped api", "start api"]
 

@@ -8,9 +8,6 @@ import pytest
 
 from harness import COPPICE, REPO
 
-# Folders and files that do not keep these rules yet.
-EXEMPT = ("lib/base", "lib/convert", "lib/core", "lib/proc", "lib/run", "lib/spec", "cmd/coppice/down.c")
-
 PLATFORM_FOLDERS = ("lib/loop", "lib/proc")
 # Headers that only compute: none gives a clock or a system call. From stdio.h the core takes snprintf.
 PURE_HEADERS = re.compile(r"(assert|ctype|errno|inttypes|limits|math|std\w+|string|strings|sys/param)\.h")
@@ -39,16 +36,7 @@ def sources(folder, pattern="*.[ch]"):
     return sorted((REPO / folder).rglob(pattern))
 
 
-def is_exempt(name):
-    return name in EXEMPT
-
-
 FOLDERS = [name for name in map(name_of, sorted([*REPO.glob("lib/*"), *REPO.glob("cmd/*")])) if sources(name)]
-
-
-def folders(names):
-    skip = pytest.mark.skip(reason="exempt")
-    return [pytest.param(name, marks=[skip] if is_exempt(name) else []) for name in names]
 
 
 def symbols(source):
@@ -83,13 +71,13 @@ def test_a_circle_is_found_and_named():
     assert sorted(find_circle(files)) == ["a.c uses b of b.c", "b.c uses c of c.c", "c.c uses a of a.c"]
 
 
-@pytest.mark.parametrize("folder", folders(FOLDERS))
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_no_files_call_each_other_in_a_circle(folder):
     """A call through a callback leaves no symbol, so it is allowed."""
     assert find_circle({name_of(source): symbols(source) for source in sources(folder, "*.c")}) == []
 
 
-@pytest.mark.parametrize("folder", folders(["lib/core"]))
+@pytest.mark.parametrize("folder", ["lib/core"])
 def test_the_core_has_no_clock_and_makes_no_system_call(folder):
     found = []
     for source in sources(folder):
@@ -102,12 +90,31 @@ def test_the_core_has_no_clock_and_makes_no_system_call(folder):
     assert found == []
 
 
-@pytest.mark.parametrize("folder", folders(name for name in FOLDERS if name not in PLATFORM_FOLDERS))
+@pytest.mark.parametrize("folder", [name for name in FOLDERS if name not in PLATFORM_FOLDERS])
 def test_linux_stays_behind_lib_loop_and_lib_proc(folder):
     found = []
     for source in sources(folder):
-        if not is_exempt(name_of(source)):
-            code = re.sub(r"(?<![\w/\"])/\*.*?\*/", "", source.read_text(), flags=re.DOTALL)
-            found += [(source.name, name) for name in includes(source) if LINUX_HEADERS.fullmatch(name)]
-            found += [(source.name, match[0]) for match in LINUX_NAMES.finditer(code)]
+        code = re.sub(r"(?<![\w/\"])/\*.*?\*/", "", source.read_text(), flags=re.DOTALL)
+        found += [(source.name, name) for name in includes(source) if LINUX_HEADERS.fullmatch(name)]
+        found += [(source.name, match[0]) for match in LINUX_NAMES.finditer(code)]
     assert found == []
+
+
+PART_OWNERS = {
+    "def": "tree.c",
+    "desired": "desired.c",
+    "actual": "actual.c",
+    "pending": "transaction.c",
+    "wait": "progress.c",
+    "limits": "limits.c",
+    "timer": "timers.c",
+    "periodic": "periodic.c",
+}
+
+
+@pytest.mark.parametrize("part", PART_OWNERS)
+def test_each_part_of_a_node_is_written_by_one_file(part):
+    """Only copy.c, which replaces every pointer, may write to them all."""
+    writes = re.compile(rf"->{part}(\.\w+)* *([-+|&]?= |\+\+|--)")
+    writers = {source.name for source in sources("lib/core", "*.c") if writes.search(source.read_text())}
+    assert writers - {"copy.c"} == {PART_OWNERS[part]}

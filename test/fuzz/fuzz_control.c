@@ -12,8 +12,12 @@
 #include "control/client.h"
 #include "fuzz.h"
 #include "proc/clone.h"
+#include "run/dispatch.h"
+#include "run/invocation.h"
 #include "run/report.h"
-#include "run/unit.h"
+#include "run/serve.h"
+#include "run/stages.h"
+#include "run/store.h"
 
 /* In place of the only ways to start a process and to signal one. */
 pid_t clone_child(const struct clone_request *request)
@@ -48,6 +52,10 @@ static char *file, *events;
 static void remove_folder(void)
 {
     unlink(file);
+    AUTO_CLOSE int fd = open(folder, O_RDONLY);
+    unlinkat(fd, "lock", 0);
+    unlinkat(fd, "logs", AT_REMOVEDIR);
+    unlinkat(fd, "pipes", AT_REMOVEDIR);
     rmdir(folder);
 }
 
@@ -65,16 +73,18 @@ static void make_folder(void)
 /* With `crashes`, up to the first start, which fails. */
 static void obey(struct supervisor *supervisor, bool crashes)
 {
-    for (struct unit *unit; (unit = supervisor->stops ? supervisor->stops : supervisor->starts);) {
-        bool is_start = unit->order == ORDER_START;
-        unit_order(unit, ORDER_NONE);
-        if (!is_start)
-            core_exited(supervisor->core, unit->node, REASON_SHUTDOWN);
-        else if (crashes || unit->node->is_job)
-            core_exited(supervisor->core, unit->node, crashes ? REASON_CRASH : REASON_NORMAL);
-        else
-            core_ready(supervisor->core, unit->node);
-        actions_draw(supervisor);
+    for (struct invocation *invocation;
+         (invocation = supervisor->stops ? supervisor->stops : supervisor->starts);) {
+        struct node *node = invocation->unit->node;
+        bool is_start = invocation->order == ORDER_START;
+        invocation_order(invocation, ORDER_NONE);
+        if (is_start && !crashes && !node->def.is_job) {
+            core_ready(supervisor->core, node, invocation->id);
+        } else {
+            core_exited(supervisor->core, node, invocation->id, crashes ? REASON_CRASH : REASON_NORMAL);
+            invocation_free(invocation);
+        }
+        supervisor_dispatch(supervisor);
         if (is_start && crashes)
             return;
     }
@@ -86,30 +96,33 @@ static void boot(struct supervisor *supervisor)
     AUTO_TEXT struct text contents = fuzz_text((const uint8_t *)running, strlen(running));
     struct inputs *inputs = inputs_new(supervisor->files, NULL);
     inputs_supply(inputs, file, &contents);
-    REQUIRE(stack_load(inputs, &supervisor->current.stack, &diag) == 0);
+    supervisor->config = config_load(inputs, &diag);
+    REQUIRE(supervisor->config);
     inputs_free(inputs);
 
     reporter_open(supervisor);
+    stages_open(supervisor);
+    REQUIRE(store_open(supervisor, &(struct text){0}));
     reporter_leave_console(supervisor);
     supervisor->reaper = reaper_open(NULL, true);
-    supervisor->core = core_new(supervisor->current.stack.plan);
+    supervisor->core = core_new(supervisor->config->stack.plan);
     REQUIRE(server_open(&supervisor->server, folder, &serve_owner, supervisor) == 0);
     /* In the past, so that its quiet time is over. */
     core_set_time(supervisor->core, loop_now() - 1000);
-    core_boot(supervisor->core, supervisor->current.stack.plan, &supervisor->options->boot);
-    actions_draw(supervisor);
+    core_boot(supervisor->core, supervisor->config->stack.plan, &supervisor->options->boot);
+    supervisor_dispatch(supervisor);
     obey(supervisor, false);
     core_now(supervisor);
-    actions_draw(supervisor);
+    supervisor_dispatch(supervisor);
     REQUIRE(!core_is_booting(supervisor->core));
 }
 
 static void shut_down(struct supervisor *supervisor)
 {
     core_shut_down(core_now(supervisor));
-    actions_draw(supervisor);
+    supervisor_dispatch(supervisor);
     obey(supervisor, false);
-    REQUIRE(supervisor->is_finished);
+    REQUIRE(stages_is_finished(supervisor));
     EACH (call, supervisor->down_calls)
         call_succeed(call, NULL);
     arrfree(supervisor->down_calls);
@@ -128,9 +141,10 @@ static void release(struct supervisor *supervisor)
     reaper_close(supervisor->reaper, false);
     reporter_close(supervisor);
     unlink(events);
-    edition_release(&supervisor->current);
-    edition_release(&supervisor->incoming);
-    text_release(&supervisor->verdict);
+    store_close(supervisor);
+    stages_close(supervisor);
+    config_release(&supervisor->config);
+    config_release(&supervisor->proposed);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
 }
 
@@ -192,7 +206,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         make_folder();
     struct supervisor supervisor = {.options = &(struct run_options){.state_folder = folder},
                                     .files = (const char *const[]){file, NULL},
-                                    .journal = {.folder_fd = -1, .fd = -1}};
+                                    .dispatch = dispatch_actions};
     boot(&supervisor);
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     REQUIRE(client_open(&client, folder) == 0);

@@ -4,6 +4,7 @@
 
 #include "fuzz.h"
 #include "plan/stack.h"
+#include "spec/compare.h"
 #include "spec/load.h"
 
 static void add_field(struct text *record, const char *tag, const void *bytes, size_t length)
@@ -38,7 +39,9 @@ static void check_entries(const struct spec *spec, const struct spec *again)
     for (size_t i = 0; i < spec->count; i++) {
         const struct entry *entry = &spec->entries[i];
         REQUIRE(spec_is_name(entry->name) && spec_find(spec, entry->name) == (int)i);
-        REQUIRE(!spec_entry_differs(spec, entry, again, &again->entries[i]));
+        AUTO(spec_change_release)
+        struct spec_change change = spec_compare(spec, entry, again, &again->entries[i]);
+        REQUIRE(!change.needs_restart && !change.keys);
         if (!entry->service)
             continue;
         REQUIRE(!entry->service->command.script != !entry->service->command.argv.count);

@@ -8,7 +8,7 @@
 static void check_entry(const struct journal_entry *entry)
 {
     REQUIRE(entry->key[0] && entry->key[0] != '.' && !strchr(entry->key, '/'));
-    REQUIRE(entry->pid >= 0 && entry->born >= 0 && entry->saved.number >= 0);
+    REQUIRE(entry->process.pid >= 0 && entry->process.born >= 0 && entry->saved.number >= 0);
     REQUIRE(entry->saved.phase < PHASE_COUNT && entry->saved.hold < HOLD_COUNT &&
             entry->saved.outcome < OUTCOME_COUNT && entry->added.restart < RESTART_COUNT);
     for (size_t index = 0; index < entry->added.args.count; index++)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "core/core.h"
 #include "stack_text.h"
 
@@ -22,26 +23,26 @@ static void note(struct play *play, const char *verb, const struct node *worker)
 static void obey(struct play *play, struct action order)
 {
     json_t *failures = json_object_get(play->failures, order.node->name);
-    if (order.kind == ACTION_STOP) {
+    if (order.kind != ACTION_START) {
         note(play, "stop", order.node);
-        core_exited(play->core, order.node, REASON_SHUTDOWN);
+        core_exited(play->core, order.node, order.invocation, REASON_SHUTDOWN);
     } else if (json_integer_value(failures) > 0) {
         note(play, "fail", order.node);
         json_integer_set(failures, json_integer_value(failures) - 1);
-        core_exited(play->core, order.node, REASON_CRASH);
+        core_exited(play->core, order.node, order.invocation, REASON_CRASH);
     } else {
         note(play, "start", order.node);
-        core_ready(play->core, order.node);
+        core_ready(play->core, order.node, order.invocation);
     }
 }
 
 /* OTP does one thing at a time, so two orders at once are a difference even if they come in its order. */
-static void settle(struct play *play)
+static void drain(struct play *play)
 {
     for (;;) {
         AUTO_ARRAY struct action *orders = NULL;
         for (struct action action; core_next_action(play->core, &action);)
-            if (action.kind == ACTION_START || action.kind == ACTION_STOP)
+            if (action_has_invocation(&action))
                 arrput(orders, action);
         if (!orders)
             return;
@@ -57,16 +58,16 @@ static void pass_time(struct play *play, millis duration)
 {
     millis end = play->now + duration;
     do {
-        settle(play);
+        drain(play);
         millis deadline = core_deadline(play->core);
         core_set_time(play->core, play->now = deadline < end ? deadline : end);
     } while (play->now < end);
-    settle(play);
+    drain(play);
 }
 
 static json_t *take_events(struct play *play)
 {
-    settle(play);
+    drain(play);
     json_t *events = play->events;
     play->events = json_array();
     return events;
@@ -85,7 +86,7 @@ static void take_step(struct play *play, const json_t *step)
         const char *name = json_string_value(json_object_get(step, "reason"));
         for (enum exit_reason reason = 0; reason < REASON_COUNT; reason++)
             if (strcmp(name, exit_reason_names[reason]) == 0)
-                core_exited(play->core, node, reason);
+                core_exited(play->core, node, node->actual.invocation, reason);
     } else if ((node = named_by(play, step, "fail_starts"))) {
         json_object_set(play->failures, node->name, json_object_get(step, "count"));
     } else if ((node = named_by(play, step, "terminate"))) {
@@ -103,7 +104,7 @@ static json_t *play_scenario(const struct plan *plan, const json_t *scenario)
 {
     struct play play = {core_new(plan), 0, json_object_get(scenario, "fail_starts"), json_array()};
     core_boot(play.core, plan, &(struct boot_options){0});
-    settle(&play);
+    drain(&play);
     if (core_is_booting(play.core))
         pass_time(&play, core_deadline(play.core));
     json_t *boot = take_events(&play), *results = json_array(), *running = json_array();
@@ -114,7 +115,7 @@ static json_t *play_scenario(const struct plan *plan, const json_t *scenario)
         json_array_append_new(results, take_events(&play));
     }
     EACH_IN_SUBTREE (node, core_root(play.core))
-        if (node->phase != PHASE_DOWN)
+        if (node->actual.phase != PHASE_DOWN)
             json_array_append_new(running, json_string(node->name));
     const char *root = core_is_stopping(play.core) ? "dead" : "alive";
     core_shut_down(play.core);

@@ -1,10 +1,7 @@
 /* With no faults and one thing at a time, much more can be demanded. */
-#include <string.h>
-
-#include "core/forecast.h"
 #include "world.h"
 
-enum { MAX_CALM_STEPS = 5000, MAX_CALM_DELAYS = 12, MAX_CRASHES_IN_A_ROW = 100 };
+enum { MAX_CALM_STEPS = 5000, MAX_CALM_DELAYS = 20, MAX_CRASHES_IN_A_ROW = 100 };
 
 void let_processes_finish(struct world *world)
 {
@@ -28,17 +25,17 @@ void calm_down(struct world *world)
 static bool is_all_up(const struct world *world)
 {
     EACH (record, world->records)
-        if (record->node->start_due || record->node->delay || record->node->hold ||
+        if (record->node->pending.start_due || node_is_delayed(record->node) || record->node->desired.hold ||
             (node_is_service(record->node) && record->life != LIFE_READY &&
-             !(record->node->is_job && record->node->outcome == OUTCOME_DONE)))
+             !(record->node->def.is_job && record->node->actual.outcome == OUTCOME_DONE)))
             return false;
     return !world->is_stopping;
 }
 
-static bool ends_by_itself(const struct world *world)
+bool ends_by_itself(const struct world *world)
 {
     EACH (record, world->records)
-        if (record->node->is_job && record->node->restart == RESTART_INTRINSIC)
+        if (record->node->def.is_job && record->node->def.restart == RESTART_INTRINSIC)
             return true;
     return false;
 }
@@ -53,7 +50,7 @@ void start_all(struct world *world)
     let_processes_finish(world);
     if (world->is_stopping)
         return;
-    require(world, world->last_answer == ANSWER_DONE, "`start` brings everything back", "root");
+    require(world, world->last_reply == REPLY_DONE, "`start` brings everything back", "root");
     EACH (record, world->records)
         if (node_is_service(record->node))
             require(world, record->life == LIFE_READY || node_state(record->node) == STATE_DONE,
@@ -68,42 +65,6 @@ static bool play_out(struct world *world)
     return !world->is_stopping && !core_awaits_time(world->core) && !ends_by_itself(world);
 }
 
-static void expect(struct world *world, const struct effect *effects)
-{
-    EACH (record, world->records) {
-        record->is_forecast = record->is_forecast_to_stop = false;
-        record->was_present = true;
-        record->was_up = record->life != LIFE_NONE;
-    }
-    EACH (effect, effects) {
-        if (effect.kind == EFFECT_START)
-            continue;
-        struct record *record = record_of(world, core_find(world->core, effect.name));
-        *(effect.kind == EFFECT_RESTART ? &record->is_forecast : &record->is_forecast_to_stop) = true;
-    }
-}
-
-static void check_forecast(struct world *world, unsigned since, const char *rule)
-{
-    if (!play_out(world))
-        return;
-    world->tally->forecasts++;
-    EACH (record, world->records) {
-        bool has_restarted = record->started_at >= since;
-        bool has_stopped = !has_restarted && record->life == LIFE_NONE;
-        require(world, !record->was_present || record->is_forecast == has_restarted, rule, record->name);
-        require(world, !record->was_up || record->is_forecast_to_stop == has_stopped, rule, record->name);
-    }
-}
-
-static void try_crash(struct world *world, struct record *victim)
-{
-    AUTO_ARRAY struct effect *effects = forecast_crash(world->core, victim->node);
-    expect(world, effects);
-    process_exit(world, victim, REASON_CRASH);
-    check_forecast(world, world->step, "a crash does what its forecast says");
-}
-
 /* Each supervisor above a service multiplies the crashes that it may have at one instant. */
 static void try_crash_loop(struct world *world, const struct node *victim)
 {
@@ -111,13 +72,13 @@ static void try_crash_loop(struct world *world, const struct node *victim)
     for (const struct node *level = victim; level->parent && allowed <= MAX_CRASHES_IN_A_ROW;
          level = level->parent) {
         /* When an intrinsic group gives up, its parent ends without counting or backing off. */
-        if (level != victim && level->restart == RESTART_INTRINSIC)
+        if (level != victim && level->def.restart == RESTART_INTRINSIC)
             continue;
         allowed *= node_limit(level).max_restarts + 1;
-        if (level->parent->policy->on_limit == ON_LIMIT_BACKOFF)
+        if (level->parent->def.policy->on_limit == ON_LIMIT_BACKOFF)
             break;
     }
-    if (victim->is_added || allowed > MAX_CRASHES_IN_A_ROW)
+    if (victim->def.is_added || victim->def.is_periodic || allowed > MAX_CRASHES_IN_A_ROW)
         return;
     struct record *record = victim->user;
     for (; record->life == LIFE_READY && !world->broken_rule; allowed--) {
@@ -126,14 +87,6 @@ static void try_crash_loop(struct world *world, const struct node *victim)
         world_obey(world);
         let_processes_finish(world);
     }
-}
-
-static void try_restart(struct world *world, struct node *node)
-{
-    AUTO_ARRAY struct effect *effects = forecast_request(world->core, node, EFFECT_RESTART);
-    expect(world, effects);
-    operator_call(world, VERB_RESTART, node, NULL);
-    check_forecast(world, world->step, "`restart` does what its forecast says");
 }
 
 static void try_stop_and_start(struct world *world, struct node *node)
@@ -155,45 +108,6 @@ static void try_adoption(struct world *world)
         return;
     EACH (record, world->records)
         require(world, record->started_at < since, "adoption restarts nothing", record->name);
-}
-
-static const char *group_name(const struct spec *spec, const struct entry *entry)
-{
-    return entry->parent == UNSET ? "" : spec->entries[entry->parent].name;
-}
-
-/* Those that differ in any way, have moved, or share state. */
-static entries touched_by_edit(const struct spec *before, const struct spec *after)
-{
-    entries touched = 0;
-    for (size_t i = 0; i < before->count; i++) {
-        const struct entry *old = &before->entries[i];
-        int index = spec_find(after, old->name);
-        if (index == UNSET || old->shares_state_with.count ||
-            spec_entry_differs(before, old, after, &after->entries[index]) ||
-            strcmp(group_name(before, old), group_name(after, &after->entries[index])) != 0)
-            touched |= bit_of(old);
-        EACH_REFERENCE (edge, old->shares_state_with)
-            touched |= bit_of(&before->entries[edge->target]);
-    }
-    for (size_t i = 0; i < before->count; i++)
-        for (int group = before->entries[i].parent; group != UNSET; group = before->entries[group].parent)
-            touched |= touched & bit_of(&before->entries[group]) ? bit_of(&before->entries[i]) : 0;
-    return touched;
-}
-
-static void try_reload(struct world *world)
-{
-    struct stack superseded = operator_edit(world);
-    entries touched = touched_by_edit(world->stack.spec, world->next_stack.spec);
-    AUTO_ARRAY struct effect *effects = forecast_reload(world->core, world->next_stack.plan);
-    expect(world, effects);
-    EACH (record, world->records)
-        if (record->is_forecast && record->node->entry)
-            require(world, touched & (all_needs(world, record->node) | ties_of(world, record->node).is),
-                    "a reload restarts only what has changed, and its dependents", record->name);
-    operator_reload(world, &superseded);
-    check_forecast(world, world->step, "a reload does what its forecast says");
 }
 
 static bool is_fit_for_experiment(const struct world *world)
@@ -220,7 +134,7 @@ void experiment(struct world *world)
         try_reload(world);
         break;
     case 1:
-        try_restart(world, random_node(world));
+        try_request(world, VERB_RESTART, random_node(world));
         break;
     case 2:
         try_stop_and_start(world, random_node(world));

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/containers.h"
+#include "core/forecast.h"
 #include "core/saved.h"
 #include "stack_text.h"
 
@@ -16,10 +18,16 @@ enum shape {
     SHAPE_FUNNEL,
     SHAPE_GROUP,
     SHAPE_REPLICAS,
+    /* Each group has a service and the next group, which is its first child or its last. */
+    SHAPE_SERIAL_FIRST,
+    SHAPE_SERIAL_LAST,
+    SHAPE_PARALLEL_FIRST,
+    SHAPE_PARALLEL_LAST,
     SHAPE_COUNT
 };
-static const char *const shape_names[SHAPE_COUNT] = {"independent", "chain", "ladder",  "star",
-                                                     "funnel",      "group", "replicas"};
+static const char *const shape_names[SHAPE_COUNT] = {
+    "independent", "chain",        "ladder",      "star",           "funnel",       "group",
+    "replicas",    "serial first", "serial last", "parallel first", "parallel last"};
 
 /* The same services twice, with different commands. In each shape nothing depends on the last one. */
 struct bench {
@@ -49,6 +57,18 @@ static void write_edges(enum shape shape, int index, int size, struct text *out)
     }
 }
 
+static void write_nested_groups(enum shape shape, int size, struct text *out)
+{
+    bool is_first = shape == SHAPE_SERIAL_FIRST || shape == SHAPE_PARALLEL_FIRST;
+    const char *start = shape >= SHAPE_PARALLEL_FIRST ? ", start: parallel" : "";
+    text_printf(out, "groups:\n  g0: {children: s0}\n");
+    for (int i = 1; i < size; i++)
+        text_printf(out,
+                    is_first ? "  g%1$d: {children: [g%2$d, s%1$d]%3$s}\n"
+                             : "  g%1$d: {children: [s%1$d, g%2$d]%3$s}\n",
+                    i, i - 1, start);
+}
+
 static struct stack load(enum shape shape, int size, const char *command)
 {
     AUTO_TEXT struct text file = {0}, faults = {0};
@@ -64,6 +84,8 @@ static struct stack load(enum shape shape, int size, const char *command)
     for (int i = 0; shape == SHAPE_GROUP && i < size; i++)
         text_printf(&file, "%ss%d%s", i ? ", " : "groups:\n  all: {on_limit: backoff, children: [", i,
                     i == size - 1 ? "]}\n" : "");
+    if (shape >= SHAPE_SERIAL_FIRST)
+        write_nested_groups(shape, size, &file);
     struct stack stack;
     if (!stack_from_text(&file, &stack, &faults)) {
         fputs(text_string(&faults), stderr);
@@ -73,27 +95,27 @@ static struct stack load(enum shape shape, int size, const char *command)
 }
 
 /* Answers one order at a time, as a busy machine would. Returns how many there were. */
-static int settle(struct core *core)
+static int drain(struct core *core)
 {
     AUTO_ARRAY struct action *orders = NULL;
     for (ptrdiff_t answered = 0;; answered++) {
         for (struct action action; core_next_action(core, &action);)
-            if (action.kind == ACTION_START || action.kind == ACTION_STOP)
+            if (action_has_invocation(&action))
                 arrput(orders, action);
         if (answered == arrlen(orders))
             return (int)answered;
         if (orders[answered].kind == ACTION_START)
-            core_ready(core, orders[answered].node);
+            core_ready(core, orders[answered].node, orders[answered].invocation);
         else
-            core_exited(core, orders[answered].node, REASON_SHUTDOWN);
+            core_exited(core, orders[answered].node, orders[answered].invocation, REASON_SHUTDOWN);
     }
 }
 
 static int let_a_minute_pass(struct bench *bench)
 {
-    int orders = settle(bench->core);
+    int orders = drain(bench->core);
     core_set_time(bench->core, bench->now += 60000);
-    return orders + settle(bench->core);
+    return orders + drain(bench->core);
 }
 
 static int boot(struct bench *bench)
@@ -110,23 +132,39 @@ static int boot(struct bench *bench)
 
 static int crash_last(struct bench *bench)
 {
-    core_exited(bench->core, arrlast(bench->services), REASON_CRASH);
+    core_exited(bench->core, arrlast(bench->services), arrlast(bench->services)->actual.invocation,
+                REASON_CRASH);
     return let_a_minute_pass(bench);
 }
 
 static int crash_first(struct bench *bench)
 {
-    core_exited(bench->core, bench->services[0], REASON_CRASH);
+    core_exited(bench->core, bench->services[0], bench->services[0]->actual.invocation, REASON_CRASH);
     return let_a_minute_pass(bench);
+}
+
+/* Returns the number of effects. */
+static int forecast_last(struct bench *bench)
+{
+    AUTO_FORECAST struct forecast forecast = forecast_crash(bench->core, arrlast(bench->services));
+    return (int)arrlen(forecast.effects);
+}
+
+static int crash_innermost(struct bench *bench)
+{
+    struct node *service = core_find(bench->core, "s0");
+    AUTO_FORECAST struct forecast forecast = forecast_crash(bench->core, service);
+    core_exited(bench->core, service, service->actual.invocation, REASON_CRASH);
+    return (int)arrlen(forecast.effects) + let_a_minute_pass(bench);
 }
 
 /* Until each has to back off. Where services depend on one another, that is as many cascades. */
 static int crash_each(struct bench *bench)
 {
     for (ptrdiff_t i = arrlen(bench->services) - 1; i >= 0; i--)
-        while (bench->services[i]->phase == PHASE_RUNNING) {
-            core_exited(bench->core, bench->services[i], REASON_CRASH);
-            settle(bench->core);
+        while (bench->services[i]->actual.phase == PHASE_RUNNING) {
+            core_exited(bench->core, bench->services[i], bench->services[i]->actual.invocation, REASON_CRASH);
+            drain(bench->core);
         }
     return let_a_minute_pass(bench);
 }
@@ -136,15 +174,15 @@ static int restart_last(struct bench *bench)
     AUTO_ARRAY struct node **named = NULL;
     arrput(named, arrlast(bench->services));
     core_restart(bench->core, 1, named);
-    return settle(bench->core);
+    return drain(bench->core);
 }
 
 static int stop_and_start(struct bench *bench)
 {
     core_stop(bench->core, 2, bench->services);
-    int orders = settle(bench->core);
+    int orders = drain(bench->core);
     core_start(bench->core, 3, bench->services);
-    return orders + settle(bench->core);
+    return orders + drain(bench->core);
 }
 
 static int adopt(struct bench *bench)
@@ -155,7 +193,7 @@ static int adopt(struct bench *bench)
     struct saved_node saved;
     EACH_IN_SUBTREE (node, root) {
         if (node_is_instance(node))
-            core_restore_child(heir, core_find(heir, node->parent->name), node->number, NULL);
+            core_restore_child(heir, core_find(heir, node->parent->name), node->def.number, NULL);
         if (core_save(node, &saved))
             core_restore(heir, core_find(heir, node->name), &saved);
     }
@@ -167,21 +205,22 @@ static int adopt(struct bench *bench)
 static int reload(struct bench *bench)
 {
     core_reload(bench->core, 4, bench->stacks[1].plan);
-    return settle(bench->core);
+    return drain(bench->core);
 }
 
 static int shut_down(struct bench *bench)
 {
     core_shut_down(bench->core);
-    return settle(bench->core);
+    return drain(bench->core);
 }
 
 enum {
     ALL = (1 << SHAPE_COUNT) - 1,
+    FLAT = (1 << SHAPE_SERIAL_FIRST) - 1,
     DEEP = 1 << SHAPE_CHAIN | 1 << SHAPE_LADDER,
     FUNNEL = 1 << SHAPE_FUNNEL,
     CASCADING = DEEP | 1 << SHAPE_STAR,
-    UNRELATED = ALL & ~CASCADING & ~FUNNEL,
+    UNRELATED = FLAT & ~CASCADING & ~FUNNEL,
 };
 
 static const struct task {
@@ -191,14 +230,16 @@ static const struct task {
     int orders_each, orders_extra; /* how many starts and stops it takes */
 } tasks[] = {
     {"boot", boot, ALL, 0, 1, 0},
-    {"one crash", crash_last, ALL, ALL & ~FUNNEL, 0, 1},
+    {"one crash", crash_last, ALL, FLAT & ~FUNNEL, 0, 1},
+    {"a forecast", forecast_last, ALL, 0, 0, 1},
+    {"deep crash", crash_innermost, ALL & ~FLAT, 0, 0, 2},
     {"a cascade", crash_first, CASCADING, 0, 2, -1},
     /* It makes sure of all that the service depends on. */
-    {"one restart", restart_last, ALL, ALL & ~FUNNEL & ~DEEP, 0, 2},
+    {"one restart", restart_last, FLAT, FLAT & ~FUNNEL & ~DEEP, 0, 2},
     {"all back off", crash_each, UNRELATED | 1 << SHAPE_STAR, 0, 1, 0},
-    {"stop, start", stop_and_start, ALL, 0, 2, 0},
-    {"adoption", adopt, ALL, 0, 0, 0},
-    {"reload", reload, ALL, 0, 2, 0},
+    {"stop, start", stop_and_start, FLAT, 0, 2, 0},
+    {"adoption", adopt, FLAT, 0, 0, 0},
+    {"reload", reload, FLAT, 0, 2, 0},
     {"shutdown", shut_down, ALL, 0, 1, 0},
 };
 
@@ -228,7 +269,7 @@ static bool measure(enum shape shape, int size, uint64_t costs[COUNT_OF(tasks)])
 int main(void)
 {
     bool passes = true;
-    printf("basic blocks run for %17d and %8d services\n", FEW, MANY);
+    printf("basic blocks run for %19d and %8d services\n", FEW, MANY);
     for (enum shape shape = 0; passes && shape < SHAPE_COUNT; shape++) {
         uint64_t few[COUNT_OF(tasks)] = {0}, many[COUNT_OF(tasks)] = {0};
         if (!measure(shape, FEW, few) || !measure(shape, MANY, many))
@@ -238,7 +279,7 @@ int main(void)
                 continue;
             double growth = (double)many[i] / (double)few[i];
             bool is_within = growth <= (tasks[i].constant_in >> shape & 1 ? 1.5 : 12);
-            printf("%-12s %-12s %12" PRIu64 " %12" PRIu64 "  x%.1f%s\n", shape_names[shape], tasks[i].name,
+            printf("%-14s %-12s %12" PRIu64 " %12" PRIu64 "  x%.1f%s\n", shape_names[shape], tasks[i].name,
                    few[i], many[i], growth, is_within ? "" : "  too much");
             passes &= is_within;
         }

@@ -24,6 +24,8 @@ static void fill_slot(struct design *design, int index, struct dice *dice)
     slot->max_restarts = slot->is_group || chance(dice, odds->limit) ? roll(dice, 4) : UNSET;
 
     slot->has_teardown = slot->is_job && chance(dice, 40);
+    slot->allows_failure = slot->is_job && chance(dice, 30);
+    slot->every = !slot->is_job && chance(dice, odds->periodic) ? 500 << roll(dice, 4) : UNSET;
     slot->is_template = chance(dice, odds->pool / 2);
     slot->replicas = !slot->is_template && chance(dice, odds->pool) ? 1 + roll(dice, 3) : UNSET;
     slot->is_manual = chance(dice, odds->manual);
@@ -54,6 +56,7 @@ struct design design_new(struct dice *dice)
     design.odds.after = perhaps(dice, 12);
     design.odds.group = perhaps(dice, 30);
     design.odds.job = perhaps(dice, 25);
+    design.odds.periodic = perhaps(dice, 20);
     design.odds.pool = perhaps(dice, 25);
     design.odds.sharing = perhaps(dice, 20);
     design.odds.manual = perhaps(dice, 15);
@@ -161,6 +164,10 @@ static void write_entry(const struct design *design, const struct layout *layout
         text_printf(out, ", command: v%d%s%s%s%s", slot->version, slot->is_job ? ", ready: exit" : "",
                     slot->has_teardown ? ", stop_command: undo" : "",
                     slot->is_template ? ", template: true" : "", slot->is_manual ? ", autostart: false" : "");
+        if (slot->allows_failure)
+            text_add_string(out, ", allow_failure: true");
+        if (slot->every != UNSET)
+            text_printf(out, ", every: %dms, first_after: %dms", slot->every, slot->every % 1000);
         if (slot->replicas != UNSET)
             text_printf(out, ", replicas: %d", slot->replicas);
         write_names(design, "shares_state_with", sharers(design, layout, index), out);

@@ -14,8 +14,8 @@ struct slot {
     enum restart restart;
     int cooldown, max_restarts; /* or UNSET */
 
-    bool is_job, has_teardown, is_template, is_manual, shares_with_previous;
-    int replicas; /* or UNSET */
+    bool is_job, allows_failure, has_teardown, is_template, is_manual, shares_with_previous;
+    int replicas, every; /* or UNSET */
 
     int span;
     enum strategy strategy;
@@ -24,7 +24,7 @@ struct slot {
 
 /* In percent. Each design leaves some features out altogether, so that the others meet more often. */
 struct odds {
-    int edge, after, group, job, pool, sharing, manual, restart_type, limit;
+    int edge, after, group, job, periodic, pool, sharing, manual, restart_type, limit;
 };
 
 struct design {

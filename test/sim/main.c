@@ -78,7 +78,7 @@ int main(int argc, char **argv)
                breach.rule);
     printf("%" PRIu64 " schedules, %" PRIu64 " steps, %" PRIu64 " starts, %" PRIu64
            " exits and faults, %" PRIu64 " requests, %" PRIu64 " reloads, %" PRIu64 " adoptions, %" PRIu64
-           " supervisors quitting, %" PRIu64 " forecasts\n",
+           " supervisors terminating, %" PRIu64 " forecasts\n",
            count, tally.steps, tally.starts, tally.crashes, tally.requests, tally.reloads, tally.adoptions,
            tally.escalations, tally.forecasts);
     return breaches ? 1 : 0;

@@ -14,7 +14,7 @@ struct node *random_node(struct world *world)
     struct node *chosen = NULL;
     int total = 0;
     EACH_IN_SUBTREE (node, core_root(world->core)) {
-        int weight = node->entry || node->is_added ? 6 : 1;
+        int weight = node->def.entry || node->def.is_added ? 6 : 1;
         total += weight;
         if (roll(&world->dice, total) < weight)
             chosen = node;
@@ -78,13 +78,13 @@ static void await(struct world *world, enum verb verb, const char *name)
     world->tally->requests++;
 }
 
-void operator_call(struct world *world, enum verb verb, struct node *node, struct node *second)
+refusal operator_call(struct world *world, enum verb verb, struct node *node, struct node *second)
 {
     trace(world, "request %d: %s %s", (int)++world->last_call, verb_names[verb], node->name);
     refusal refused = ask(world, verb, world->last_call, &node, second);
     if (refused) {
         trace(world, "    refused: %s", refused);
-        return;
+        return refused;
     }
     await(world, verb, node->name);
     world->may_leave_down |= verb == VERB_STOP || verb > VERB_CHILD_START;
@@ -98,6 +98,7 @@ void operator_call(struct world *world, enum verb verb, struct node *node, struc
     if (verb == VERB_START || verb == VERB_RESTART)
         EACH (record, world->records)
             record->is_held = false;
+    return NULL;
 }
 
 struct stack operator_edit(struct world *world)

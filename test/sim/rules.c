@@ -37,9 +37,9 @@ static struct ties entry_ties(const struct spec *spec, const struct entry *entry
 
 struct ties ties_of(const struct world *world, const struct node *node)
 {
-    while (node && !node->entry)
+    while (node && !node->def.entry)
         node = node->parent;
-    return entry_ties(world->stack.spec, node ? node->entry : NULL);
+    return entry_ties(world->stack.spec, node ? node->def.entry : NULL);
 }
 
 entries all_needs(const struct world *world, const struct node *node)
@@ -59,12 +59,45 @@ entries all_needs(const struct world *world, const struct node *node)
 /* An added child is relied on as a member of its groups. */
 static bool relies_on(const struct world *world, const struct record *record, const struct node *node)
 {
-    return record->relies_on & (node->entry ? bit_of(node->entry) : ties_of(world, node).is);
+    return record->relies_on & (node->def.entry ? bit_of(node->def.entry) : ties_of(world, node).is);
 }
 
 static bool is_meant_to_start(const struct node *node)
 {
-    return node->wanted || (node->is_job && node->outcome == OUTCOME_FAILED);
+    return node->desired.wanted || (node->def.is_job && node->actual.outcome == OUTCOME_FAILED);
+}
+
+/* FNV-1a, a word at a time. */
+static uint64_t mix(uint64_t hash, const void *words, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof hash) {
+        uint64_t word;
+        memcpy(&word, (const char *)words + at, sizeof word);
+        hash = (hash ^ word) * 0x100000001b3;
+    }
+    return hash;
+}
+
+uint64_t fingerprint(const struct world *world)
+{
+    uint64_t hash = core_deadline(world->core);
+    EACH_IN_SUBTREE (node, core_root(world->core)) {
+        const struct restart_limits *limits = &node->limits;
+        hash = mix(hash, node, sizeof *node);
+        hash =
+            mix(hash + arrlenu(limits->history), limits->history, arrlenu(limits->history) * sizeof(millis));
+        hash = mix(hash + arrlenu(limits->own_history), limits->own_history,
+                   arrlenu(limits->own_history) * sizeof(millis));
+    }
+    return hash;
+}
+
+void check_run(struct world *world, struct record *record)
+{
+    require(world, record->life == LIFE_READY && !world->is_stopping, "only what is scheduled runs",
+            record->name);
+    require(world, !record->run, "runs never overlap", record->name);
+    require(world, world->now >= record->run_due, "a whole period passes between runs", record->name);
 }
 
 void check_start(struct world *world, struct record *record)
@@ -75,9 +108,9 @@ void check_start(struct world *world, struct record *record)
     require(world, !world->is_stopping, "nothing starts during a shutdown", record->name);
     require(world, !record->is_held, "nothing starts that `stop` holds", record->name);
 
-    require(world, node->selected, "nothing starts that is not selected", record->name);
+    require(world, node->desired.selected, "nothing starts that is not selected", record->name);
     bool is_revived = record->started_at > world->commanded_at;
-    require(world, !is_revived || node->restart != RESTART_TEMPORARY || node->is_written,
+    require(world, !is_revived || node->def.restart != RESTART_TEMPORARY || node->def.outermost_group,
             "no generated supervisor revives a temporary service", record->name);
 
     struct ties ties = ties_of(world, node);
@@ -86,7 +119,7 @@ void check_start(struct world *world, struct record *record)
         if (!node_is_service(other->node))
             continue;
         /* If it is covered again already, the tree has moved on since it gave this order. */
-        bool is_awaited = other->life == LIFE_NONE ? is_meant_to_start(other->node) && !node->stop_due
+        bool is_awaited = other->life == LIFE_NONE ? is_meant_to_start(other->node) && !node->pending.stop_due
                                                    : other->life != LIFE_READY;
         if (is_awaited && ties.needs)
             require(world, !(ties.needs & ties_of(world, other->node).is),
@@ -117,8 +150,13 @@ void check_stop(struct world *world, struct record *record)
 {
     require(world, record->life != LIFE_STOPPING && (record->life != LIFE_NONE || record->owes_teardown),
             "only what is there is stopped, and once", record->name);
-    require(world, world->is_stopping || has_disturbed_domain(record), "a domain never disturbs another",
-            record->name);
+    /* Periodic work has nothing to wait for, so it, or the cause of its stop, may have left the tree since.
+     */
+    bool has_left = false;
+    EACH (other, world->records)
+        has_left |= record->node->def.is_periodic && other->node->def.is_removed;
+    require(world, world->is_stopping || has_left || has_disturbed_domain(record),
+            "a domain never disturbs another", record->name);
 
     entries is = ties_of(world, record->node).is;
     bool is_shutdown = world->is_stopping && world->ending != ENDING_BOOT_FAILED;
@@ -132,20 +170,20 @@ void check_stop(struct world *world, struct record *record)
     }
 }
 
-void check_answer(struct world *world, const struct call *call, enum answer answer)
+void check_reply(struct world *world, const struct call *call, enum reply reply)
 {
     struct node *top = core_find(world->core, call->name);
-    if (!top || answer != ANSWER_DONE || !node_is_service(top))
+    if (!top || reply != REPLY_DONE || !node_is_service(top))
         return;
     const struct record *record = record_of(world, top);
     if (call->verb == VERB_STOP || call->verb == VERB_CHILD_TERMINATE)
         require(world, record->life == LIFE_NONE || record->stopped_at >= call->made_at,
                 "a stop is done only when the service has exited", record->name);
     else if (call->verb == VERB_RESTART || call->verb == VERB_CHILD_RESTART)
-        require(world, record->ready_at >= call->made_at || top->leaving,
+        require(world, record->ready_at >= call->made_at || top->desired.leaving,
                 "a restart is done only when the service has been ready again", record->name);
     else if (call->verb == VERB_START)
-        require(world, record->ready_at > 0 || top->leaving,
+        require(world, record->ready_at > 0 || top->desired.leaving,
                 "a start is done only when the service has been ready", record->name);
 }
 
@@ -153,8 +191,8 @@ static bool is_same(const struct saved_node *a, const struct saved_node *b)
 {
     return a->selected == b->selected && a->listed == b->listed && a->wanted == b->wanted &&
            a->pending == b->pending && a->leaving == b->leaving && a->owes_teardown == b->owes_teardown &&
-           a->hold == b->hold && a->phase == b->phase && a->outcome == b->outcome && a->starts == b->starts &&
-           a->number == b->number;
+           a->has_process == b->has_process && a->hold == b->hold && a->phase == b->phase &&
+           a->outcome == b->outcome && a->starts == b->starts && a->number == b->number;
 }
 
 static void check_node(struct world *world, struct node *node)
@@ -162,12 +200,15 @@ static void check_node(struct world *world, struct node *node)
     static const enum phase phases[] = {
         [LIFE_STARTING] = PHASE_STARTING, [LIFE_READY] = PHASE_RUNNING, [LIFE_STOPPING] = PHASE_STOPPING};
     const struct record *record = record_of(world, node);
+    enum life life = record->run == LIFE_STOPPING ? LIFE_STOPPING : record->life;
+    const char *broken = node_check(node);
+    require(world, !broken, broken, record->name);
     require(world,
-            record->life == LIFE_FAULTED ? node->phase != PHASE_DOWN : node->phase == phases[record->life],
+            life == LIFE_FAULTED ? node->actual.phase != PHASE_DOWN : node->actual.phase == phases[life],
             "the core knows where each process is", record->name);
 
-    world->may_leave_down |= node->restart == RESTART_INTRINSIC ||
-                             (node->kind == NODE_GROUP && node->restart != RESTART_PERMANENT);
+    world->may_leave_down |= node->def.restart == RESTART_INTRINSIC ||
+                             (node->def.kind == NODE_GROUP && node->def.restart != RESTART_PERMANENT);
     struct saved_node saved;
     bool is_saved = core_save(node, &saved);
     require(world, is_saved == record->is_saved && (!is_saved || is_same(&saved, &record->saved)),
@@ -177,7 +218,7 @@ static void check_node(struct world *world, struct node *node)
 static bool is_at_rest(struct node *top)
 {
     EACH_IN_SUBTREE (node, top)
-        if (node->start_due || node->phase == PHASE_STARTING || node->delay)
+        if (node->pending.start_due || node->actual.phase == PHASE_STARTING || node_is_delayed(node))
             return false;
     return true;
 }
@@ -199,8 +240,8 @@ void check_step(struct world *world)
 
 static bool is_for_ever(const struct world *world, const struct node *node)
 {
-    return node->restart == RESTART_PERMANENT && node->selected && !node->is_job && !node->is_added &&
-           !world->may_leave_down;
+    return node->def.restart == RESTART_PERMANENT && node->desired.selected && !node->def.is_job &&
+           !node->def.is_added && !world->may_leave_down;
 }
 
 /* When no process has anything left to do. */
@@ -208,31 +249,37 @@ void check_rest(struct world *world)
 {
     millis soonest = FOREVER;
     EACH (record, world->records)
-        if (record->node->delay && record->node->delayed_until < soonest)
-            soonest = record->node->delayed_until;
+        if (node_is_delayed(record->node) && record->node->timer.deadline < soonest)
+            soonest = record->node->timer.deadline;
     require(world, core_deadline(world->core) <= soonest, "no delay is overslept", "");
     require(world, world->is_stopping == world->is_finished, "a shutdown comes to an end", "");
     if (world->is_stopping)
         return;
-    bool has_delay = core_deadline(world->core) != FOREVER;
+    bool has_delay = soonest != FOREVER || core_awaits_time(world->core);
     EACH (call, world->calls)
         require(world, call.verb == VERB_WAIT && has_delay, "every request is answered", call.name);
     require(world, has_delay || !core_is_booting(world->core), "a boot comes to an end", "");
     EACH (record, world->records) {
         struct node *node = record->node, *cause = node_root_cause(node);
-        bool has_reason = cause->delay || (cause->is_job && cause->outcome == OUTCOME_FAILED);
+        bool has_reason =
+            node_is_delayed(cause) || (cause->def.is_job && cause->actual.outcome == OUTCOME_FAILED);
         bool is_up = record->life == LIFE_READY;
         if (!node_is_service(node))
             continue;
-        require(world, record->life != LIFE_FAULTED, "what has faulted is stopped", record->name);
-        require(world, !node->leaving, "what is removed goes", record->name);
-        require(world, !is_up || (node->wanted && !record->is_held), "what is not wanted is stopped",
+        require(world, record->life != LIFE_FAULTED && record->run != LIFE_FAULTED,
+                "what has faulted is stopped", record->name);
+        require(world, !is_up || !node->def.is_periodic || record->run || node->timer.kind == TIMER_NEXT_RUN,
+                "periodic work has a run or plans one", record->name);
+        require(world, !node->desired.leaving, "what is removed goes", record->name);
+        require(world, !is_up || (node->desired.wanted && !record->is_held), "what is not wanted is stopped",
                 record->name);
-        require(world, is_up || !node->wanted || has_reason, "nothing waits without a reason", record->name);
-        require(world, node->wanted || !is_for_ever(world, node), "a permanent service returns",
+        require(world, is_up || !node->desired.wanted || has_reason, "nothing waits without a reason",
+                record->name);
+        require(world, node->desired.wanted || !is_for_ever(world, node), "a permanent service returns",
                 record->name);
         for (const struct node *level = node; is_up && level; level = level->parent)
-            require(world, level->wanted && level->listed, "what runs is supervised", record->name);
+            require(world, level->desired.wanted && level->desired.listed, "what runs is supervised",
+                    record->name);
     }
 }
 
@@ -242,7 +289,7 @@ void check_finish(struct world *world)
     EACH (call, world->calls)
         require(world, false, "every request is answered", call.name);
     EACH (record, world->records) {
-        bool is_spared = world->ending == ENDING_BOOT_FAILED && record->node->inherited;
+        bool is_spared = world->ending == ENDING_BOOT_FAILED && record->node->actual.is_adopted;
         require(world, (record->life == LIFE_NONE && !record->owes_teardown) || is_spared,
                 "a shutdown leaves nothing", record->name);
     }

@@ -11,6 +11,8 @@ enum happening {
     HAPPENING_CHILD,
     HAPPENING_RELOAD,
     HAPPENING_ADOPTION,
+    HAPPENING_ECHO,
+    HAPPENING_FORECAST,
     HAPPENING_CALM,
     HAPPENING_COUNT,
 };
@@ -20,7 +22,7 @@ struct record *random_process(struct world *world)
     struct record *chosen = NULL;
     int candidates = 0;
     EACH (record, world->records)
-        if (record->life != LIFE_NONE && roll(&world->dice, ++candidates) == 0)
+        if (record->invocation && roll(&world->dice, ++candidates) == 0)
             chosen = record;
     return chosen;
 }
@@ -31,7 +33,7 @@ static void crash(struct world *world, bool leaves_something)
     if (!record)
         return;
     world->tally->crashes++;
-    if (leaves_something && record->life <= LIFE_READY)
+    if (leaves_something && record->life <= LIFE_READY && record->run <= LIFE_READY)
         process_fault(world, record);
     else
         process_exit(world, record,
@@ -41,7 +43,7 @@ static void crash(struct world *world, bool leaves_something)
 static struct node *random_pool(struct world *world)
 {
     struct node *node = random_node(world);
-    for (int tries = 0; tries < 6 && node->kind != NODE_POOL; tries++)
+    for (int tries = 0; tries < 6 && node->def.kind != NODE_POOL; tries++)
         node = random_node(world);
     return node;
 }
@@ -56,7 +58,7 @@ static void take_over(struct world *world)
     if (boots_first)
         world_boot(world);
     EACH (record, world->records)
-        if (record->life != LIFE_NONE && chance(&world->dice, 10))
+        if (record->invocation && chance(&world->dice, 10))
             process_exit(world, record, REASON_CRASH);
     if (!boots_first)
         world_boot(world);
@@ -105,6 +107,12 @@ static void happen(struct world *world, enum happening happening)
     case HAPPENING_ADOPTION:
         take_over(world);
         break;
+    case HAPPENING_ECHO:
+        process_echo(world, world->records[roll(dice, (int)arrlen(world->records))]);
+        break;
+    case HAPPENING_FORECAST:
+        try_any_forecast(world);
+        break;
     default:
         calm_down(world);
         experiment(world);
@@ -113,7 +121,7 @@ static void happen(struct world *world, enum happening happening)
 
 static void storm(struct world *world)
 {
-    static const int most[HAPPENING_COUNT] = {60, 20, 8, 10, 20, 12, 20, 10, 4, 4};
+    static const int most[HAPPENING_COUNT] = {60, 20, 8, 10, 20, 12, 20, 10, 4, 4, 6, 4};
     int weights[HAPPENING_COUNT], total = 0;
     for (enum happening each = 0; each < HAPPENING_COUNT; each++) {
         bool is_left_out = each != HAPPENING_PROGRESS && chance(&world->dice, 35);
@@ -140,6 +148,8 @@ const char *play_schedule(uint64_t seed, bool is_traced, struct tally *tally)
     world.design = design_new(&world.dice);
     world.stack = world_load(&world);
     world.core = core_new(world.stack.plan);
+    if (chance(&world.dice, 10))
+        check_shortcut(&world);
     world_boot(&world);
     world_obey(&world);
     if (chance(&world.dice, 75))

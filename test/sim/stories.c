@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/file.h"
 #include "core/core.h"
 #include "stack_text.h"
@@ -16,7 +17,7 @@ struct habits {
 struct story {
     const char *title;
     struct text file, told;
-    struct stack stack;
+    struct stack *stacks; /* a growing array: each file that it has had */
     struct core *core;
     struct boot_options options;
     struct habits *habits;
@@ -42,10 +43,12 @@ static void tell_news(struct story *story, struct action action)
                                           "gave up", "decided",  "interrupted"};
     AUTO_FREE char *subject = xasprintf("%s %s", action.node ? action.node->name : "",
                                         action.kind == ACTION_DELAYED ? "waits" : "quits");
-    if (action.kind == ACTION_DELAYED || action.kind == ACTION_QUITTING)
+    if (action.kind == ACTION_DELAYED || action.kind == ACTION_TERMINATING)
         tell(story, subject, action.kind == ACTION_DELAYED ? duration_format(action.delay).text : "");
-    else if (action.kind == ACTION_ANSWER)
-        tell(story, answers[action.answer], "");
+    else if (action.kind == ACTION_REPLY)
+        tell(story, answers[action.reply], "");
+    else if (action.kind == ACTION_SCHEDULED || action.kind == ACTION_UNSCHEDULED)
+        tell(story, action.node->name, action.kind == ACTION_SCHEDULED ? "scheduled" : "unscheduled");
     else if (action.kind == ACTION_BOOTED)
         tell(story, action.node ? "booted without" : "booted", action.node ? action.node->name : "");
     else if (action.kind == ACTION_FINISH)
@@ -55,24 +58,24 @@ static void tell_news(struct story *story, struct action action)
 static void complete(struct story *story, struct node *node)
 {
     struct habits *habits = habits_of(story, node->name);
-    if (node->phase == PHASE_STOPPING) {
-        core_exited(story->core, node, REASON_SHUTDOWN);
+    if (node->actual.phase == PHASE_STOPPING) {
+        core_exited(story->core, node, node->actual.invocation, REASON_SHUTDOWN);
     } else if (habits->failures > 0) {
         habits->failures--;
-        core_exited(story->core, node, REASON_CRASH);
-    } else if (node->is_job) {
-        core_exited(story->core, node, REASON_NORMAL);
+        core_exited(story->core, node, node->actual.invocation, REASON_CRASH);
+    } else if (node->def.is_job || node->def.is_periodic) {
+        core_exited(story->core, node, node->actual.invocation, REASON_NORMAL);
     } else {
-        core_ready(story->core, node);
+        core_ready(story->core, node, node->actual.invocation);
     }
 }
 
-static void settle(struct story *story)
+static void drain(struct story *story)
 {
     for (;;) {
         AUTO_ARRAY struct action *orders = NULL;
         for (struct action action; core_next_action(story->core, &action);) {
-            if (action.kind == ACTION_START || action.kind == ACTION_STOP)
+            if (action_has_invocation(&action))
                 arrput(orders, action);
             tell_news(story, action);
         }
@@ -90,7 +93,7 @@ static void settle(struct story *story)
 
 static void pass_time(struct story *story, millis duration)
 {
-    for (millis end = story->now + duration; story->now < end; settle(story)) {
+    for (millis end = story->now + duration; story->now < end; drain(story)) {
         millis deadline = core_deadline(story->core);
         core_set_time(story->core, story->now = deadline < end ? deadline : end);
     }
@@ -126,11 +129,13 @@ static bool act_on(struct story *story, const char *verb, struct node *node, con
 {
     for (enum exit_reason reason = 0; reason < REASON_COUNT; reason++)
         if (strcmp(verb, exit_reason_names[reason]) == 0) {
-            core_exited(story->core, node, reason);
+            core_exited(story->core, node, node->actual.invocation, reason);
             return true;
         }
     if (strcmp(verb, "break") == 0) {
         habits_of(story, node->name)->failures = (int)strtol(argument, NULL, 10);
+    } else if (strcmp(verb, "fault") == 0) {
+        core_faulted(story->core, node, node->actual.invocation);
     } else if (strcmp(verb, "slow") == 0) {
         habits_of(story, node->name)->is_slow = true;
     } else if (strcmp(verb, "finish") == 0) {
@@ -152,7 +157,9 @@ static bool act(struct story *story, const char *step)
     millis duration;
     if (strcmp(verb, "up") == 0) {
         story->options.keep_going = strcmp(object, "--keep-going") == 0;
-        core_boot(story->core, story->stack.plan, &story->options);
+        core_boot(story->core, arrlast(story->stacks).plan, &story->options);
+    } else if (strcmp(verb, "reload") == 0) {
+        core_reload(story->core, 0, arrlast(story->stacks).plan);
     } else if (strcmp(verb, "down") == 0) {
         core_shut_down(story->core);
     } else if (strcmp(verb, "pass") == 0 && duration_parse(object, &duration) == QUANTITY_OK) {
@@ -166,20 +173,23 @@ static bool act(struct story *story, const char *step)
 
 static bool play_line(struct story *story, char *line)
 {
-    if (!story->core) {
+    if (story->file.length) {
         AUTO_TEXT struct text faults = {0};
-        if (!stack_from_text(&story->file, &story->stack, &faults)) {
+        if (!stack_from_text(&story->file, arraddnptr(story->stacks, 1), &faults)) {
             fputs(text_string(&faults), stderr);
             exit(2);
         }
-        story->core = core_new(story->stack.plan);
+        text_release(&story->file);
+    }
+    if (!story->core) {
+        story->core = core_new(story->stacks[0].plan);
         sh_new_strdup(story->habits);
     }
     char *arrow = strstr(line, " -> ");
     const char *expected = arrow ? arrow + strlen(" -> ") : "";
     AUTO_FREE char *steps = xasprintf("%.*s", (int)(arrow ? (size_t)(arrow - line) : strlen(line)), line);
     text_release(&story->told);
-    for (char *rest = steps, *step; (step = strsep(&rest, ";")); settle(story))
+    for (char *rest = steps, *step; (step = strsep(&rest, ";")); drain(story))
         if (!act(story, step))
             tell(story, "no such step:", step);
     bool agrees = strcmp(text_string(&story->told), expected) == 0;
@@ -191,7 +201,9 @@ static bool play_line(struct story *story, char *line)
 static void story_release(struct story *story)
 {
     core_free(story->core);
-    stack_release(&story->stack);
+    EACH (stack, story->stacks)
+        stack_release(&stack);
+    arrfree(story->stacks);
     text_release(&story->file);
     text_release(&story->told);
     shfree(story->habits);

@@ -22,6 +22,7 @@ struct record *record_of(struct world *world, struct node *node)
     if (!node->user) {
         struct record *record = node->user = xcalloc(1, sizeof *record);
         record->node = node;
+        record->serial = ++world->last_serial;
         snprintf(record->name, sizeof record->name, "%s", node->name);
         arrput(world->records, record);
     }
@@ -55,42 +56,87 @@ struct stack world_load(struct world *world)
     return stack;
 }
 
-void process_exit(struct world *world, struct record *record, enum exit_reason reason)
+static const char *const life_names[] = {[LIFE_STARTING] = "starting", "ready", "faulted", "stopping"};
+
+static void end_run(struct world *world, struct record *record)
 {
-    static const char *const lives[] = {
-        [LIFE_STARTING] = "starting", "ready", "faulted", [LIFE_STOPPING] = "stopping"};
-    trace(world, "%s, %s, exits: %s", record->name, lives[record->life], exit_reason_names[reason]);
-    bool is_faulted_job = record->life == LIFE_FAULTED && record->node->is_job;
-    bool is_done = (record->life == LIFE_STARTING || is_faulted_job) && reason == REASON_NORMAL;
-    record->owes_teardown =
-        is_done && record->node->is_job && record->node->entry->service->stop_command.script;
+    record->run = LIFE_NONE;
+    record->run_due = world->now + record->node->def.entry->service->every;
+}
+
+static void end_life(struct world *world, struct record *record, enum exit_reason reason)
+{
+    const struct definition *def = &record->node->def;
+    bool was_working =
+        record->life == LIFE_STARTING || record->is_aborted || (record->life == LIFE_FAULTED && def->is_job);
+    bool is_done = was_working && (reason == REASON_NORMAL || def->allows_failure);
+    record->owes_teardown = is_done && def->is_job && def->entry->service->stop_command.script;
     record->ready_at = is_done ? world->step : record->ready_at;
     record->stopped_at = world->step;
-    record->is_disturbed |= record->life != LIFE_STOPPING;
-    record->life = LIFE_NONE;
-    core_exited(world->core, record->node, reason);
+    record->is_disturbed |= record->life != LIFE_STOPPING || record->is_aborted;
+    record->life = record->run = LIFE_NONE;
+}
+
+void process_exit(struct world *world, struct record *record, enum exit_reason reason)
+{
+    trace(world, "%s, %s, exits: %s", record->name, life_names[record->life], exit_reason_names[reason]);
+    bool is_run = record->run && record->life == LIFE_READY;
+    bool has_failed = record->is_aborted || reason != REASON_NORMAL;
+    if (is_run)
+        end_run(world, record);
+    else
+        end_life(world, record, reason);
+    record->is_aborted = false;
+    record->former = record->invocation;
+    record->invocation = 0;
+    enum verdict verdict = core_exited(world->core, record->node, record->former, reason);
+    require(world, (verdict == VERDICT_FAILED_RUN) == (is_run && has_failed),
+            "a failed run is reported as one", record->name);
 }
 
 void process_fault(struct world *world, struct record *record)
 {
     trace(world, "%s faults", record->name);
-    record->life = LIFE_FAULTED;
-    record->is_disturbed = true;
-    core_faulted(world->core, record->node);
+    *(record->run ? &record->run : &record->life) = LIFE_FAULTED;
+    record->is_disturbed |= !record->run;
+    enum verdict verdict = core_faulted(world->core, record->node, record->invocation);
+    record->is_aborted |= verdict == VERDICT_FAILED_RUN || verdict == VERDICT_ALLOWED_FAILURE;
+}
+
+void process_echo(struct world *world, struct record *record)
+{
+    trace(world, "late news of %s", record->name);
+    uint64_t before = fingerprint(world);
+    core_ready(world->core, record->node, record->former);
+    bool is_ignored = core_faulted(world->core, record->node, record->former) == VERDICT_IGNORED &&
+                      core_exited(world->core, record->node, record->former, REASON_CRASH) == VERDICT_IGNORED;
+    require(world, is_ignored && fingerprint(world) == before, "late news changes nothing", record->name);
+}
+
+static bool is_stopping(const struct record *record)
+{
+    return record->life == LIFE_STOPPING || record->run == LIFE_STOPPING;
 }
 
 static void progress(struct world *world, struct record *record)
 {
-    if (record->life == LIFE_STOPPING) {
+    if (is_stopping(record)) {
         process_exit(world, record, roll(&world->dice, REASON_COUNT));
-    } else if (record->node->is_job) {
+    } else if (record->node->def.is_job) {
         process_exit(world, record, REASON_NORMAL);
     } else {
         trace(world, "%s is ready", record->name);
         record->life = LIFE_READY;
         record->ready_at = world->step;
-        core_ready(world->core, record->node);
+        core_ready(world->core, record->node, record->invocation);
     }
+}
+
+void world_progress_all(struct world *world)
+{
+    EACH (record, world->records)
+        if (record->life == LIFE_STARTING || is_stopping(record))
+            progress(world, record);
 }
 
 bool world_progress(struct world *world)
@@ -98,8 +144,7 @@ bool world_progress(struct world *world)
     struct record *chosen = NULL;
     int candidates = 0;
     EACH (record, world->records)
-        if ((record->life == LIFE_STARTING || record->life == LIFE_STOPPING) &&
-            roll(&world->dice, ++candidates) == 0)
+        if ((record->life == LIFE_STARTING || is_stopping(record)) && roll(&world->dice, ++candidates) == 0)
             chosen = record;
     if (chosen)
         progress(world, chosen);
@@ -118,28 +163,49 @@ static void start(struct world *world, struct record *record)
     trace(world, "    start %s", record->name);
     check_start(world, record);
     world->tally->starts++;
+    record->starts++;
     record->life = LIFE_STARTING;
     record->started_at = record->stopped_at = world->step;
     record->relies_on = all_needs(world, record->node);
     record->starts_by_hand = record->was_due = false;
 }
 
+static void schedule(struct world *world, struct record *record)
+{
+    start(world, record);
+    record->life = LIFE_READY;
+    record->ready_at = world->step;
+    record->run_due = 0;
+}
+
+static void start_run(struct world *world, struct record *record)
+{
+    trace(world, "    run %s", record->name);
+    check_run(world, record);
+    record->run = LIFE_READY;
+}
+
 static void stop(struct world *world, struct record *record)
 {
     trace(world, "    stop %s", record->name);
+    if (record->is_aborted) {
+        require(world, !is_stopping(record), "only what is there is stopped, and once", record->name);
+        *(record->run ? &record->run : &record->life) = LIFE_STOPPING;
+        return;
+    }
     check_stop(world, record);
     record->relies_on = record->life == LIFE_NONE ? 0 : record->relies_on;
     record->life = LIFE_STOPPING;
 }
 
-static void answer(struct world *world, const struct action *action)
+static void reply(struct world *world, const struct action *action)
 {
     static const char *const answers[] = {"done", "failed", "superseded"};
-    trace(world, "    answer %d: %s %s", (int)action->request, answers[action->answer],
+    trace(world, "    answer %d: %s %s", (int)action->request, answers[action->reply],
           action->node ? action->node->name : "");
     EACH (call, world->calls)
         if (call.id == action->request) {
-            check_answer(world, &call, world->last_answer = action->answer);
+            check_reply(world, &call, world->last_reply = action->reply);
             arrdel(world->calls, call_index);
             return;
         }
@@ -151,15 +217,15 @@ static void save(struct record *record)
     const struct node *node = record->node;
     record->is_saved = core_save(node, &record->saved);
 
-    record->restart = node->restart;
-    bool is_planned = !node->is_added && !node_is_instance(node);
+    record->restart = node->def.restart;
+    bool is_planned = !node->def.is_added && !node_is_instance(node);
     snprintf(record->parent, sizeof record->parent, "%s",
              is_planned || !node->parent ? "" : node->parent->name);
 }
 
-static void reshaped(struct world *world)
+static void commit(struct world *world)
 {
-    trace(world, "    reshaped");
+    trace(world, "    committed");
     if (!world->next_stack.plan)
         return;
     stack_release(&world->stack);
@@ -175,11 +241,11 @@ static void take_news(struct world *world, const struct action *action)
 {
     static const char *const news[] = {[ACTION_RESTARTING] = "restarting",
                                        [ACTION_DELAYED] = "delayed",
-                                       [ACTION_QUITTING] = "quitting",
+                                       [ACTION_TERMINATING] = "terminating",
                                        [ACTION_BOOTED] = "booted",
                                        [ACTION_SHUTTING_DOWN] = "shutting down"};
     trace(world, "    (%s %s)", news[action->kind], action->node ? action->node->name : "");
-    world->tally->escalations += action->kind == ACTION_QUITTING;
+    world->tally->escalations += action->kind == ACTION_TERMINATING;
     if (action->kind == ACTION_SHUTTING_DOWN) {
         require(world, !world->is_stopping, "a stack shuts down once", "");
         world->is_stopping = true;
@@ -190,17 +256,32 @@ static void take_news(struct world *world, const struct action *action)
 
 static void obey(struct world *world, const struct action *action)
 {
+    if (action_has_invocation(action))
+        record_of(world, action->node)->invocation = action->invocation;
     switch (action->kind) {
-    case ACTION_START:
-        start(world, record_of(world, action->node));
+    case ACTION_COVERED:
         break;
+    case ACTION_START:
+        (action->node->def.is_periodic ? start_run : start)(world, record_of(world, action->node));
+        break;
+    case ACTION_SCHEDULED:
+        schedule(world, record_of(world, action->node));
+        break;
+    case ACTION_UNSCHEDULED: {
+        struct record *record = record_of(world, action->node);
+        require(world, !record->run, "no run outlives its schedule", record->name);
+        stop(world, record);
+        end_life(world, record, REASON_SHUTDOWN);
+        break;
+    }
     case ACTION_STOP:
+    case ACTION_TEAR_DOWN:
         stop(world, record_of(world, action->node));
         break;
-    case ACTION_ANSWER:
-        answer(world, action);
+    case ACTION_REPLY:
+        reply(world, action);
         break;
-    case ACTION_CHANGED:
+    case ACTION_SAVE:
         save(record_of(world, action->node));
         break;
     case ACTION_FORGET: {
@@ -211,8 +292,8 @@ static void obey(struct world *world, const struct action *action)
         drop_record(world, record);
         break;
     }
-    case ACTION_RESHAPED:
-        reshaped(world);
+    case ACTION_COMMIT:
+        commit(world);
         break;
     case ACTION_FINISH:
         trace(world, "    finished");
@@ -229,7 +310,7 @@ void world_obey(struct world *world)
     if (arrlen(world->calls) > 0 || core_is_booting(world->core))
         world->commanded_at = world->step;
     EACH (record, world->records)
-        record->was_due = record->node->stop_due;
+        record->was_due = record->node->pending.stop_due;
     for (struct action action; core_next_action(world->core, &action);)
         obey(world, &action);
     check_step(world);
@@ -286,9 +367,16 @@ static void restore(struct world *world)
         record->node->user = record;
         if (record->is_saved)
             core_restore(world->core, record->node, &record->saved);
+        record->invocation = record->node->actual.invocation;
+        record->former = record->run_due = 0;
+        record->is_aborted = false;
+        record->run = record->run ? LIFE_READY : LIFE_NONE;
+        /* A teardown that was under way is run again. */
+        if (record->owes_teardown)
+            record->life = LIFE_NONE;
         /* A stop that was under way will be asked for again. */
         if (record->life == LIFE_STOPPING || record->life == LIFE_FAULTED)
-            record->life = record->node->phase == PHASE_STARTING ? LIFE_STARTING : LIFE_READY;
+            record->life = record->node->actual.phase == PHASE_STARTING ? LIFE_STARTING : LIFE_READY;
     }
 }
 

@@ -4,6 +4,7 @@
  * orders by that account and by the edges in the file. */
 #pragma once
 
+#include "base/containers.h"
 #include "core/saved.h"
 #include "design.h"
 
@@ -23,6 +24,12 @@ struct record {
     char name[32], parent[32];
     struct node *node;
     enum life life;
+    enum life run;            /* of periodic work, whose `life` is LIFE_READY while it is scheduled */
+    invocation_id invocation; /* of its process, or 0 */
+    invocation_id former;     /* of the one before */
+    unsigned serial, starts;
+    millis run_due;  /* the earliest time for its next run */
+    bool is_aborted; /* it has faulted, and its failure is tolerated */
     bool owes_teardown;
     bool was_due;        /* its stop was due before any action of this step */
     bool is_held;        /* `stop` has named it, and nothing has been started since */
@@ -30,9 +37,6 @@ struct record {
     bool starts_by_hand; /* `child restart` covers it, which follows no edge */
     entries relies_on;   /* what its process has depended on ever since it started */
     unsigned started_at, ready_at, stopped_at; /* the last steps at which it was started, ready and down */
-
-    bool was_present, was_up;              /* when the last forecast was made */
-    bool is_forecast, is_forecast_to_stop; /* the first, to restart */
 
     bool is_saved;
     enum restart restart;
@@ -72,13 +76,13 @@ struct world {
     const char *named[2];
     struct core *core;
     millis now;
-    unsigned step;
+    unsigned step, last_serial;
     unsigned commanded_at; /* the last step at which a request or a boot was under way */
     bool may_leave_down;   /* a request or a restart type has been seen that can end a permanent service */
     struct record **records;
     struct call *calls;
     uint64_t last_call;
-    enum answer last_answer;
+    enum reply last_reply;
     bool is_stopping, is_finished;
     enum ending ending;
 
@@ -101,13 +105,16 @@ void world_obey(struct world *world);
 void world_pass_time(struct world *world, millis duration);
 void process_exit(struct world *world, struct record *record, enum exit_reason reason);
 void process_fault(struct world *world, struct record *record);
+/* Sends an event about a process that has gone. */
+void process_echo(struct world *world, struct record *record);
 /* Lets one that is starting become ready, or one that is stopping exit. False if there is none. */
 bool world_progress(struct world *world);
+void world_progress_all(struct world *world);
 
 /* operator.c */
 struct node *random_node(struct world *world);
 /* `second`, which may be NULL, is named too if the command takes several names. */
-void operator_call(struct world *world, enum verb verb, struct node *node, struct node *second);
+refusal operator_call(struct world *world, enum verb verb, struct node *node, struct node *second);
 /* Edits the file, and loads it as the next stack. Returns the one that was next until now. */
 struct stack operator_edit(struct world *world);
 void operator_reload(struct world *world, struct stack *superseded);
@@ -118,9 +125,12 @@ void require(struct world *world, bool holds, const char *rule, const char *name
 entries bit_of(const struct entry *entry);
 struct ties ties_of(const struct world *world, const struct node *node);
 entries all_needs(const struct world *world, const struct node *node);
+/* A hash of the state of every node. */
+uint64_t fingerprint(const struct world *world);
+void check_run(struct world *world, struct record *record);
 void check_start(struct world *world, struct record *record);
 void check_stop(struct world *world, struct record *record);
-void check_answer(struct world *world, const struct call *call, enum answer answer);
+void check_reply(struct world *world, const struct call *call, enum reply reply);
 void check_step(struct world *world);
 void check_rest(struct world *world);
 void check_finish(struct world *world);
@@ -128,11 +138,21 @@ void check_finish(struct world *world);
 /* calm.c */
 void let_processes_finish(struct world *world);
 void calm_down(struct world *world);
+/* True if it has an intrinsic job, whose success ends a supervisor. */
+bool ends_by_itself(const struct world *world);
 void start_all(struct world *world);
 /* If all is up, does one thing to the stack and checks exactly what follows. */
 void experiment(struct world *world);
 /* The same for a reload that follows a `stop`. */
 void experiment_with_hold(struct world *world);
+
+/* forecasts.c. Each makes a forecast, does the thing, lets the stack come to rest, and compares. */
+void try_crash(struct world *world, struct record *victim);
+void try_request(struct world *world, enum verb verb, struct node *node);
+void try_reload(struct world *world);
+void try_any_forecast(struct world *world);
+/* Compares forecast_count with forecast_crash, in a fresh boot of the present file. */
+void check_shortcut(struct world *world);
 
 /* schedule.c */
 struct record *random_process(struct world *world);

@@ -7,56 +7,72 @@
 # OTP's rules.
 mutant(one_restart_too_many limits.c "arrlen(history) - limit.max_restarts" "arrlen(history) - limit.max_restarts - 1"
        RECORDED ERLANG PROCESSES intensity-one-more)
-mutant(rest_is_all reach.c "supervisor->strategy == ONE_FOR_ALL" "supervisor->strategy != ONE_FOR_ONE"
+mutant(rest_is_all tree.c "def->strategy == ONE_FOR_ALL" "def->strategy != ONE_FOR_ONE"
        RECORDED ERLANG PROCESSES rest_for_one-permanent-crash)
-mutant(shutdown_is_a_crash supervise.c "node->restart == RESTART_PERMANENT || reason == REASON_CRASH"
-       "node->restart == RESTART_PERMANENT || reason != REASON_NORMAL"
+mutant(shutdown_is_a_crash supervise.c "node->def.restart == RESTART_PERMANENT || reason == REASON_CRASH"
+       "node->def.restart == RESTART_PERMANENT || reason != REASON_NORMAL"
        RECORDED PROCESSES one_for_one-transient-shutdown)
-mutant(groups_are_parallel sweep.c "node->parent->entry->group->serial" "false" RECORDED)
-mutant(no_fresh_start intent.c "afresh && node->parent->is_written" "false" RECORDED)
-mutant(failed_start_is_retried_in_place supervise.c "node->cause == CAUSE_PARENT" "false" ERLANG)
-mutant(manual_start_is_retried supervise.c "node->cause == CAUSE_MANUAL" "false" RECORDED)
-mutant(intrinsic_is_transient supervise.c "node->restart == RESTART_INTRINSIC && ended_by(node)" "false" RECORDED)
-mutant(cooldown_keeps_history supervise.c "clear_counted_history(node)" "(void)0" RECORDED)
+mutant(groups_are_parallel tree.c "def->entry->group->serial" "false" RECORDED)
+mutant(no_fresh_start desired.c "with_parent && node->parent->def.rules.restores_children" "false" RECORDED)
+mutant(failed_start_is_retried_in_place supervise.c "mode == START_BY_PARENT" "false" ERLANG)
+mutant(manual_start_is_retried supervise.c "mode == START_BY_HAND" "false" RECORDED)
+mutant(intrinsic_is_transient supervise.c "node->def.restart == RESTART_INTRINSIC && ended_by(node)" "false" RECORDED)
+mutant(cooldown_keeps_history supervise.c "limits_clear_counted(node)" "(void)0" RECORDED)
 
 # The invariants.
-mutant(start_ignores_dependencies advance.c "edge.node->progress != PROGRESS_SETTLED" "false"
+mutant(start_ignores_dependencies progress.c "edge.node->wait.progress != PROGRESS_IDLE" "false"
        RULE "nothing starts before its dependencies are ready")
 mutant(restart_spares_dependents reach.c "walk->follow & FOLLOW_DEPENDENTS" "false"
        RULE "nothing outlives a restarted dependency")
-mutant(adoption_misses_processes saved.c "saved->phase == PHASE_STOPPING ? PHASE_RUNNING : saved->phase" "PHASE_DOWN"
+mutant(adoption_misses_processes actual.c "saved->phase == PHASE_STOPPING ? PHASE_RUNNING : saved->phase" "PHASE_DOWN"
        RULE "a service never has two processes")
-mutant(root_is_one_for_all reshape.c "planned->strategy" "parent ? planned->strategy : ONE_FOR_ALL"
+mutant(root_is_one_for_all tree.c "planned->strategy" "parent ? planned->strategy : ONE_FOR_ALL"
        RULE "a domain never disturbs another")
 mutant(answers_are_lost requests.c "review(core, core->requests[i])"
        "core->requests[i]->goal == GOAL_DOWN || review(core, core->requests[i])"
        RULE "every request is answered")
-mutant(shutdown_spares_the_adopted lifecycle.c "ending == ENDING_BOOT_FAILED && has_inherited_process(core)" "true"
+mutant(shutdown_spares_the_adopted shutdown.c "ending == ENDING_BOOT_FAILED && has_adopted_process(core)" "true"
        RULE "a shutdown leaves nothing")
-mutant(stop_ignores_dependents advance.c "has_stop_due(level->dependents[level->dependents_scanned])" "false"
+mutant(stop_ignores_dependents progress.c "dependent->wait.has_stop_due" "false"
        RULE "a service is stopped only after its dependents have exited")
-mutant(holds_are_ignored intent.c "node->selected && node->hold == HOLD_NONE" "node->selected"
+mutant(holds_are_ignored desired.c "node_is_startable(node)" "node->desired.selected"
        RULE "nothing starts that `stop` holds")
-mutant(stop_answers_early requests.c "node->stop_due" "false" RULE "a stop is done only when the service has exited")
-mutant(sweep_wakes_nobody sweep.c "enqueue(core, member)" "(void)0" RULE "nothing waits without a reason")
-mutant(reload_restarts_everything reload.c "must_stop(core, node, plan)" "node->entry != NULL"
+mutant(stop_answers_early requests.c "node->pending.stop_due" "false" RULE "a stop is done only when the service has exited")
+mutant(transaction_wakes_nobody transaction.c "enqueue(core, member)" "(void)0" RULE "nothing waits without a reason")
+mutant(reload_restarts_everything changes.c "change.needs_restart" "true"
        RULE "a reload restarts only what has changed, and its dependents")
 mutant(adoption_restarts saved.c "saved->pending || saved->phase == PHASE_STOPPING" "true"
        RULE "adoption restarts nothing")
-mutant(restart_wipes_its_own_count intent.c "loses_history(node, origin)" "true" RULE "no crash loop escapes the limits")
-mutant(change_is_not_saved operate.c "enqueue(core, pool)" "(void)0" RULE "every change to what is saved is announced")
-mutant(forecast_ignores_limits forecast.c "would_exceed_limit(core, node)" "false"
-       RULE "a crash does what its forecast says")
+mutant(restart_wipes_its_own_count desired.c "loses_history(node, origin)" "true" RULE "no crash loop escapes the limits")
+mutant(change_is_not_saved tree.c "enqueue(core, pool)" "(void)0" RULE "every change to what is saved is announced")
+mutant(late_news_counts events.c "invocation == service->actual.invocation" "service->actual.invocation != 0"
+       RULE "late news changes nothing")
+mutant(runs_follow_at_once periodic.c "node->def.entry->service->every" "1" RULE "a whole period passes between runs"
+       STORY "a period is counted from the end of a run")
+mutant(run_ends_the_schedule periodic.c "!node->pending.stop_due" "false" RULE "periodic work has a run or plans one")
+
+# Forecasts.
+mutant(copy_forgets_restarts copy.c "copy_order(copy, &node->pending.order)"
+       "copy_order(copy, &node->pending.order), node->limits.history = NULL" RULE "a crash does what its forecast says")
+mutant(copy_forgets_holds copy.c "node->user = NULL" "node->desired.hold = HOLD_NONE, node->user = NULL"
+       RULE "`start` does what its forecast says")
+mutant(forecast_stops_at_a_delay forecast.c "simulation_run_until(&playback.simulation, FOREVER)"
+       "simulation_drain(&playback.simulation)" RULE "a crash does what its forecast says")
+mutant(shortcut_ignores_limits crash.c "limits_would_exceed(core, service)" "false"
+       RULE "the shortcut counts what a forecast lists")
 
 # Coppice's own rules.
 mutant(window_is_open limits.c "core->now - history[oldest] <= limit.window" "core->now - history[oldest] < limit.window"
        STORY "the window is exact")
-mutant(backoff_is_flat limits.c "2 * node->backoff" "node->backoff" STORY "backoff doubles to its maximum")
-mutant(backoff_never_ends limits.c "duration >= node->parent->policy->backoff.reset_after" "false"
+mutant(backoff_is_flat limits.c "2 * node->limits.backoff" "node->limits.backoff" STORY "backoff doubles to its maximum")
+mutant(backoff_never_ends limits.c "uptime >= node->parent->def.policy->backoff.reset_after" "false"
        STORY "staying ready ends backoff")
-mutant(jobs_rerun reach.c "node->is_job && node->outcome == OUTCOME_DONE" "false"
+mutant(jobs_rerun reach.c "node_is_finished_job(node)" "false"
        STORY "a finished job reruns only with its own dependencies")
-mutant(starts_are_reversed core.c "a->position < b->position" "a->position > b->position"
+mutant(starts_are_reversed queue.c "a->def.position < b->def.position" "a->def.position > b->def.position"
        STORY "what is free to start together starts in the tree's order")
 mutant(boot_ends_at_once lifecycle.c "core->now + BOOT_QUIET_MS" "core->now"
        STORY "boot follows the graph and lasts 100 ms more")
+mutant(no_failure_is_allowed events.c "job->def.allows_failure" "false" STORY "an allowed failure lets the dependents start")
+mutant(new_edge_is_ignored reload.c "restart_rewired(core, &rewired.set, &due)" "(void)0"
+       STORY "a new edge to a service that is not up restarts the dependent")

@@ -1,0 +1,76 @@
+/* What the core tells its driver: orders to carry out, and news to report. */
+#pragma once
+
+#include "core/node.h"
+
+/* Why the stack ends. */
+enum ending {
+    ENDING_ASKED,
+    ENDING_COMPLETE,    /* its jobs are done and its other domains have ended */
+    ENDING_JOB_FAILED,  /* nothing else is left to run */
+    ENDING_BOOT_FAILED, /* what was adopted runs on */
+    ENDING_GAVE_UP,
+    ENDING_EXIT_WITH,   /* the --exit-with service has exited */
+    ENDING_INTERRUPTED, /* the --exit-with service would have had to be stopped */
+};
+
+enum reply { REPLY_DONE, REPLY_FAILED, REPLY_SUPERSEDED };
+
+/* Why a transaction covers a node. Where several apply, the later in this list counts. */
+enum why {
+    WHY_STRATEGY,    /* `supervisor` names it, because of `via` */
+    WHY_TERMINATION, /* `supervisor`, which is above it, terminates */
+    WHY_SHARING,     /* it shares state with `via` */
+    WHY_DEPENDENCY,  /* it depends on `via` */
+    WHY_CRASHED,
+    WHY_NAMED, /* by a request; or a reload has changed it */
+    WHY_HELD,  /* a reload makes it depend on a service that `stop` holds */
+};
+
+struct reason {
+    enum why why;
+    struct node *via, *supervisor;
+};
+
+enum action_kind {
+    /* Orders. */
+    ACTION_START,     /* start `invocation`; answer with core_ready, core_exited or core_faulted */
+    ACTION_STOP,      /* stop `invocation`; answer with core_exited */
+    ACTION_TEAR_DOWN, /* run a finished job's stop_command as `invocation`; answer with core_exited */
+    ACTION_REPLY,     /* `request` is over; on failure, `node` is not up because of `other` */
+    ACTION_SAVE,      /* core_save may now give something else for `node` */
+    ACTION_FORGET,    /* `node` has left the tree */
+    ACTION_COMMIT,    /* the plan given to core_boot or core_reload has replaced the old one */
+    ACTION_FINISH,    /* everything has stopped, for `ending` */
+
+    /* News. */
+    ACTION_COVERED,       /* a transaction covers `node`, for `reason` */
+    ACTION_RESTARTING,    /* `node`, by its supervisor `other` */
+    ACTION_DELAYED,       /* `node` is past its limit under `other`, and waits for `delay` */
+    ACTION_TERMINATING,   /* supervisor `node`, for `termination`, because of `other` */
+    ACTION_SCHEDULED,     /* periodic work is up */
+    ACTION_UNSCHEDULED,   /* periodic work is down, and had no run to stop */
+    ACTION_BOOTED,        /* if `node` is set, it has failed and the stack keeps going */
+    ACTION_SHUTTING_DOWN, /* for `ending`, and because of `node` if that is set */
+};
+
+struct action {
+    enum action_kind kind : 8;
+    enum reply reply : 8;
+    enum ending ending : 8;
+    enum termination termination : 4;
+    bool is_first_delay : 1; /* it was within its limit until now */
+    struct node *node, *other;
+    union {
+        invocation_id invocation;
+        uint64_t request;
+        millis delay;
+        struct reason reason;
+    };
+};
+
+/* True for the orders that concern a process. */
+static inline bool action_has_invocation(const struct action *action)
+{
+    return action->kind <= ACTION_TEAR_DOWN;
+}

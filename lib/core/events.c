@@ -1,0 +1,87 @@
+/* What happens to processes: decides what each event means, and passes it on. */
+#include "core/actual.h"
+#include "core/limits.h"
+#include "core/periodic.h"
+#include "core/shutdown.h"
+#include "core/supervise.h"
+
+const char *const exit_reason_names[REASON_COUNT] = {
+    [REASON_NORMAL] = "normal", [REASON_SHUTDOWN] = "shutdown", [REASON_CRASH] = "crash"};
+
+static bool is_current(const struct node *service, invocation_id invocation)
+{
+    return invocation && invocation == service->actual.invocation;
+}
+
+/* The exit of a service that a transaction is about to stop counts as its stop. */
+static bool is_supervised(const struct core *core, const struct node *service)
+{
+    return !service->pending.stop_due && !is_stopping(core);
+}
+
+void core_ready(struct core *core, struct node *service, invocation_id invocation)
+{
+    if (is_current(service, invocation) && service->actual.phase == PHASE_STARTING)
+        actual_ready(core, service);
+}
+
+static enum verdict go_down(struct core *core, struct node *service, bool was_starting,
+                            enum exit_reason reason)
+{
+    static const enum outcome outcomes[REASON_COUNT] = {
+        [REASON_NORMAL] = OUTCOME_DONE, [REASON_SHUTDOWN] = OUTCOME_NONE, [REASON_CRASH] = OUTCOME_FAILED};
+    bool is_failed_start = was_starting && (reason != REASON_NORMAL || calls_for_restart(service, reason));
+    actual_set_outcome(core, service, outcomes[reason]);
+    if (service == core->exit_with)
+        shutdown_begin(core, node_is_down(service) ? ENDING_EXIT_WITH : ENDING_INTERRUPTED, service);
+    else if (is_failed_start)
+        supervise_failed_start(core, service);
+    else
+        supervise_exit(core, service, reason);
+    return is_failed_start ? VERDICT_FAILED_START : VERDICT_EXITED;
+}
+
+static enum verdict job_exited(struct core *core, struct node *job, enum exit_reason reason)
+{
+    bool is_allowed = job->def.allows_failure && reason != REASON_NORMAL;
+    if (is_allowed || reason == REASON_NORMAL) {
+        actual_job_succeeded(job);
+        limits_reset_backoff(core, job);
+    }
+    enum verdict verdict = is_supervised(core, job)
+                               ? go_down(core, job, true, is_allowed ? REASON_NORMAL : reason)
+                               : VERDICT_IGNORED;
+    return is_allowed ? VERDICT_ALLOWED_FAILURE : verdict;
+}
+
+enum verdict core_exited(struct core *core, struct node *service, invocation_id invocation,
+                         enum exit_reason reason)
+{
+    if (!is_current(service, invocation))
+        return VERDICT_IGNORED;
+    struct actual was = service->actual;
+    actual_exited(core, service);
+    if (was.phase == PHASE_STOPPING && !was.is_aborted)
+        return VERDICT_IGNORED;
+    if (was.is_aborted)
+        reason = REASON_CRASH;
+
+    if (service->def.is_periodic) {
+        periodic_run_ended(core, service, reason == REASON_NORMAL);
+        return reason == REASON_NORMAL ? VERDICT_EXITED : VERDICT_FAILED_RUN;
+    }
+    if (service->def.is_job && was.phase != PHASE_RUNNING)
+        return job_exited(core, service, reason);
+    return is_supervised(core, service) ? go_down(core, service, was.phase == PHASE_STARTING, reason)
+                                        : VERDICT_IGNORED;
+}
+
+enum verdict core_faulted(struct core *core, struct node *service, invocation_id invocation)
+{
+    if (!is_current(service, invocation) || service->actual.is_aborted || !is_supervised(core, service))
+        return VERDICT_IGNORED;
+    if (!service->def.is_periodic && !service->def.allows_failure)
+        return go_down(core, service, service->actual.phase == PHASE_STARTING, REASON_CRASH);
+    actual_abort(core, service);
+    return service->def.is_periodic ? VERDICT_FAILED_RUN : VERDICT_ALLOWED_FAILURE;
+}

@@ -1,0 +1,14 @@
+/* When periodic work runs. Its runs are no starts of the service, and their failures no crashes. */
+#pragma once
+
+#include "core/state.h"
+
+/* Forgets the planned run, so that the next start waits `first_after`. */
+void periodic_reset(struct node *node);
+/* The service is up and has no process: sets the timer for its next run. */
+void periodic_arm(struct core *core, struct node *node);
+/* The service is going down. The time of its next run is kept. */
+void periodic_disarm(struct core *core, struct node *node);
+/* Its timer has expired. */
+void periodic_run(struct core *core, struct node *node);
+void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded);

@@ -1,0 +1,61 @@
+#include "core/selection.h"
+
+#include "core/desired.h"
+#include "core/reshape.h"
+#include "core/restart.h"
+#include "core/tree.h"
+
+static struct node **named_nodes(struct core *core)
+{
+    struct node **named = NULL;
+    for (size_t i = 0; i < core->options.names.count; i++) {
+        struct node *node = tree_find(core, core->options.names.items[i]);
+        if (node)
+            arrput(named, node);
+    }
+    return named;
+}
+
+void selection_release_named(struct core *core, struct node ***covered)
+{
+    if (core->named_are_released)
+        return;
+    core->named_are_released = true;
+    AUTO_ARRAY struct node **named = named_nodes(core), **lacking = NULL;
+    AUTO_SET struct node_set needed = reach_needs(named);
+    EACH (node, needed.nodes) {
+        if (node->desired.selected && node_is_lacking(node))
+            arrput(lacking, node);
+        desired_hold(core, node, HOLD_NONE);
+    }
+    want_with_dependents(core, lacking, covered);
+}
+
+static struct node_set chosen_nodes(struct core *core)
+{
+    AUTO_ARRAY struct node **seeds = named_nodes(core);
+    EACH_IN_SUBTREE (node, core->root) {
+        const struct service *service =
+            node->def.entry && !node_is_instance(node) ? node->def.entry->service : NULL;
+        if (service && (node->desired.selected || (core->options.names.count == 0 && service->autostart)))
+            arrput(seeds, node);
+    }
+    return reach_needs(seeds);
+}
+
+void selection_extend(struct core *core, struct node ***covered)
+{
+    AUTO_SET struct node_set chosen = chosen_nodes(core);
+    EACH (node, chosen.nodes) {
+        if (node->desired.selected)
+            continue;
+        desired_select(core, node);
+        if (node_is_service(node) && node->desired.hold == HOLD_NONE)
+            desired_want_by_request(core, node, covered);
+        else if (node_is_pool(node))
+            arrput(*covered, node);
+    }
+    EACH_IN_SUBTREE (node, core->root)
+        if (node_is_pool(node) && !node_is_template(node))
+            reshape_pool(core, node, covered);
+}

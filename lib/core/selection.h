@@ -1,0 +1,10 @@
+/* Which services `up` and a reload choose to run. Both append the nodes that must take a turn to `covered`.
+ */
+#pragma once
+
+#include "core/state.h"
+
+/* Naming a service to `up` overrides, once, a hold that an earlier supervisor was keeping. */
+void selection_release_named(struct core *core, struct node ***covered);
+/* Selects what is named, or else autostarts, and all that is needed by what is selected. */
+void selection_extend(struct core *core, struct node ***covered);

@@ -1,0 +1,34 @@
+/* A transaction gives each of its nodes a turn to stop and a turn to start, and holds back the second until
+ * all have taken the first. Transactions that share a node become one. */
+#pragma once
+
+#include "core/reach.h"
+
+/* `nodes` is a growing array. */
+void transaction_begin(struct core *core, struct node **nodes);
+void transaction_begin_one(struct core *core, struct node *node);
+void transaction_begin_reach(struct core *core, const struct reach *reach);
+
+/* Makes `after` and the order of serial groups hold among these nodes. */
+void order_impose(struct core *core, struct node **nodes);
+/* Each returns the first node that this one's order makes it wait for, or NULL. The last is for those that
+ * were stalled and now return, so that services which wait out a delay together start in order. */
+struct node *order_stop_blocker(struct node *node);
+struct node *order_start_blocker(struct node *node);
+struct node *order_returning_blocker(struct node *node);
+void order_release(struct node *node);
+
+/* The node has taken its turn to stop. If it was the last, this ends the transaction, and returns the members
+ * as a growing array. */
+struct node **transaction_stopped(struct core *core, struct node *node);
+/* Has those of `members` that are in no transaction wait for the stops of the transactions of `leaders`. */
+void transaction_follow(struct node **members, struct node **leaders);
+/* The node has taken its turn to start, or will never need to. */
+void transaction_started(struct node *node);
+/* Frees the node's transaction and order, for a core that is being freed. */
+void transaction_release(struct node *node);
+
+void pending_set_termination(struct core *core, struct node *supervisor, enum termination termination);
+void pending_set_frozen(struct core *core, struct node *node, bool is_frozen);
+/* For a restored node that was in a transaction; core_resume begins a new one. */
+void pending_restore(struct node *node, bool was_due);

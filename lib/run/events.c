@@ -1,0 +1,71 @@
+#include "run/events.h"
+
+#include "run/explain.h"
+#include "run/report.h"
+
+static void report_restarting(struct supervisor *supervisor, const struct action *action)
+{
+    const struct node *parent = action->other;
+    report_event(supervisor,
+                 (struct event){.kind = "restarting",
+                                .name = action->node->name,
+                                .details = json_pack("{ss}", "supervisor", parent->name)},
+                 "restarted by %s (%s)", parent->name, strategy_names[parent->def.strategy]);
+}
+
+static void report_delay(struct supervisor *supervisor, const struct action *action)
+{
+    AUTO_TEXT struct text limit = {0};
+    explain_limit(action->node, &limit);
+    json_t *details =
+        json_pack("{ss sI}", "supervisor", action->other->name, "delay_ms", (json_int_t)action->delay);
+    report_event(
+        supervisor, (struct event){.kind = "backoff", .name = action->node->name, .details = details},
+        "past its limit of %s; the next try is in %s", limit.bytes, duration_format(action->delay).text);
+}
+
+static void report_termination(struct supervisor *supervisor, const struct action *action)
+{
+    const struct node *child = action->other;
+    struct event event = {.name = action->node->name, .details = json_pack("{ss}", "child", child->name)};
+    AUTO_TEXT struct text words = {0};
+    if (action->termination == TERMINATION_INTRINSIC) {
+        event.kind = "ended";
+        text_printf(&words, "ended with %s", child->name);
+    } else if (action->termination == TERMINATION_FAILED_START) {
+        event.kind = "start_failed";
+        text_printf(&words, "could not start %s", child->name);
+    } else {
+        event.kind = "gave_up";
+        text_printf(&words, "gave up: %s is past the limit of ", child->name);
+        explain_limit(child, &words);
+    }
+    report_event(supervisor, event, "%s", words.bytes);
+}
+
+void events_report(struct supervisor *supervisor, const struct action *action)
+{
+    const char *name = action->node ? action->node->name : NULL;
+    switch (action->kind) {
+    case ACTION_RESTARTING:
+        report_restarting(supervisor, action);
+        break;
+    case ACTION_DELAYED:
+        report_delay(supervisor, action);
+        break;
+    case ACTION_TERMINATING:
+        report_termination(supervisor, action);
+        break;
+    case ACTION_SCHEDULED:
+        report_event(supervisor, (struct event){.kind = "ready", .name = name, .is_minor = true},
+                     "scheduled");
+        break;
+    case ACTION_UNSCHEDULED:
+        report_event(supervisor, (struct event){.kind = "stopping", .name = name, .is_minor = true},
+                     "stopping");
+        report_event(supervisor, (struct event){.kind = "stopped", .name = name}, "stopped");
+        break;
+    default:
+        break;
+    }
+}

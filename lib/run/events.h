@@ -1,0 +1,7 @@
+/* Words the core's news about nodes as events. It changes nothing else. */
+#pragma once
+
+#include "run/supervisor.h"
+
+/* Ignores any other kind of action. */
+void events_report(struct supervisor *supervisor, const struct action *action);

@@ -1,0 +1,142 @@
+#include "run/exit.h"
+
+#include "base/exit_code.h"
+#include "run/readiness.h"
+#include "run/report.h"
+
+#include <sys/wait.h>
+
+/* A relay ends by itself once it has copied everything, unless another process holds the terminal. */
+enum { RELAY_TIMEOUT_MS = 250 };
+
+static enum exit_reason reason_for(const struct service *service, int status)
+{
+    if (status == STATUS_UNKNOWN)
+        return REASON_CRASH;
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status) == service->stop_signal ? REASON_SHUTDOWN : REASON_CRASH;
+    for (size_t index = 0; index < service->success_codes.count; index++)
+        if (service->success_codes.items[index] == WEXITSTATUS(status))
+            return REASON_NORMAL;
+    return REASON_CRASH;
+}
+
+static int code_for(int status)
+{
+    if (status == STATUS_UNKNOWN)
+        return EXIT_FAILED;
+    return WIFSIGNALED(status) ? EXIT_KILLED_BY + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static json_t *exit_details(int status, enum exit_reason reason)
+{
+    json_t *details = json_pack("{ss}", "reason", exit_reason_names[reason]);
+    if (status != STATUS_UNKNOWN && WIFSIGNALED(status))
+        json_object_set_new(details, "signal", json_string(signal_format(WTERMSIG(status)).text));
+    else if (status != STATUS_UNKNOWN)
+        json_object_set_new(details, "code", json_integer(WEXITSTATUS(status)));
+    return details;
+}
+
+static enum verdict tell_core(struct invocation *invocation, enum exit_reason reason)
+{
+    struct unit *unit = invocation->unit;
+    return core_exited(core_now(unit->supervisor), unit->node, invocation->id, reason);
+}
+
+static void finish(struct invocation *invocation)
+{
+    struct supervisor *supervisor = invocation->unit->supervisor;
+    invocation_free(invocation);
+    supervisor_dispatch(supervisor);
+}
+
+static void end_unasked(struct invocation *invocation)
+{
+    struct unit *unit = invocation->unit;
+    const struct node *node = unit->node;
+    int status = invocation->tree.status;
+    enum exit_reason reason = reason_for(invocation->service, status);
+    enum verdict verdict = tell_core(invocation, reason);
+
+    bool is_early = invocation->state == INVOCATION_STARTING && !node->def.is_job;
+    const char *remark = is_early                             ? " before it was ready"
+                         : verdict == VERDICT_ALLOWED_FAILURE ? ", which allow_failure permits"
+                                                              : "";
+    unit_set_last_exit(invocation, code_for(status), "%s%s", status_format(status).text, remark);
+    report_event(unit->supervisor,
+                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
+                                .name = node->name,
+                                .details = exit_details(status, reason),
+                                .is_minor = node->def.is_periodic && reason == REASON_NORMAL},
+                 "%s", unit->last_exit);
+    if (verdict == VERDICT_FAILED_START)
+        report_event(unit->supervisor,
+                     (struct event){.kind = "start_failed", .name = node->name, .is_minor = true}, "%s",
+                     unit->last_exit);
+}
+
+void exit_if_all_gone(struct invocation *invocation)
+{
+    if (invocation->tree.is_alive || invocation->relay || invocation->stop_command)
+        return;
+    /* Its last words may still say that it was ready. */
+    capture_drain(&invocation->slot->capture);
+    notify_receive(&invocation->notify);
+
+    struct unit *unit = invocation->unit;
+    if (invocation->state < INVOCATION_FAILED) {
+        end_unasked(invocation);
+    } else {
+        if (invocation->state != INVOCATION_FAILED)
+            report_event(unit->supervisor, (struct event){.kind = "stopped", .name = unit->node->name},
+                         "stopped");
+        tell_core(invocation, REASON_SHUTDOWN);
+    }
+    finish(invocation);
+}
+
+void exit_without_process(struct invocation *invocation, const char *problem)
+{
+    struct unit *unit = invocation->unit;
+    enum verdict verdict = tell_core(invocation, problem ? REASON_CRASH : REASON_NORMAL);
+    if (problem) {
+        unit_set_last_exit(invocation, EXIT_FAILED, "could not start: %s", problem);
+        report_event(unit->supervisor,
+                     (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "start_failed",
+                                    .name = unit->node->name},
+                     "%s", unit->last_exit);
+    }
+    invocation_free(invocation);
+    /* The next try gets a new pipe, in case somebody has removed this one. */
+    unit_release_idle(unit);
+    supervisor_dispatch(unit->supervisor);
+}
+
+void exit_on_relay_end(void *context, int status)
+{
+    (void)status;
+    struct invocation *invocation = context;
+    invocation->relay = NULL;
+    exit_if_all_gone(invocation);
+}
+
+static void on_relay_timeout(struct timer *timer)
+{
+    struct invocation *invocation = CONTAINER_OF(timer, struct invocation, relay_timer);
+    helper_cancel(&invocation->relay);
+    exit_if_all_gone(invocation);
+}
+
+static void on_tree_end(struct process_tree *tree)
+{
+    struct invocation *invocation = CONTAINER_OF(tree, struct invocation, tree);
+    if (invocation->relay)
+        timer_set(&invocation->relay_timer, RELAY_TIMEOUT_MS, on_relay_timeout);
+    exit_if_all_gone(invocation);
+}
+
+void exit_attach(struct invocation *invocation)
+{
+    invocation->tree.on_end = on_tree_end;
+}

@@ -1,0 +1,176 @@
+#include "run/invocation.h"
+
+#include "run/report.h"
+#include "run/store.h"
+#include "spec/script.h"
+#include "spec/variables.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct invocation *invocation_new(struct unit *unit, invocation_id id, int slot)
+{
+    if (slot == UNSET)
+        slot = unit->slots[0] && unit->slots[0]->invocation;
+    struct invocation *invocation = xcalloc(1, sizeof *invocation);
+    *invocation =
+        (struct invocation){.id = id, .unit = unit, .slot = unit_slot(unit, slot), .started_at = loop_now()};
+    invocation->slot->invocation = invocation;
+    invocation->tree = (struct process_tree){.role = ROLE_SERVICE, .name = invocation->slot->name};
+    return invocation;
+}
+
+void invocation_free(struct invocation *invocation)
+{
+    struct slot *slot = invocation->slot;
+    invocation_order(invocation, ORDER_NONE);
+    probe_free(&invocation->probe);
+    helper_cancel(&invocation->stop_command);
+    helper_release(&invocation->relay);
+    timer_cancel(&invocation->ready_timer);
+    timer_cancel(&invocation->kill_timer);
+    timer_cancel(&invocation->relay_timer);
+    fd_watch_close(&invocation->notify.watch);
+    if (invocation->tree.is_alive) /* the pipe's name stays, for whoever adopts it */
+        capture_close(&slot->capture);
+    if (invocation->tree.pid)
+        slot->has_spare_cgroup = invocation->tree.has_spare_cgroup;
+    slot->invocation = NULL;
+    process_tree_release(&invocation->tree);
+    config_release(&invocation->config);
+    arena_release(&invocation->arena);
+    free(invocation);
+}
+
+void invocation_set_state(struct invocation *invocation, enum invocation_state state)
+{
+    invocation->state = state;
+    invocation->state_since = loop_now();
+}
+
+static struct invocation **queue_for(struct supervisor *supervisor, enum order_kind order)
+{
+    return order == ORDER_START ? &supervisor->starts : &supervisor->stops;
+}
+
+void invocation_order(struct invocation *invocation, enum order_kind order)
+{
+    struct supervisor *supervisor = invocation->unit->supervisor;
+    if (invocation->order)
+        DL_DELETE(*queue_for(supervisor, invocation->order), invocation);
+    invocation->order = order;
+    if (order)
+        DL_APPEND(*queue_for(supervisor, order), invocation);
+}
+
+bool invocation_define(struct invocation *invocation, struct config *config, struct text *problem)
+{
+    AUTO(diag_release) struct diag diag = {0};
+    AUTO(arena_release) struct arena arena = {0};
+    const struct service *service = node_service(invocation->unit->node, config->stack.spec, &arena, &diag);
+    if (!service) {
+        diag_render(&diag, false, problem);
+        return false;
+    }
+    struct arena previous = invocation->arena;
+    invocation->arena = arena;
+    arena = previous;
+    config_retain(config);
+    config_release(&invocation->config);
+    invocation->config = config;
+    invocation->service = service;
+    return true;
+}
+
+static void on_line(struct capture *capture, const char *text, size_t length)
+{
+    struct slot *slot = CONTAINER_OF(capture, struct slot, capture);
+    struct supervisor *supervisor = slot->unit->supervisor;
+    if (supervisor->options->shows_output)
+        report_output(supervisor, slot->unit->node->name, text, length);
+    if (!slot->invocation || !probe_listens(slot->invocation->probe))
+        return;
+    probe_hear(slot->invocation->probe, text, length);
+    /* A service says only once that it is ready, and a later supervisor must know. */
+    if (!probe_listens(slot->invocation->probe))
+        store_flush(supervisor);
+}
+
+void invocation_route_output(struct invocation *invocation)
+{
+    struct supervisor *supervisor = invocation->unit->supervisor;
+    struct capture *capture = &invocation->slot->capture;
+    bool keeps_logs = supervisor_spec(supervisor)->keeps_logs;
+    capture->tells_first = probe_listens(invocation->probe);
+    capture->on_line = supervisor->options->shows_output || capture->tells_first ? on_line : NULL;
+    if (!keeps_logs)
+        log_writer_close(&capture->log);
+    capture->log.file.dir = keeps_logs ? &supervisor->logs : NULL;
+}
+
+static bool open_pipe(struct capture *capture, const char *path, struct text *problem)
+{
+    int error = capture_open(capture, path);
+    if (error)
+        text_printf(problem, "cannot open the pipe %s: %s", path, strerror(-error));
+    return !error;
+}
+
+bool invocation_open_output(struct invocation *invocation, struct text *problem)
+{
+    AUTO_FREE char *path = slot_pipe_path(invocation->slot);
+    invocation_route_output(invocation);
+    return open_pipe(&invocation->slot->capture, path, problem);
+}
+
+void invocation_share_output(struct invocation *invocation, const struct spawn_request *request)
+{
+    const struct account *account = request->account;
+    if (account && account->uid != 0 && geteuid() == 0 && chown(request->output, account->uid, (gid_t)-1) < 0)
+        report_warning(invocation->unit->supervisor, invocation->unit->node->name,
+                       "it will not be able to open /dev/stdout: %s", strerror(errno));
+}
+
+bool invocation_prepare(struct invocation *invocation, const struct command_line *command, char **args,
+                        struct launch *launch, struct text *problem)
+{
+    const struct node *node = invocation->unit->node;
+    if (!launch_prepare(launch, invocation->unit->supervisor, invocation->config->stack.spec,
+                        invocation->service, command, args, problem))
+        return false;
+    AUTO_FREE char *pipe = slot_pipe_path(invocation->slot);
+    launch->request.output = arena_strdup(&launch->arena, pipe);
+    launch_set(launch, "COPPICE_SERVICE", node->def.entry ? node->def.entry->name : node->name);
+    launch_set(launch, "COPPICE_INSTANCE", node->name);
+    return true;
+}
+
+struct helper_process *invocation_run(struct invocation *invocation, const struct command_line *command,
+                                      struct capture *aside, helper_callback *on_done, void *context,
+                                      struct text *problem)
+{
+    AUTO_LAUNCH struct launch launch = {0};
+    if (!invocation_prepare(invocation, command, NULL, &launch, problem))
+        return NULL;
+    if (aside)
+        launch.request.output = arena_printf(&launch.arena, "%s:aside", launch.request.output);
+    if (!(aside ? open_pipe(aside, launch.request.output, problem)
+                : invocation_open_output(invocation, problem)))
+        return NULL;
+    invocation_share_output(invocation, &launch.request);
+    if (invocation->tree.has_main)
+        launch_set(&launch, "MAINPID", arena_printf(&launch.arena, "%d", invocation->tree.pid));
+    struct helper_process *helper =
+        helper_start(invocation->unit->supervisor->reaper, &launch.request, on_done, context, problem);
+    if (aside)
+        unlink(launch.request.output); /* both ends are open, and nobody is to adopt it */
+    return helper;
+}
+
+bool invocation_has_shell(const struct invocation *invocation)
+{
+    const char *script = invocation->service->command.script;
+    return script && !script_is_one_program(script);
+}

@@ -1,0 +1,224 @@
+#include "run/readiness.h"
+
+#include "base/exit_code.h"
+#include "base/hash.h"
+#include "probe/net_check.h"
+#include "run/report.h"
+#include "run/wait_report.h"
+#include "spec/compare.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long an adopted service gets to say that it is ready, which it may have done while nobody listened. */
+enum { NOTIFY_GRACE_MS = 5000 };
+
+void readiness_cancel(struct invocation *invocation)
+{
+    probe_free(&invocation->probe);
+    timer_cancel(&invocation->ready_timer);
+}
+
+static struct helper_process *run_probe(void *invocation, const struct command_line *command,
+                                        struct capture *output, helper_callback *on_done, void *context,
+                                        struct text *problem)
+{
+    return invocation_run(invocation, command, output, on_done, context, problem);
+}
+
+/* The unit's last exit says how. The core will order it stopped, after its dependents. */
+static void fail(struct invocation *invocation, const char *event)
+{
+    struct unit *unit = invocation->unit;
+    readiness_cancel(invocation);
+    invocation_set_state(invocation, INVOCATION_FAILED);
+    enum verdict verdict = core_faulted(core_now(unit->supervisor), unit->node, invocation->id);
+    report_event(unit->supervisor,
+                 (struct event){.kind = verdict == VERDICT_ALLOWED_FAILURE ? "warning" : event,
+                                .name = unit->node->name},
+                 "%s", unit->last_exit);
+    supervisor_dispatch(unit->supervisor);
+}
+
+static void on_unhealthy(void *context)
+{
+    struct invocation *invocation = context;
+    AUTO_TEXT struct text check = {0};
+    probe_describe(invocation->service->health, invocation->probe, &check);
+    unit_set_last_exit(invocation, EXIT_FAILED, "failed its health check, which waited for %s", check.bytes);
+    fail(invocation, "unhealthy");
+}
+
+static void watch_health(struct invocation *invocation)
+{
+    static const struct probe_owner owner = {.on_verdict = on_unhealthy, .run = run_probe};
+    probe_free(&invocation->probe);
+    invocation->probe = probe_health(invocation->service->health, &owner, invocation);
+    invocation_route_output(invocation);
+}
+
+static void become_ready(void *context)
+{
+    struct invocation *invocation = context;
+    struct unit *unit = invocation->unit;
+    if (invocation->state != INVOCATION_STARTING || invocation->order)
+        return;
+    timer_cancel(&invocation->ready_timer);
+    invocation_set_state(invocation, INVOCATION_READY);
+    watch_health(invocation);
+    report_event(unit->supervisor,
+                 (struct event){.kind = "ready",
+                                .name = unit->node->name,
+                                .is_minor = invocation->service->ready->kind == PROBE_NONE},
+                 "ready after %s", duration_format(loop_now() - invocation->started_at).text);
+    core_ready(core_now(unit->supervisor), unit->node, invocation->id);
+    supervisor_dispatch(unit->supervisor);
+}
+
+static void on_notified(struct notify_socket *socket, pid_t sender, uid_t user)
+{
+    struct invocation *invocation = CONTAINER_OF(socket, struct invocation, notify);
+    if (user == 0 || user == geteuid() || user == invocation->uid ||
+        (sender > 0 && getsid(sender) == invocation->tree.pid))
+        become_ready(invocation);
+}
+
+/* It is the same for a later supervisor, and abstract so that any user can reach it. */
+static struct label notify_address(const struct invocation *invocation)
+{
+    uint64_t salt = reaper_identity(invocation->unit->supervisor->reaper)->salt;
+    struct label address;
+    snprintf(address.text, sizeof address.text, "@coppice/%016" PRIx64,
+             hash_string(HASH_START ^ salt, invocation->slot->name));
+    return address;
+}
+
+static bool listen_for_notification(struct invocation *invocation, struct text *problem)
+{
+    if (invocation->service->ready->kind != PROBE_NOTIFY)
+        return true;
+    invocation->notify.on_ready = on_notified;
+    int error = notify_listen(&invocation->notify, notify_address(invocation).text);
+    if (error)
+        text_printf(problem, "cannot open a socket for its notification: %s", strerror(-error));
+    return !error;
+}
+
+static void begin_probing(struct invocation *invocation, millis age)
+{
+    static const struct probe_owner owner = {.on_verdict = become_ready, .run = run_probe};
+    invocation->probe = probe_readiness(invocation->service->ready, age, &owner, invocation);
+}
+
+bool readiness_prepare(struct invocation *invocation, struct launch *launch, struct text *problem)
+{
+    const struct probe_spec *ready = invocation->service->ready;
+    if (net_check_finds_listener(ready))
+        report_warning(invocation->unit->supervisor, invocation->unit->node->name,
+                       "port %d already answers, so another program may be taken for this one", ready->port);
+    begin_probing(invocation, 0);
+    if (ready->kind == PROBE_NOTIFY)
+        launch_set(launch, "NOTIFY_SOCKET", notify_address(invocation).text);
+    return listen_for_notification(invocation, problem);
+}
+
+static void on_ready_timeout(struct timer *timer)
+{
+    struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
+    const struct service *service = invocation->service;
+    AUTO_TEXT struct text awaited = {0};
+    probe_describe(service->ready, invocation->probe, &awaited);
+    unit_set_last_exit(invocation, EXIT_FAILED,
+                       "was not ready within its ready_timeout of %s, waiting for %s",
+                       duration_format(service->ready_timeout).text, awaited.bytes);
+    fail(invocation, "start_failed");
+}
+
+static void set_ready_timeout(struct invocation *invocation)
+{
+    millis timeout = invocation->service->ready_timeout;
+    timer_set_at(&invocation->ready_timer, timeout == FOREVER ? FOREVER : invocation->state_since + timeout,
+                 on_ready_timeout);
+}
+
+void readiness_await(struct invocation *invocation)
+{
+    if (invocation->state != INVOCATION_STARTING)
+        return;
+    if (invocation->unit->node->def.is_periodic) {
+        invocation_set_state(invocation, INVOCATION_READY);
+    } else if (invocation->service->ready->kind == PROBE_NONE) {
+        become_ready(invocation);
+    } else {
+        set_ready_timeout(invocation);
+        wait_report_expect(invocation->unit->supervisor);
+    }
+}
+
+static void on_notify_grace_over(struct timer *timer)
+{
+    struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
+    report_warning(invocation->unit->supervisor, invocation->unit->node->name,
+                   "taken to be ready: it may have said so while nobody listened");
+    become_ready(invocation);
+}
+
+static void await_adopted(struct timer *timer)
+{
+    struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
+    readiness_await(invocation);
+    if (invocation->service->ready->kind == PROBE_NOTIFY)
+        timer_set(timer, NOTIFY_GRACE_MS, on_notify_grace_over);
+}
+
+void readiness_resume(struct invocation *invocation, millis age)
+{
+    AUTO_TEXT struct text problem = {0};
+    if (!listen_for_notification(invocation, &problem))
+        report_warning(invocation->unit->supervisor, invocation->unit->node->name, "%s", problem.bytes);
+    if (invocation->state == INVOCATION_READY) {
+        watch_health(invocation);
+        return;
+    }
+    const char *user = invocation->service->user;
+    const struct account *account = user ? account_find(user, &invocation->arena) : NULL;
+    invocation->uid = account ? account->uid : geteuid();
+    begin_probing(invocation, age + 1);
+    invocation_route_output(invocation);
+    timer_set(&invocation->ready_timer, 0, await_adopted);
+}
+
+static bool changes_health(const struct invocation *invocation, const struct spec *new)
+{
+    const struct entry *entry = invocation->unit->node->def.entry;
+    if (!entry || (!entry->service->health->kind && !invocation->service->health->kind))
+        return false;
+    const struct spec *old = invocation->config->stack.spec;
+    AUTO(spec_change_release)
+    struct spec_change change = spec_compare(old, spec_entry_of(old, entry->name), new, entry);
+    return spec_change_has_key(&change, "health");
+}
+
+void readiness_reconfigure(struct invocation *invocation, struct config *config)
+{
+    AUTO_TEXT struct text problem = {0};
+    if (!invocation->service)
+        return;
+    millis old_timeout = invocation->service->ready_timeout;
+    bool has_new_health =
+        invocation->state == INVOCATION_READY && changes_health(invocation, config->stack.spec);
+    if (!invocation_define(invocation, config, &problem))
+        return;
+
+    const struct service *service = invocation->service;
+    if (has_new_health)
+        watch_health(invocation);
+    else if (invocation->probe)
+        probe_rebind(invocation->probe,
+                     invocation->state == INVOCATION_READY ? service->health : service->ready);
+    if (invocation->state == INVOCATION_STARTING && service->ready_timeout != old_timeout)
+        set_ready_timeout(invocation);
+    invocation_route_output(invocation);
+}

@@ -1,0 +1,15 @@
+/* From the start of a process until it is ready, and the health checks that follow. */
+#pragma once
+
+#include "run/invocation.h"
+
+/* Before the process exists: prepares its probe or its notification socket. */
+bool readiness_prepare(struct invocation *invocation, struct launch *launch, struct text *problem);
+/* The process exists. This may feed the core. */
+void readiness_await(struct invocation *invocation);
+/* For an adopted process that is `age` old. It feeds nothing to the core before the loop runs. */
+void readiness_resume(struct invocation *invocation, millis age);
+/* Moves it to a config in which nothing that its process can see differs. */
+void readiness_reconfigure(struct invocation *invocation, struct config *config);
+/* Ends its probe and its time limit. */
+void readiness_cancel(struct invocation *invocation);

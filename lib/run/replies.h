@@ -1,0 +1,19 @@
+/* Requests that the core has yet to reply to, and the calls that wait for them. */
+#pragma once
+
+#include "control/server.h"
+#include "run/supervisor.h"
+
+struct open_request {
+    struct call *call; /* NULL if nobody waits: for a cast, or a request of the supervisor's own */
+    json_t *result;    /* or NULL */
+    bool is_cast;
+};
+
+struct open_request *open_request_new(struct call *call, bool is_cast);
+/* What the core knows it by. */
+uint64_t open_request_id(const struct open_request *request);
+/* Call it with what the core returned. If that is a refusal, the call fails and the request is freed. */
+void open_request_submitted(struct supervisor *supervisor, struct open_request *request, refusal refused);
+/* Takes an ACTION_REPLY, and frees its request. */
+void replies_deliver(const struct action *action);

@@ -1,0 +1,180 @@
+#include "run/stages.h"
+
+#include "base/exit_code.h"
+#include "loop/heap.h"
+#include "run/explain.h"
+#include "run/report.h"
+#include "run/unit.h"
+#include "run/wait_report.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+struct stages {
+    struct supervisor *supervisor;
+    struct timer boot_timer;
+    struct text awaited; /* what boot was waiting for when its time was up */
+    struct text failure;
+    int exit_code, first_signal;
+    bool has_booted, has_told_caller, is_finished;
+};
+
+void stages_open(struct supervisor *supervisor)
+{
+    supervisor->stages = xcalloc(1, sizeof *supervisor->stages);
+    supervisor->stages->supervisor = supervisor;
+}
+
+static void on_boot_timeout(struct timer *timer)
+{
+    struct stages *stages = CONTAINER_OF(timer, struct stages, boot_timer);
+    struct supervisor *supervisor = stages->supervisor;
+    struct node *root = core_root(supervisor->core);
+    /* A boot that is only waiting out its quiet time is in time. */
+    if (root->wait.progress == PROGRESS_IDLE && !supervisor->proposed)
+        return;
+    wait_report_list(supervisor, 0, &stages->awaited);
+    explain_failure(node_root_cause(root), &stages->awaited);
+    core_abandon_boot(core_now(supervisor));
+    supervisor_dispatch(supervisor);
+}
+
+void stages_limit_boot(struct supervisor *supervisor)
+{
+    if (core_is_booting(supervisor->core))
+        timer_set(&supervisor->stages->boot_timer, supervisor->options->boot_timeout, on_boot_timeout);
+}
+
+static void explain_boot_failure(const struct stages *stages, struct node *culprit, struct text *out)
+{
+    text_add_string(out, "boot failed: ");
+    if (culprit)
+        explain_failure(culprit, out);
+    else
+        text_printf(out, "it has taken longer than the --timeout of %s\n%s",
+                    duration_format(stages->supervisor->options->boot_timeout).text,
+                    text_string(&stages->awaited));
+}
+
+/* Words the failure, if it is one, and returns the exit code. */
+static int judge_ending(struct stages *stages, enum ending ending, struct node *node)
+{
+    const struct run_options *options = stages->supervisor->options;
+    struct node *root = core_root(stages->supervisor->core);
+    struct text *failure = &stages->failure;
+    switch (ending) {
+    case ENDING_ASKED:
+        /* A run that was cut short must not pass for a success. */
+        if (options->boot.exit_with)
+            return EXIT_KILLED_BY + (stages->first_signal ? stages->first_signal : SIGTERM);
+        return options->detach && !stages->has_booted ? EXIT_FAILED : EXIT_DONE;
+    case ENDING_COMPLETE:
+        return EXIT_DONE;
+    case ENDING_JOB_FAILED:
+        explain_failure(node, failure);
+        return EXIT_FAILED;
+    case ENDING_BOOT_FAILED:
+        explain_boot_failure(stages, node, failure);
+        return EXIT_FAILED;
+    case ENDING_GAVE_UP:
+        explain_escalation(last_to_fail(node ? node : root), failure);
+        return EXIT_GAVE_UP;
+    case ENDING_EXIT_WITH: {
+        const struct unit *unit = node->user;
+        if (unit->exit_code != EXIT_DONE)
+            explain_last_exit(node, failure);
+        return unit->exit_code;
+    }
+    case ENDING_INTERRUPTED:
+        text_printf(failure, "%s, which --exit-with names, could not run to its end: ", node->name);
+        explain_failure(root, failure);
+        return EXIT_FAILED;
+    }
+    return EXIT_FAILED;
+}
+
+static void on_shutting_down(struct stages *stages, const struct action *action)
+{
+    stages->exit_code = judge_ending(stages, action->ending, action->node);
+    timer_cancel(&stages->boot_timer);
+    /* The console gets the failure at the very end, where it is seen. */
+    if (action->ending == ENDING_BOOT_FAILED)
+        report_event(stages->supervisor, (struct event){.kind = "boot_failed", .is_minor = true}, "%s",
+                     stages->failure.bytes);
+    report_event(stages->supervisor, (struct event){.kind = "shutdown"}, "%s",
+                 action->ending == ENDING_COMPLETE ? "all is done" : "stopping the stack");
+    notify_send(getenv("NOTIFY_SOCKET"), "STOPPING=1");
+}
+
+static void on_booted(struct stages *stages, struct node *failed)
+{
+    struct supervisor *supervisor = stages->supervisor;
+    AUTO_TEXT struct text words = {0};
+    if (failed) {
+        explain_boot_failure(stages, failed, &words);
+        report_event(supervisor, (struct event){.kind = "boot_failed"}, "%s\nthe rest keeps going",
+                     words.bytes);
+    } else {
+        report_event(supervisor, (struct event){.kind = "booted"}, "the stack is up, after %s",
+                     duration_format(loop_now() - supervisor->began).text);
+    }
+    stages->has_booted = true;
+    stages->exit_code = failed ? EXIT_FAILED : EXIT_DONE;
+    timer_cancel(&stages->boot_timer);
+    notify_send(getenv("NOTIFY_SOCKET"), "READY=1");
+}
+
+void stages_follow(struct supervisor *supervisor, const struct action *action)
+{
+    if (action->kind == ACTION_BOOTED)
+        on_booted(supervisor->stages, action->node);
+    else if (action->kind == ACTION_SHUTTING_DOWN)
+        on_shutting_down(supervisor->stages, action);
+    else if (action->kind == ACTION_FINISH)
+        supervisor->stages->is_finished = true;
+}
+
+bool stages_note_signal(struct supervisor *supervisor, int signal)
+{
+    if (supervisor->stages->first_signal)
+        return false;
+    supervisor->stages->first_signal = signal;
+    return true;
+}
+
+void stages_end_turn(struct supervisor *supervisor)
+{
+    struct stages *stages = supervisor->stages;
+    if (!stages->has_booted || stages->has_told_caller)
+        return;
+    stages->has_told_caller = true;
+    if (supervisor->options->detach) {
+        reporter_leave_console(supervisor);
+        supervisor->options->detach(stages->exit_code);
+    }
+    memory_trim();
+}
+
+bool stages_is_finished(const struct supervisor *supervisor)
+{
+    return supervisor->stages->is_finished;
+}
+
+int stages_exit_code(const struct supervisor *supervisor)
+{
+    return supervisor->stages->exit_code;
+}
+
+const char *stages_failure(const struct supervisor *supervisor)
+{
+    return text_string(&supervisor->stages->failure);
+}
+
+void stages_close(struct supervisor *supervisor)
+{
+    struct stages *stages = supervisor->stages;
+    timer_cancel(&stages->boot_timer);
+    text_release(&stages->awaited);
+    text_release(&stages->failure);
+    free(stages);
+}

@@ -1,0 +1,160 @@
+#include "run/start.h"
+
+#include "loop/thread_pool.h"
+#include "run/exit.h"
+#include "run/readiness.h"
+#include "run/report.h"
+#include "run/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* From the first spawn_task_begin until every spawn_task_end the core must not be fed, because other threads
+ * read the invocations. */
+struct spawn_task {
+    struct task task;
+    struct invocation *invocation;
+    bool is_needless;    /* what it `creates` exists */
+    struct text problem; /* empty unless it has failed */
+    struct launch launch;
+    struct text journal_line;
+    struct pid_record pid_record;
+    int terminal;
+};
+
+/* A pseudo-terminal would hang up if the supervisor were killed, so a process of its own holds the master
+ * side and copies from it to the pipe. Returns the slave side, or -1. */
+static int open_terminal(struct invocation *invocation, struct launch *launch, struct text *problem)
+{
+    AUTO_CLOSE int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    int slave =
+        master >= 0 && unlockpt(master) == 0 ? open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+    struct termios settings;
+    if (slave < 0 || tcgetattr(slave, &settings) < 0) {
+        text_printf(problem, "cannot open a pseudo-terminal: %s", strerror(errno));
+        close_descriptor(&slave);
+        return -1;
+    }
+    settings.c_oflag &= ~(tcflag_t)ONLCR;
+    tcsetattr(slave, TCSANOW, &settings);
+
+    struct spawn_request relay = {.argv = (const char *[]){"/bin/cat", NULL},
+                                  .env = (const char *[]){NULL},
+                                  .dir = "/",
+                                  .input_fd = master,
+                                  .output = launch->request.output,
+                                  .hides_errors = true};
+    invocation->relay =
+        helper_start(invocation->unit->supervisor->reaper, &relay, exit_on_relay_end, invocation, problem);
+    if (!invocation->relay)
+        close_descriptor(&slave);
+    launch->request.output = arena_strdup(&launch->arena, ptsname(master));
+    return slave;
+}
+
+static bool prepare(struct spawn_task *task)
+{
+    struct invocation *invocation = task->invocation;
+    const struct node *node = invocation->unit->node;
+    const struct service *service = invocation->service;
+    struct launch *launch = &task->launch;
+    /* A child that was added by hand has its whole command in `args`. */
+    char **args = node->def.entry ? node->def.args : NULL;
+    if (!invocation_prepare(invocation, &service->command, args, launch, &task->problem) ||
+        !readiness_prepare(invocation, launch, &task->problem) ||
+        !invocation_open_output(invocation, &task->problem))
+        return false;
+    if (service->tty && (task->terminal = open_terminal(invocation, launch, &task->problem)) < 0)
+        return false;
+
+    invocation->uid = launch->request.account ? launch->request.account->uid : geteuid();
+    invocation_share_output(invocation, &launch->request);
+    if (store_prepare_pid_record(invocation, &task->journal_line, &task->pid_record))
+        launch->request.pid_record = &task->pid_record;
+    return true;
+}
+
+static void run_task(struct task *base)
+{
+    struct spawn_task *task = CONTAINER_OF(base, struct spawn_task, task);
+    process_tree_spawn(&task->invocation->tree, &task->launch.request, &task->problem);
+}
+
+static void spawn_task_begin(struct spawn_task *task, struct invocation *invocation)
+{
+    struct supervisor *supervisor = invocation->unit->supervisor;
+    *task = (struct spawn_task){.task.run = run_task, .invocation = invocation, .terminal = -1};
+    invocation_order(invocation, ORDER_NONE);
+    if (!invocation_define(invocation, supervisor->config, &task->problem))
+        return;
+    const char *creates = invocation->service->creates;
+    if ((task->is_needless = creates && access(creates, F_OK) == 0))
+        return;
+
+    capture_forget_tail(&invocation->slot->capture);
+    if (!prepare(task))
+        return;
+    exit_attach(invocation);
+    process_tree_begin(&invocation->tree, supervisor->reaper);
+    invocation->tree.recurs = !invocation->unit->node->def.is_job;
+    thread_pool_add(supervisor->threads, &task->task);
+}
+
+static void spawn_task_end(struct spawn_task *task)
+{
+    struct invocation *invocation = task->invocation;
+    store_count_pid_record(invocation->unit->supervisor, &task->pid_record);
+    if (task->problem.length) {
+        helper_cancel(&invocation->relay);
+    } else if (!task->is_needless) {
+        process_tree_register(&invocation->tree);
+        invocation_set_state(invocation, INVOCATION_STARTING);
+        invocation->started_at = loop_now();
+    }
+    close_descriptor(&task->terminal);
+    text_release(&task->journal_line);
+    launch_release(&task->launch);
+}
+
+static void conclude(struct spawn_task *task)
+{
+    struct invocation *invocation = task->invocation;
+    struct unit *unit = invocation->unit;
+    AUTO_TEXT struct text problem = task->problem;
+    if (problem.length) {
+        exit_without_process(invocation, problem.bytes);
+    } else if (task->is_needless) {
+        unit_clear_last_exit(unit);
+        report_event(unit->supervisor, (struct event){.kind = "ready", .name = unit->node->name},
+                     "done without running, since %s exists", invocation->service->creates);
+        exit_without_process(invocation, NULL);
+    } else {
+        report_event(unit->supervisor,
+                     (struct event){.kind = "started",
+                                    .name = unit->node->name,
+                                    .details = json_pack("{si}", "pid", invocation->tree.pid),
+                                    .is_minor = unit->node->def.is_periodic},
+                     "started as pid %d", invocation->tree.pid);
+        readiness_await(invocation);
+    }
+}
+
+int starts_carry_out(struct supervisor *supervisor, int most)
+{
+    int count = 0;
+    for (const struct invocation *each = supervisor->starts; each && count < most; each = each->next)
+        count++;
+    AUTO_FREE struct spawn_task *tasks = xcalloc((size_t)count, sizeof *tasks);
+    for (int index = 0; index < count; index++)
+        spawn_task_begin(&tasks[index], supervisor->starts);
+    thread_pool_finish(supervisor->threads);
+    for (int index = 0; index < count; index++)
+        spawn_task_end(&tasks[index]);
+    for (int index = 0; index < count; index++)
+        conclude(&tasks[index]);
+    return count;
+}

@@ -1,0 +1,7 @@
+/* Carries out orders to start. */
+#pragma once
+
+#include "run/supervisor.h"
+
+/* Takes the first orders, up to `most`, and spawns their processes side by side. Returns how many it took. */
+int starts_carry_out(struct supervisor *supervisor, int most);

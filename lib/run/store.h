@@ -1,0 +1,25 @@
+/* The state folder: its lock, and keeping the journal and the record true to the tree. See specs/state.md. */
+#pragma once
+
+#include "run/journal.h"
+#include "run/unit.h"
+
+/* Makes the folder and takes its lock. Either way, store_close must follow. */
+bool store_open(struct supervisor *supervisor, struct text *problem);
+/* Removes the journal and the record, when nothing is left to adopt. */
+void store_erase(struct supervisor *supervisor);
+void store_close(struct supervisor *supervisor);
+
+/* These only queue what is to be written. */
+void store_note(struct supervisor *supervisor, const struct node *node);
+void store_forget(struct supervisor *supervisor, const struct node *node);
+void store_note_config(struct supervisor *supervisor);
+
+/* Appends what is queued to the journal. */
+void store_flush(struct supervisor *supervisor);
+/* The same, and also rewrites the files if that is due. */
+void store_sync(struct supervisor *supervisor);
+
+/* Prepares the line that a new process appends for itself; `line` holds it. False if there can be none. */
+bool store_prepare_pid_record(const struct invocation *invocation, struct text *line, struct pid_record *out);
+void store_count_pid_record(struct supervisor *supervisor, const struct pid_record *record);
