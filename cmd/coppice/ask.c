@@ -7,9 +7,7 @@
 #include "await.h"
 #include "locate.h"
 
-const struct flag ask_timeout_flags[] = {
-    {.name = "timeout", .value = "DURATION", .help = "Exit 1 if it is not done by then; the change goes on"},
-    {0}};
+const struct flag ask_timeout_flags[] = {ASK_TIMEOUT_FLAG, {0}};
 
 static int report_error(const json_t *error)
 {

@@ -5,6 +5,12 @@
 #include "command.h"
 #include "control/client.h"
 
+#define ASK_TIMEOUT_FLAG                                                                                     \
+    {                                                                                                        \
+        .name = "timeout", .value = "DURATION",                                                              \
+        .help = "Exit 1 if it is not done by then; the change goes on"                                       \
+    }
+
 extern const struct flag ask_timeout_flags[];
 
 /* The exit code that a reply stands for. */

@@ -3,9 +3,16 @@
 #include "changed_files.h"
 #include "locate.h"
 
+static const struct flag flags[] = {
+    {.name = "force", .help = "Run the jobs that are named even if what they create exists"},
+    ASK_TIMEOUT_FLAG,
+    {0}};
+
 static int run(const struct cli_args *cli)
 {
-    int code = ask_about_names(cli);
+    json_t *request = json_pack("{ss so sb}", "op", "restart", "names", ask_words(cli, 0), "force",
+                                flag_given(cli, "force"));
+    int code = ask_and_print(cli, request, NULL);
     AUTO_FREE char *state_folder = code == EXIT_DONE || code == EXIT_FAILED ? locate_state_folder(cli) : NULL;
     if (state_folder)
         json_decref(changed_files_note(state_folder));
@@ -20,7 +27,7 @@ const struct command command_restart = {
                "stops. It counts toward no limit, and works on temporary services and finished jobs too.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON | WITH_NO_WAIT,
-    .flags = ask_timeout_flags,
+    .flags = flags,
     .min_args = 1,
     .max_args = ANY_NUMBER,
     .completion = COMPLETE_SERVICE,

@@ -1,6 +1,7 @@
 #include "run/exit.h"
 
 #include "base/exit_code.h"
+#include "run/creates.h"
 #include "run/readiness.h"
 #include "run/report.h"
 
@@ -57,6 +58,8 @@ static void end_unasked(struct invocation *invocation)
     const struct node *node = unit->node;
     int status = invocation->tree.status;
     enum exit_reason reason = reason_for(invocation->service, status);
+    if (node->def.is_job && reason == REASON_NORMAL)
+        creates_succeeded(invocation);
     enum verdict verdict = tell_core(invocation, reason);
 
     bool is_early = invocation->state == INVOCATION_STARTING && !node->def.is_job;

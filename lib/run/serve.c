@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "core/forecast.h"
+#include "run/creates.h"
 #include "run/describe.h"
 #include "run/forecast_json.h"
 #include "run/invocation.h"
@@ -46,29 +47,33 @@ static void serve_impact(const struct control_request *request)
 }
 
 static void change_nodes(const struct control_request *request,
-                         refusal (*change)(struct core *, uint64_t, struct node **))
+                         refusal (*change)(struct core *, uint64_t, struct node **), bool is_forced)
 {
     AUTO_ARRAY struct node **nodes = NULL;
     if (!request_nodes(request, false, &nodes))
         return;
     struct open_request *open = open_request_for(request);
-    open_request_submitted(request->supervisor, open,
-                           change(core_now(request->supervisor), open_request_id(open), nodes));
+    refusal refused = change(core_now(request->supervisor), open_request_id(open), nodes);
+    if (!refused)
+        creates_request(request->supervisor, nodes, is_forced);
+    open_request_submitted(request->supervisor, open, refused);
 }
 
 static void serve_start(const struct control_request *request)
 {
-    change_nodes(request, core_start);
+    change_nodes(request, core_start, false);
 }
 
 static void serve_stop(const struct control_request *request)
 {
-    change_nodes(request, core_stop);
+    change_nodes(request, core_stop, false);
 }
 
 static void serve_restart(const struct control_request *request)
 {
-    change_nodes(request, core_restart);
+    bool is_forced;
+    if (request_flag(request, "force", &is_forced))
+        change_nodes(request, core_restart, is_forced);
 }
 
 static void serve_wait(const struct control_request *request)

@@ -1,6 +1,7 @@
 #include "run/start.h"
 
 #include "loop/thread_pool.h"
+#include "run/creates.h"
 #include "run/exit.h"
 #include "run/readiness.h"
 #include "run/report.h"
@@ -18,7 +19,7 @@
 struct spawn_task {
     struct task task;
     struct invocation *invocation;
-    bool is_needless;    /* what it `creates` exists */
+    enum creates_verdict creates;
     struct text problem; /* empty unless it has failed */
     struct launch launch;
     struct text journal_line;
@@ -91,8 +92,7 @@ static void spawn_task_begin(struct spawn_task *task, struct invocation *invocat
     invocation_order(invocation, ORDER_NONE);
     if (!invocation_define(invocation, supervisor->config, &task->problem))
         return;
-    const char *creates = invocation->service->creates;
-    if ((task->is_needless = creates && access(creates, F_OK) == 0))
+    if ((task->creates = creates_begin(invocation)) == CREATES_SKIP)
         return;
 
     capture_forget_tail(&invocation->slot->capture);
@@ -110,7 +110,9 @@ static void spawn_task_end(struct spawn_task *task)
     store_count_pid_record(invocation->unit->supervisor, &task->pid_record);
     if (task->problem.length) {
         helper_cancel(&invocation->relay);
-    } else if (!task->is_needless) {
+        if (task->creates == CREATES_FIRST_RUN)
+            creates_withdraw(invocation);
+    } else if (task->creates != CREATES_SKIP) {
         process_tree_register(&invocation->tree);
         invocation_set_state(invocation, INVOCATION_STARTING);
         invocation->started_at = loop_now();
@@ -127,7 +129,7 @@ static void conclude(struct spawn_task *task)
     AUTO_TEXT struct text problem = task->problem;
     if (problem.length) {
         exit_without_process(invocation, problem.bytes);
-    } else if (task->is_needless) {
+    } else if (task->creates == CREATES_SKIP) {
         unit_clear_last_exit(unit);
         report_event(unit->supervisor, (struct event){.kind = "ready", .name = unit->node->name},
                      "done without running, since %s exists", invocation->service->creates);

@@ -5,6 +5,7 @@
 #include "control/address.h"
 #include "control/client.h"
 #include "loop/paths.h"
+#include "run/persistent.h"
 #include "run/report.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@ struct store {
     struct journal journal;
     uint64_t record_hash; /* of the one on disk */
     bool needs_rewrite;
-    struct timer retry;
+    struct timer retry, persistent_retry;
 };
 
 /* The lock is held a moment longer than its socket answers, and by a dead supervisor's last child until that
@@ -50,6 +51,17 @@ static bool take_lock(struct store *store, const char *folder, struct text *prob
     return true;
 }
 
+static bool read_persistent(struct supervisor *supervisor, struct text *problem)
+{
+    AUTO_TEXT struct text trouble = {0};
+    supervisor->persistent = persistent_read(supervisor->options->state_folder, &trouble);
+    if (!supervisor->persistent)
+        text_add_string(problem, trouble.bytes);
+    else if (trouble.length)
+        report_warning(supervisor, NULL, "%s", trouble.bytes);
+    return supervisor->persistent;
+}
+
 bool store_open(struct supervisor *supervisor, struct text *problem)
 {
     const char *folder = supervisor->options->state_folder;
@@ -65,7 +77,7 @@ bool store_open(struct supervisor *supervisor, struct text *problem)
         return false;
     mkdirat(store->journal.folder_fd, "logs", 0700);
     mkdirat(store->journal.folder_fd, "pipes", 0700);
-    return true;
+    return read_persistent(supervisor, problem);
 }
 
 void store_erase(struct supervisor *supervisor)
@@ -81,6 +93,10 @@ void store_close(struct supervisor *supervisor)
     struct store *store = supervisor->store;
     journal_close(&store->journal);
     timer_cancel(&store->retry);
+    timer_cancel(&store->persistent_retry);
+    if (supervisor->persistent)
+        persistent_save(supervisor->persistent);
+    persistent_release(&supervisor->persistent);
     close_descriptor(&store->lock_fd);
     close_descriptor(&store->journal.folder_fd);
     free(store);
@@ -124,8 +140,19 @@ static void complain(struct supervisor *supervisor, const char *file, int error)
     report_unwritable(supervisor, path, error);
 }
 
+void store_save_persistent(struct supervisor *supervisor)
+{
+    struct timer *retry = &supervisor->store->persistent_retry;
+    int error = timer_is_set(retry) ? 0 : persistent_save(supervisor->persistent);
+    if (error) {
+        complain(supervisor, PERSISTENT_FILE, error);
+        timer_set(retry, REWRITE_RETRY_MS, timer_cancel); /* the turn in which it ends tries again */
+    }
+}
+
 void store_flush(struct supervisor *supervisor)
 {
+    store_save_persistent(supervisor);
     int error = journal_flush(&supervisor->store->journal);
     if (error)
         complain(supervisor, JOURNAL_FILE, error);

@@ -15,7 +15,9 @@ void store_note(struct supervisor *supervisor, const struct node *node);
 void store_forget(struct supervisor *supervisor, const struct node *node);
 void store_note_config(struct supervisor *supervisor);
 
-/* Appends what is queued to the journal. */
+/* Writes `supervisor->persistent`, if it has changed. */
+void store_save_persistent(struct supervisor *supervisor);
+/* That, and appends what is queued to the journal. */
 void store_flush(struct supervisor *supervisor);
 /* The same, and also rewrites the files if that is due. */
 void store_sync(struct supervisor *supervisor);

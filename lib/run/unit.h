@@ -23,6 +23,9 @@ struct slot {
     char name[];
 };
 
+/* Whether a job is to run although what it `creates` exists. */
+enum force { FORCE_NONE, FORCE_ASKED, FORCE_BEGUN };
+
 struct unit {
     struct supervisor *supervisor;
     struct node *node;
@@ -33,6 +36,8 @@ struct unit {
     const struct slot *last_slot;
     unsigned long exit_number; /* rises with each such exit in the stack */
     int exit_code;             /* as a shell would give it */
+
+    enum force force : 8;
 };
 
 enum invocation_state {

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "loop/fd_watch.h"
 #include "loop/file_watch.h"
+#include "run/creates.h"
 #include "run/report.h"
 
 /* A save or a checkout is many changes; one that never pauses must not put the restart off for ever. */
@@ -145,6 +146,7 @@ static void restart_due(struct timer *timer)
         watcher_update(supervisor);
     if (nodes) {
         struct open_request *open = open_request_new(NULL, true);
+        creates_request(supervisor, nodes, true);
         open_request_submitted(supervisor, open,
                                core_restart(core_now(supervisor), open_request_id(open), nodes));
     }
