@@ -1,17 +1,33 @@
-/* Both ends of systemd's readiness protocol, as in sd_notify(3). */
+/* Both ends of systemd's notification protocol, as in sd_notify(3). */
 #pragma once
 
-#include "loop/fd_watch.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-struct notify_socket {
-    /* Any process may send, so the owner must check the sender. */
-    void (*on_ready)(struct notify_socket *socket, pid_t sender, uid_t user);
-    struct fd_watch watch;
+#include "loop/unix_socket.h"
+
+struct notification {
+    struct peer sender; /* any process may send, so the owner must check it */
+    bool is_ready;
 };
 
-/* `address` is a value for NOTIFY_SOCKET. 0, or a negative errno. */
-int notify_listen(struct notify_socket *listener, const char *address);
-/* Handles the messages that have arrived. */
-void notify_receive(struct notify_socket *socket);
+struct notify_listener;
+
+/* It must not close the listener. */
+typedef void notify_callback(void *context, const struct notification *message);
+
+/* The address follows from the stack's salt and the slot's name, so a later supervisor listens at the same.
+ * NULL and errno on failure. */
+struct notify_listener *notify_listen(uint64_t salt, const char *slot, bool is_adopted,
+                                      notify_callback *on_message, void *context);
+/* The value for NOTIFY_SOCKET. */
+const char *notify_address(const struct notify_listener *listener);
+/* Handles the messages that have arrived. `listener` may be NULL. */
+void notify_receive(struct notify_listener *listener);
+/* Frees `*listener`, which may be NULL, and sets it to NULL. */
+void notify_close(struct notify_listener **listener);
+/* Removes the sockets that a killed supervisor has left. */
+void notify_remove_stale(uint64_t salt);
+
 /* Does nothing if `address` is NULL. */
 void notify_send(const char *address, const char *message);

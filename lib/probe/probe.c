@@ -1,11 +1,11 @@
 #include "probe/probe.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/pattern.h"
 #include "log/printable.h"
 #include "loop/clock.h"
 #include "probe/net_check.h"
@@ -27,7 +27,7 @@ struct probe {
     struct net_check *check;
     struct helper_process *helper;
     struct capture output; /* of the helper */
-    regex_t *pattern;
+    struct pattern *pattern;
     struct file_version {
         ino_t inode;
         off_t size;
@@ -143,9 +143,8 @@ struct probe *probe_readiness(const struct probe_spec *spec, millis age, const s
         return NULL;
     struct probe *probe = new_probe(spec, owner, context);
     if (spec->kind == PROBE_LOG) {
-        probe->pattern = xcalloc(1, sizeof *probe->pattern);
-        regcomp(probe->pattern, spec->target,
-                REG_EXTENDED | REG_NOSUB); /* validated when the file was loaded */
+        AUTO_TEXT struct text problem = {0}; /* none: it was checked when the file was loaded */
+        probe->pattern = pattern_compile(spec->target, &problem);
         return probe;
     }
     if (spec->kind == PROBE_FILE) {
@@ -185,9 +184,7 @@ void probe_free(struct probe **probe_pointer)
     net_check_cancel(&probe->check);
     helper_cancel(&probe->helper);
     drop_output(probe);
-    if (probe->pattern)
-        regfree(probe->pattern);
-    free(probe->pattern);
+    pattern_free(&probe->pattern);
     free(probe->last_failure);
     free(probe);
     *probe_pointer = NULL;
@@ -203,7 +200,7 @@ void probe_hear(struct probe *probe, const char *line, size_t length)
     /* The expression was written for the line as people see it: without colours or a carriage return. */
     AUTO_TEXT struct text plain = {0};
     printable_add(&plain, line, length, false);
-    if (regexec(probe->pattern, text_string(&plain), 0, NULL, 0) == 0)
+    if (pattern_matches(probe->pattern, text_string(&plain)))
         probe->owner->on_verdict(probe->context);
 }
 

@@ -20,7 +20,16 @@ static bool read_about(pid_t pid, const char *file, struct text *out)
 bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
 {
     /* As proc(5) counts them. */
-    enum { STATE = 3, GROUP = 5, SESSION = 6, TIMES = 14, THREADS = 20, STARTED = 22, PAGES = 24 };
+    enum {
+        STATE = 3,
+        PARENT = 4,
+        GROUP = 5,
+        SESSION = 6,
+        TIMES = 14,
+        THREADS = 20,
+        STARTED = 22,
+        PAGES = 24
+    };
     AUTO_TEXT struct text stat = {0};
     char *cursor = read_about(pid, "stat", &stat) ? strrchr(stat.bytes, ')') : NULL;
     if (!cursor || strlen(cursor) < sizeof ") Z")
@@ -32,6 +41,7 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
         fields[field] = strtoll(cursor, &cursor, 10);
     long long ticks = fields[TIMES] + fields[TIMES + 1] + fields[TIMES + 2] + fields[TIMES + 3];
     *out = (struct procfs_stat){.pid = pid,
+                                .parent = (pid_t)fields[PARENT],
                                 .group = (pid_t)fields[GROUP],
                                 .session = (pid_t)fields[SESSION],
                                 .started = fields[STARTED] * 1000 / sysconf(_SC_CLK_TCK),

@@ -16,7 +16,7 @@
 enum { TAG_RESOURCE = RLIMIT_LOCKS };
 
 struct procfs_stat {
-    pid_t pid, group, session;
+    pid_t pid, parent, group, session;
     millis started;            /* on CLOCK_BOOTTIME, rounded down to a tick */
     uint64_t cpu_microseconds; /* with those of the children that it has reaped */
     uint64_t memory_bytes;

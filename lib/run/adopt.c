@@ -235,6 +235,7 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
     }
 
     supervisor->reaper = reaper_open(&contents.reaper, false);
+    notify_remove_stale(contents.reaper.salt);
     if (!is_alive) {
         clean_up_after(supervisor, &contents);
         return true;

@@ -85,7 +85,7 @@ void exit_if_all_gone(struct invocation *invocation)
         return;
     /* Its last words may still say that it was ready. */
     capture_drain(&invocation->slot->capture);
-    notify_receive(&invocation->notify);
+    notify_receive(invocation->notify);
 
     struct unit *unit = invocation->unit;
     if (invocation->state < INVOCATION_FAILED) {

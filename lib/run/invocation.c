@@ -32,7 +32,7 @@ void invocation_free(struct invocation *invocation)
     timer_cancel(&invocation->ready_timer);
     timer_cancel(&invocation->kill_timer);
     timer_cancel(&invocation->relay_timer);
-    fd_watch_close(&invocation->notify.watch);
+    notify_close(&invocation->notify);
     if (invocation->tree.is_alive) /* the pipe's name stays, for whoever adopts it */
         capture_close(&slot->capture);
     if (invocation->tree.pid)

@@ -1,13 +1,13 @@
 #include "run/readiness.h"
 
 #include "base/exit_code.h"
-#include "base/hash.h"
 #include "probe/net_check.h"
+#include "proc/membership.h"
 #include "run/report.h"
 #include "run/wait_report.h"
 #include "spec/compare.h"
 
-#include <inttypes.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -77,33 +77,32 @@ static void become_ready(void *context)
     supervisor_dispatch(unit->supervisor);
 }
 
-static void on_notified(struct notify_socket *socket, pid_t sender, uid_t user)
+/* A sender that has exited since, as a short command may have, can be judged only by its user. */
+static bool is_own_sender(const struct invocation *invocation, struct peer sender)
 {
-    struct invocation *invocation = CONTAINER_OF(socket, struct invocation, notify);
-    if (user == 0 || user == geteuid() || user == invocation->uid ||
-        (sender > 0 && getsid(sender) == invocation->tree.pid))
-        become_ready(invocation);
+    enum membership membership = membership_of(sender.pid, &invocation->tree);
+    if (membership != MEMBERSHIP_UNKNOWN)
+        return membership == MEMBERSHIP_INSIDE;
+    return sender.uid == 0 || sender.uid == geteuid() || sender.uid == invocation->uid;
 }
 
-/* It is the same for a later supervisor, and abstract so that any user can reach it. */
-static struct label notify_address(const struct invocation *invocation)
+static void on_notified(void *context, const struct notification *message)
 {
-    uint64_t salt = reaper_identity(invocation->unit->supervisor->reaper)->salt;
-    struct label address;
-    snprintf(address.text, sizeof address.text, "@coppice/%016" PRIx64,
-             hash_string(HASH_START ^ salt, invocation->slot->name));
-    return address;
+    struct invocation *invocation = context;
+    if (is_own_sender(invocation, message->sender) && message->is_ready)
+        become_ready(invocation);
 }
 
 static bool listen_for_notification(struct invocation *invocation, struct text *problem)
 {
     if (invocation->service->ready->kind != PROBE_NOTIFY)
         return true;
-    invocation->notify.on_ready = on_notified;
-    int error = notify_listen(&invocation->notify, notify_address(invocation).text);
-    if (error)
-        text_printf(problem, "cannot open a socket for its notification: %s", strerror(-error));
-    return !error;
+    invocation->notify =
+        notify_listen(reaper_identity(invocation->unit->supervisor->reaper)->salt, invocation->slot->name,
+                      invocation->tree.is_adopted, on_notified, invocation);
+    if (!invocation->notify)
+        text_printf(problem, "cannot open a socket for its notification: %s", strerror(errno));
+    return invocation->notify;
 }
 
 static void begin_probing(struct invocation *invocation, millis age)
@@ -119,9 +118,11 @@ bool readiness_prepare(struct invocation *invocation, struct launch *launch, str
         report_warning(invocation->unit->supervisor, invocation->unit->node->name,
                        "port %d already answers, so another program may be taken for this one", ready->port);
     begin_probing(invocation, 0);
-    if (ready->kind == PROBE_NOTIFY)
-        launch_set(launch, "NOTIFY_SOCKET", notify_address(invocation).text);
-    return listen_for_notification(invocation, problem);
+    if (!listen_for_notification(invocation, problem))
+        return false;
+    if (invocation->notify)
+        launch_set(launch, "NOTIFY_SOCKET", notify_address(invocation->notify));
+    return true;
 }
 
 static void on_ready_timeout(struct timer *timer)

@@ -64,7 +64,7 @@ struct invocation {
     struct arena arena;            /* holds the service, if the config does not */
 
     struct process_tree tree;
-    struct notify_socket notify;
+    struct notify_listener *notify;
     struct probe *probe;
     struct helper_process *relay; /* copies from its terminal to its pipe */
     struct helper_process *stop_command;

@@ -1,17 +1,15 @@
 #include "spec/probe.h"
 
-#include <ctype.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/document.h"
+#include "base/pattern.h"
 #include "spec/scalars.h"
 #include "spec/scope.h"
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-enum { HTTP_PORT = 80, MAX_PATTERN_SIZE = 2000 };
+enum { HTTP_PORT = 80 };
 
 static bool parse_port(const char *text, struct probe_spec *probe)
 {
@@ -78,60 +76,6 @@ bool read_url(struct reader *reader, const struct key *key, const struct value *
     return parse_authority(authority, probe, reader->arena) || reader_mismatch(reader, key, value, text);
 }
 
-/* From a "[" to its "]", or to the last character. */
-static const char *end_of_brackets(const char *at)
-{
-    at += at[1] == '^';
-    at += at[1] == ']';
-    for (; at[1] && at[1] != ']'; at++) {
-        const char *end = at[1] == '[' && at[2] && strchr(":.=", at[2])
-                              ? strstr(at + 3, (const char[]){at[2], ']', '\0'})
-                              : NULL;
-        at = end ? end : at;
-    }
-    return at + (at[1] == ']');
-}
-
-/* From a "{" to its "}"; the most copies that it asks for go to `copies`. */
-static const char *end_of_bounds(const char *at, size_t *copies)
-{
-    *copies = 1;
-    while (isdigit((unsigned char)at[1]) || at[1] == ',') {
-        char *end;
-        size_t bound = strtoul(at + 1 + (at[1] == ','), &end, 10);
-        *copies = bound > MAX_PATTERN_SIZE ? MAX_PATTERN_SIZE : bound >= *copies ? bound + 1 : *copies;
-        at = end - 1;
-    }
-    return at + (at[1] == '}');
-}
-
-/* Finds what regcomp accepts but should not: repetitions that expand at exponential cost, and \d, which it
- * reads as d. */
-static const char *pattern_problem(const char *pattern)
-{
-    size_t size = 0, atom_start = 0, depth = 0, group_starts[DOCUMENT_MAX_DEPTH];
-    for (const char *at = pattern; *at && size <= MAX_PATTERN_SIZE; at++, size++) {
-        if (at[0] == '\\' && tolower((unsigned char)at[1]) == 'd')
-            return "POSIX has no \\d; write [0-9]";
-        if (at[0] == '(' && at[1] == '?')
-            return "POSIX has no groups that start with (?";
-        if (*at == '(' && depth == COUNT_OF(group_starts))
-            return "it is nested too deeply";
-
-        if (strchr("*?+{", *at)) {
-            size_t copies = *at == '+' ? 2 : 1;
-            at = *at == '{' ? end_of_bounds(at, &copies) : at;
-            size += (size - atom_start) * (copies - 1);
-        } else if (*at == '(') {
-            atom_start = group_starts[depth++] = size;
-        } else {
-            atom_start = *at == ')' && depth ? group_starts[--depth] : size;
-            at = *at == '[' ? end_of_brackets(at) : at + (at[0] == '\\' && at[1]);
-        }
-    }
-    return size > MAX_PATTERN_SIZE ? "it is too long, once its repetitions are written out" : NULL;
-}
-
 bool read_pattern(struct reader *reader, const struct key *key, const struct value *value, const char **out)
 {
     const char *text = read_text(reader, key, value);
@@ -140,20 +84,13 @@ bool read_pattern(struct reader *reader, const struct key *key, const struct val
     if (!*text)
         return reader_mismatch(reader, key, value, text);
 
-    const char *problem = pattern_problem(text);
-    char explanation[100];
-    if (!problem) {
-        regex_t compiled;
-        int error = regcomp(&compiled, text, REG_EXTENDED | REG_NOSUB);
-        if (!error) {
-            regfree(&compiled);
-            *out = arena_strdup(reader->arena, text);
-            return true;
-        }
-        regerror(error, &compiled, explanation, sizeof explanation);
-        problem = explanation;
-    }
-    return reader_error(reader, value->at, "'%s' is not a valid regular expression: %s", key->name, problem);
+    AUTO_TEXT struct text problem = {0};
+    AUTO(pattern_free) struct pattern *pattern = pattern_compile(text, &problem);
+    if (!pattern)
+        return reader_error(reader, value->at, "'%s' is not a valid regular expression: %s", key->name,
+                            problem.bytes);
+    *out = arena_strdup(reader->arena, text);
+    return true;
 }
 
 bool read_probe_kind(struct reader *reader, const struct table *table, const struct value *map,

@@ -16,7 +16,7 @@ signal.pause()'"""
 
 
 def notify(message):
-    return f'printf "{message}" | socat -u - "ABSTRACT-SENDTO:${{NOTIFY_SOCKET#@}}"'
+    return f'printf "{message}" | socat -u - "UNIX-SENDTO:$NOTIFY_SOCKET"'
 
 
 class Answer(BaseHTTPRequestHandler):

@@ -1,0 +1,135 @@
+#include "base/pattern.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { MAX_PATTERN_SIZE = 2000, MAX_DEPTH = 64 };
+
+struct pattern {
+    regex_t compiled;
+};
+
+/* From a "[" to its "]", or to the last character. */
+static const char *end_of_brackets(const char *at)
+{
+    at += at[1] == '^';
+    at += at[1] == ']';
+    for (; at[1] && at[1] != ']'; at++) {
+        const char *end = at[1] == '[' && at[2] && strchr(":.=", at[2])
+                              ? strstr(at + 3, (const char[]){at[2], ']', '\0'})
+                              : NULL;
+        at = end ? end : at;
+    }
+    return at + (at[1] == ']');
+}
+
+/* From a "{" to its "}"; the most copies that it asks for go to `copies`. */
+static const char *end_of_bounds(const char *at, size_t *copies)
+{
+    *copies = 1;
+    while (isdigit((unsigned char)at[1]) || at[1] == ',') {
+        char *end;
+        size_t bound = strtoul(at + 1 + (at[1] == ','), &end, 10);
+        *copies = bound > MAX_PATTERN_SIZE ? MAX_PATTERN_SIZE : bound >= *copies ? bound + 1 : *copies;
+        at = end - 1;
+    }
+    return at + (at[1] == '}');
+}
+
+/* Finds what regcomp accepts but should not: repetitions that expand at exponential cost, and \d, which it
+ * reads as d. */
+static const char *pattern_problem(const char *pattern)
+{
+    size_t size = 0, atom_start = 0, depth = 0, group_starts[MAX_DEPTH];
+    for (const char *at = pattern; *at && size <= MAX_PATTERN_SIZE; at++, size++) {
+        if (at[0] == '\\' && tolower((unsigned char)at[1]) == 'd')
+            return "POSIX has no \\d; write [0-9]";
+        if (at[0] == '(' && at[1] == '?')
+            return "POSIX has no groups that start with (?";
+        if (*at == '(' && depth == COUNT_OF(group_starts))
+            return "it is nested too deeply";
+
+        if (strchr("*?+{", *at)) {
+            size_t copies = *at == '+' ? 2 : 1;
+            at = *at == '{' ? end_of_bounds(at, &copies) : at;
+            size += (size - atom_start) * (copies - 1);
+        } else if (*at == '(') {
+            atom_start = group_starts[depth++] = size;
+        } else {
+            atom_start = *at == ')' && depth ? group_starts[--depth] : size;
+            at = *at == '[' ? end_of_brackets(at) : at + (at[0] == '\\' && at[1]);
+        }
+    }
+    return size > MAX_PATTERN_SIZE ? "it is too long, once its repetitions are written out" : NULL;
+}
+
+/* glibc starts its automaton anew at each byte of a line, unless the pattern is anchored; so this writes
+ * ^.*(SOURCE), which matches the same lines. False if it has a back-reference, whose number would change, or
+ * if a match has a greatest length, so that each start is brief anyway. */
+static bool write_anchored(const char *source, struct text *out)
+{
+    size_t depth = 0;
+    bool is_unbounded = false;
+    text_add_string(out, "^.*(");
+    for (const char *at = source, *last; *at; at = last + 1) {
+        if (at[0] == '\\' && at[1] >= '1' && at[1] <= '9')
+            return false;
+        is_unbounded |= *at == '*' || *at == '+' || (at[0] == ',' && at[1] == '}');
+        if (*at == '(')
+            depth++;
+        else if (*at == ')' && depth)
+            depth--;
+        else if (*at == ')') /* it closes nothing, so it stands for itself */
+            text_add_string(out, "\\");
+        last = *at == '[' ? end_of_brackets(at) : at + (at[0] == '\\' && at[1]);
+        text_add(out, at, (size_t)(last - at) + 1);
+    }
+    text_add_string(out, ")");
+    return is_unbounded;
+}
+
+static struct pattern *compile(const char *source, struct text *problem)
+{
+    struct pattern *pattern = xcalloc(1, sizeof *pattern);
+    int error = regcomp(&pattern->compiled, source, REG_EXTENDED | REG_NOSUB);
+    if (!error)
+        return pattern;
+    char explanation[100];
+    regerror(error, &pattern->compiled, explanation, sizeof explanation);
+    text_add_string(problem, explanation);
+    free(pattern);
+    return NULL;
+}
+
+struct pattern *pattern_compile(const char *source, struct text *problem)
+{
+    const char *reason = pattern_problem(source);
+    if (reason) {
+        text_add_string(problem, reason);
+        return NULL;
+    }
+    /* First as it was written, because the added parentheses could hide or change a mistake. */
+    struct pattern *pattern = compile(source, problem);
+    AUTO_TEXT struct text anchored = {0};
+    if (!pattern || !write_anchored(source, &anchored))
+        return pattern;
+    pattern_free(&pattern);
+    return compile(anchored.bytes, problem);
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *line)
+{
+    return regexec(&pattern->compiled, line, 0, NULL, 0) == 0;
+}
+
+void pattern_free(struct pattern **pattern)
+{
+    if (*pattern)
+        regfree(&(*pattern)->compiled);
+    free(*pattern);
+    *pattern = NULL;
+}
