@@ -45,6 +45,12 @@ void connection_request_impact(struct top *top)
                                  top->question.action));
 }
 
+void connection_request_if_unchanged(struct top *top, const char *action, const char *name, json_int_t agreed)
+{
+    send_for_user(
+        top, json_pack("{ss ss ss sI}", "op", "impact", "name", name, "action", action, "agreed", agreed));
+}
+
 void connection_request_action(struct top *top, const char *action, const char *name)
 {
     notify(top, false, "%s %s: under way…", action, name);
@@ -57,16 +63,35 @@ bool connection_is_unresponsive(const struct top *top)
     return top->awaits_status && top->now - top->asked_at > UNRESPONSIVE_AFTER_MS;
 }
 
-static void handle_impact(struct top *top, const json_t *request, json_t *result, const char *error)
+static void act_or_ask(struct top *top, const char *action, const char *name, json_int_t agreed,
+                       json_t *effects)
+{
+    if (effects_hash(effects) == agreed) {
+        connection_request_action(top, action, name);
+    } else if (top->mode == MODE_TREE || top->mode == MODE_LOG) {
+        bool was_asked = agreed || strcmp(action, "start") != 0;
+        top->question = (struct question){xstrdup(action), xstrdup(name), json_incref(effects), was_asked};
+        top->mode = MODE_CONFIRM;
+    } else {
+        notify(top, true, "%s %s: not done, because it would change other services", action, name);
+    }
+}
+
+static void handle_impact(struct top *top, const json_t *request, const json_t *result, const char *error)
 {
     struct question *question = &top->question;
-    if (top->mode != MODE_CONFIRM || strcmp(json_get_string(request, "name"), question->name) != 0 ||
-        strcmp(json_get_string(request, "action"), question->action) != 0)
-        return;
-    json_decref(question->impact);
-    question->impact = json_incref(result);
-    if (!result) {
-        notify(top, true, "%s %s: %s", question->action, question->name, error);
+    const char *action = json_get_string(request, "action"), *name = json_get_string(request, "name");
+    const json_t *agreed = json_object_get(request, "agreed");
+    bool is_awaited = !agreed && top->mode == MODE_CONFIRM && !question->effects &&
+                      strcmp(name, question->name) == 0 && strcmp(action, question->action) == 0;
+    AUTO_JSON json_t *effects = effects_on_others(result, name);
+    if (!result)
+        notify(top, true, "%s %s: %s", action, name, error);
+    else if (agreed)
+        act_or_ask(top, action, name, json_integer_value(agreed), effects);
+    else if (is_awaited)
+        question->effects = json_incref(effects);
+    if (!result && is_awaited) {
         question_release(question);
         top->mode = MODE_TREE;
     }
@@ -119,6 +144,4 @@ void connection_update(struct top *top)
     top->status_is_stale = false;
     if (top->client.fd >= 0)
         top->awaits_status = send_request(top, json_pack("{ss}", "op", "status"));
-    if (top->mode == MODE_CONFIRM)
-        connection_request_impact(top);
 }

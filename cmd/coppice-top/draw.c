@@ -133,36 +133,45 @@ static int draw_names(int y, int bottom, const char *label, const char **names)
     return cursor.y + 1;
 }
 
+static void draw_effects(json_t *effects, int y, int bottom)
+{
+    static const struct {
+        const char *list, *label;
+    } kinds[] = {{"stops", "Stops:"},
+                 {"starts", "Starts:"},
+                 {"restarts", "Restarts:"},
+                 {"collateral", "Restarts without depending on it:"}};
+    const char **names[COUNT_OF(kinds)] = {0}, *name;
+    int kinds_left = 0;
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        const json_t *list;
+        json_object_foreach (effects, name, list)
+            if (strcmp(json_string_value(list), kinds[kind].list) == 0)
+                arrput(names[kind], name);
+        kinds_left += names[kind] != NULL;
+    }
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        if (names[kind] && y < bottom)
+            y = draw_names(y, y + (bottom - y) / MAX(kinds_left--, 1), kinds[kind].label, names[kind]);
+        arrfree(names[kind]);
+    }
+}
+
 static void draw_question(const struct question *question, int y, int height)
 {
-    AUTO_JSON json_t *is_collateral = json_object();
-    AUTO_ARRAY const char **dependents = NULL, **collateral = NULL;
-    size_t i;
-    const json_t *item;
-    json_array_foreach (json_object_get(question->impact, "collateral"), i, item)
-        json_object_set_new(is_collateral, json_string_value(item), json_true());
-    json_array_foreach (json_object_get(question->impact, "restarts"), i, item) {
-        const char *name = json_string_value(item);
-        if (json_object_get(is_collateral, name))
-            arrput(collateral, name);
-        else if (name && strcmp(name, question->name) != 0)
-            arrput(dependents, name);
-    }
-
     AUTO_FREE char *title = xasprintf("%s %s?", question->action, question->name);
-    draw_heading(y, BUSY, title, "", "");
-    int count = (int)(arrlen(dependents) + arrlen(collateral)), bottom = y + 1 + height;
+    draw_heading(y, BUSY, title, question->is_repeated ? "the stack has changed, so nothing was done" : "",
+                 "");
+    size_t count = json_object_size(question->effects);
     struct cursor cursor = screen_row(y + 1, A_NORMAL);
-    if (!question->impact)
-        screen_write(&cursor, QUIET, " Asking the supervisor what else that would take…");
+    if (!question->effects)
+        screen_write(&cursor, QUIET, " Asking the supervisor what else that would change…");
     else if (!count)
-        screen_write(&cursor, PLAIN, " That takes no other service.");
+        screen_write(&cursor, PLAIN, " That changes no other service.");
     else
-        screen_write(&cursor, STRONG, " That takes %d service%s with it, marked * above.", count,
+        screen_write(&cursor, STRONG, " That changes %zu service%s with it, marked * above.", count,
                      count == 1 ? "" : "s");
-    y = draw_names(y + 2, bottom - (collateral ? (height - 1) / 2 : 0),
-                   "Under it or depending on it:", dependents);
-    draw_names(y, bottom, "Without depending on it:", collateral);
+    draw_effects(question->effects, y + 2, y + 1 + height);
 }
 
 static void draw_help(void)
@@ -180,9 +189,9 @@ static void draw_help(void)
         {"n N", "the next older or newer match"},
         {"Esc  Tab", "back to the tree"},
         {"", "In both"},
-        {"s", "start, with what it needs"},
-        {"x", "stop, and hold down; shows what else it takes, and asks"},
-        {"r", "restart; shows what else it takes, and asks"},
+        {"s", "start; asks if other services would start too"},
+        {"x", "stop, and hold down; shows what else changes, and asks"},
+        {"r", "restart; shows what else changes, and asks"},
         {"/", "search the log; case counts if you type a capital"},
         {"q", "quit, and leave the stack running"},
     };

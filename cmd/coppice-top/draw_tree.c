@@ -136,16 +136,6 @@ static void draw_name(struct cursor *cursor, struct table *table, const struct r
         screen_write(&cell, style, "%s%s", row->name, fold);
 }
 
-static bool contains(const json_t *names, const char *name)
-{
-    size_t i;
-    const json_t *item;
-    json_array_foreach (names, i, item)
-        if (json_is_string(item) && strcmp(json_string_value(item), name) == 0)
-            return true;
-    return false;
-}
-
 static void draw_numbers(struct cursor *cursor, struct top *top, const struct row *row,
                          const struct layout *layout)
 {
@@ -178,7 +168,7 @@ static void draw_row(struct top *top, int y, const struct row *row, const struct
 {
     bool is_selected = row == table_selected(&top->table),
          is_stale = top->client.fd < 0 || connection_is_unresponsive(top);
-    bool is_affected = contains(json_object_get(top->question.impact, "restarts"), row->name);
+    bool is_affected = json_object_get(top->question.effects, row->name);
     struct cursor cursor = screen_row(y, is_selected   ? A_REVERSE
                                          : is_affected ? A_BOLD
                                          : is_stale    ? A_DIM

@@ -17,7 +17,7 @@ enum { ESCAPE = 27, DELETE = 127 };
 
 static void ask(struct top *top, const char *action, const char *name)
 {
-    top->question = (struct question){.action = action, .name = xstrdup(name)};
+    top->question = (struct question){.action = xstrdup(action), .name = xstrdup(name)};
     top->mode = MODE_CONFIRM;
     connection_request_impact(top);
 }
@@ -27,9 +27,14 @@ static void answer(struct top *top, int key)
     if (key != 'y' && key != 'Y' && key != 'n' && key != 'N' && key != 'q' && key != ESCAPE)
         return;
     top->mode = MODE_TREE;
-    if (key == 'y' || key == 'Y')
-        connection_request_action(top, top->question.action, top->question.name);
-    question_release(&top->question);
+    struct question question = top->question;
+    top->question = (struct question){0};
+    bool is_yes = key == 'y' || key == 'Y';
+    if (is_yes && question.effects)
+        connection_request_if_unchanged(top, question.action, question.name, effects_hash(question.effects));
+    else if (is_yes) /* typed ahead of the forecast */
+        connection_request_action(top, question.action, question.name);
+    question_release(&question);
 }
 
 /* How far the key moves, or 0. */
@@ -148,7 +153,7 @@ static void press_in_tree_or_log(struct top *top, int key)
     } else if (key == '/') {
         start_typing(top, MODE_SEARCH);
     } else if (key == 's') {
-        connection_request_action(top, "start", row->name);
+        connection_request_if_unchanged(top, "start", row->name, effects_hash(NULL));
     } else if (key == 'x' || key == 'r') {
         ask(top, key == 'x' ? "stop" : "restart", row->name);
     } else if (top->mode == MODE_TREE) {

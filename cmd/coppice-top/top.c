@@ -1,7 +1,5 @@
 #include "top.h"
 
-#include <stdlib.h>
-
 enum { NOTICE_MS = 5000 };
 
 void notify(struct top *top, bool is_bad, const char *format, ...)
@@ -13,11 +11,4 @@ void notify(struct top *top, bool is_bad, const char *format, ...)
     va_end(arguments);
     top->notice_is_bad = is_bad;
     top->notice_until = top->now + (is_bad ? 3 : 1) * NOTICE_MS;
-}
-
-void question_release(struct question *question)
-{
-    free(question->name);
-    json_decref(question->impact);
-    *question = (struct question){0};
 }

@@ -3,6 +3,7 @@
 
 #include "control/client.h"
 #include "pager.h"
+#include "question.h"
 #include "table.h"
 
 enum mode {
@@ -10,14 +11,8 @@ enum mode {
     MODE_LOG,     /* the log has the whole screen */
     MODE_SEARCH,  /* as MODE_LOG, while the pattern is typed */
     MODE_FIND,    /* as MODE_TREE, while a name is typed */
-    MODE_CONFIRM, /* of a stop or a restart */
+    MODE_CONFIRM, /* of a change */
     MODE_HELP,
-};
-
-struct question {
-    const char *action; /* "stop" or "restart" */
-    char *name;
-    json_t *impact; /* NULL until the supervisor has answered */
 };
 
 struct top {
@@ -41,4 +36,3 @@ struct top {
 
 /* Shows a message above the key hints for a few seconds. */
 void notify(struct top *top, bool is_bad, const char *format, ...) PRINTF(3);
-void question_release(struct question *question);

@@ -68,6 +68,27 @@ def test_a_restart_shows_what_else_it_takes_and_asks(shop):
     assert "api" in marked and shop.changed_since(before) == marked | {"db"}
 
 
+def test_a_question_names_what_starts_and_stops_and_is_asked_again_if_that_changes(shop):
+    shop.run("stop", "db")
+    with top(shop) as terminal:
+        terminal.wait(row("api", "stopped"))
+        terminal.type("fapi\nr")
+        terminal.wait("restart api?", "Starts: db", without="Restarts:")
+        terminal.press("n", "s")
+        terminal.wait("start api?", "Starts: db")
+        terminal.press("y")
+        terminal.wait("start api: done")
+        terminal.type("fmailer\nx")
+        terminal.wait("stop mailer?", "no other service")
+        shop.write(STACK + "  sender: {command: [sleep, infinity], depends_on: mailer}\n")
+        shop.run("reload")
+        terminal.press("y")
+        terminal.wait("nothing was done", "Stops: sender")
+        assert set(shop.states().values()) == {"running"}
+        terminal.press("y")
+        terminal.wait("stop mailer: done", row("sender", "stopped"))
+
+
 def test_a_slow_stop_freezes_nothing(stack):
     stack.write(
         """

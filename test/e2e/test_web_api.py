@@ -133,6 +133,10 @@ def test_status_graph_and_impact_are_the_supervisors(shared, web):
     assert {"from": "worker", "to": "db", "kind": "depends_on"} in web.get("/api/graph")["edges"]
     assert set(web.get("/api/services/db/impact")["restarts"]) == {"db", "api", "worker@1", "worker@2"}
     assert web.get("/api/services/worker%402/impact?action=stop")["restarts"] == ["worker@2"]
+    for action in "crash", "restart", "stop", "start":
+        impact = web.get(f"/api/services/db/impact?action={action}")
+        assert impact == shared.request("impact", name="db", action=action)["result"]
+        assert {"restarts", "collateral", "stops", "starts", "reasons"} <= set(impact)
 
 
 def test_a_service_comes_with_what_it_costs(shared, web):

@@ -70,6 +70,56 @@ def test_pointing_lights_up_what_a_crash_then_restarts(page, stack):
     wait_until(lambda: not page.marks("graph", "light"), "the lights to go out")
 
 
+def effects(page):
+    """What the open question says of each service."""
+    return dict(page.all("#confirm[open] .key", "[each.textContent, each.closest('ul').dataset.effect]"))
+
+
+def requests(page, part):
+    names = page.execute_script("return performance.getEntriesByType('resource').map(each => each.name)")
+    return [name for name in names if part in name]
+
+
+def test_forecasts_name_what_starts_and_what_stops_for_good(page, stack):
+    show(page, stack, {"db": idle(), "once": idle("db", restart="temporary"), "proxy": idle("db")})
+    page.execute_script(
+        """for (const item of document.querySelectorAll('#tree .item'))
+               item.dispatchEvent(new PointerEvent('pointerover', {bubbles: true}))"""
+    )
+    page.point_at(page.item("graph", "db"))
+    page.wait_text("#forecast", "restarts 1 other service: 1 dependent; it stops 1 for good")
+    assert page.marks("graph", "light") == {"db": "origin", "once": "stops", "proxy": "dependent"}
+    assert len(requests(page, "/impact")) <= 2
+
+    stack.run("stop", "db")
+    page.item("graph", "proxy").send_keys("r")
+    page.wait_text("#confirm[open]", "This also starts")
+    said = effects(page)
+    page.press(Keys.ENTER)
+    page.wait_text("#outcome", "Restarted proxy.")
+    assert said["db"] == "starts"
+    assert {*said, "proxy"} == {name for name, state in stack.states().items() if state == "running"}
+
+
+def test_a_confirmation_does_what_it_said_once(page, stack):
+    services = {"db": idle(), "api": idle("db"), "mailer": idle()}
+    show(page, stack, services)
+    with stack.paused():
+        page.item("graph", "db").send_keys("x", "r")
+    page.wait_text("#confirm[open]", "Stop db?")
+    assert effects(page) == {"api": "stops"}
+    stack.define({**services, "mailer": idle("db")})
+    stack.run("reload")
+    page.press(Keys.ENTER)
+    page.wait_text("#confirm[open] #confirm-changed:not([hidden])", "Nothing was done")
+    assert effects(page) == {"api": "stops", "mailer": "stops"}
+    assert set(stack.states().values()) == {"running"}
+    page.press(Keys.ENTER)
+    page.wait_text("#outcome", "Stopped db.")
+    assert page.all("#outcome span") == ["Stopped db."]
+    assert set(stack.states().values()) == {"stopped"}
+
+
 def test_everything_can_be_done_by_keyboard(page, stack):
     show(page, stack)
     page.press("/", "pro", Keys.ENTER)
@@ -92,6 +142,8 @@ def test_everything_can_be_done_by_keyboard(page, stack):
     assert stack.changed_since(before) == {"api", "proxy"}
     wait_mirrored(page, stack)
     page.press("s")
+    page.wait_text('#confirm[open] [data-effect="starts"]', "proxy")
+    page.press(Keys.ENTER)
     page.wait_text("#outcome", "Started api.")
 
     page.press(Keys.HOME, Keys.LEFT)

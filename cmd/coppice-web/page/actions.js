@@ -1,9 +1,11 @@
-// Start, stop and restart. Before the last two, the user sees what else they would take.
+// Start, stop and restart. The user first sees what else would change, and afterwards how it went.
 
 import * as api from './api.js';
 import {ask, byId, html} from './dom.js';
-import {lightsOf} from './forecast.js';
+import * as forecast from './forecast.js';
 import {capital, counted} from './format.js';
+
+/** @typedef {import('./forecast.js').Forecast} Forecast */
 
 /** @type {Record<string, {doing: string, done: string}>} */
 const WORDS = {
@@ -11,49 +13,102 @@ const WORDS = {
     stop: {doing: 'Stopping', done: 'Stopped'},
     restart: {doing: 'Restarting', done: 'Restarted'},
 };
+const LIGHTS_OF_EFFECT = {restarts: ['dependent', 'collateral'], stops: ['stops'], starts: ['starts']};
 const MOST_NAMED = 200;
+/** Each takes one of the six connections that a browser allows a host. */
+const MOST_AWAITED = 3;
 
-/** A browser has few connections, so only the last change is waited for. Earlier ones still complete. */
-let waiting = new AbortController();
+let isAsking = false;
 
-/** @param {string} text @param {string} kind */
-function report(text, kind) {
-    byId('outcome').textContent = text;
-    byId('outcome').className = kind;
+/** Takes away the reports of what is over.
+ * @param {string} [selector] which of them */
+export function dismiss(selector = '.succeeded') {
+    byId('outcome').querySelectorAll(selector).forEach(line => line.remove());
 }
 
-/** Takes away a report of what is over. */
-export function dismiss() {
-    if (byId('outcome').className !== 'pending')
-        report('', '');
+/** @param {string} kind @param {string} text */
+function report(kind, text) {
+    const close = html('button', {'type': 'button', 'aria-label': 'Dismiss'}, '×');
+    const line = html('li', {class: kind}, html('span', {}, text), kind === 'pending' ? '' : close);
+    close.addEventListener('click', () => line.remove());
+    byId('outcome').prepend(line);
+    return line;
 }
 
-/** @param {string} verb @param {string} name */
+/** @param {Forecast} expected */
+function drawEffects({lights, reasons}) {
+    return Object.entries(LIGHTS_OF_EFFECT).flatMap(([effect, kinds]) => {
+        const names = forecast.namesLit(lights, ...kinds);
+        const items = names.slice(0, MOST_NAMED).map(name => html(
+            'li', {}, html('span', {'class': 'key', 'data-light': lights.get(name) ?? ''}, name), ' ',
+            html('span', {class: 'quiet'}, reasons[name] ?? '')));
+        if (names.length > MOST_NAMED)
+            items.push(html('li', {}, `and ${names.length - MOST_NAMED} more`));
+        return names.length === 0 ? [] : [
+            html('p', {}, `This also ${effect} ${counted(names.length, 'service')}:`),
+            html('ul', {'data-effect': effect}, ...items),
+        ];
+    });
+}
+
+/** Equal for two forecasts that do the same to the same services.
+ * @param {Forecast} expected */
+function summary({lights}) {
+    return [...lights].sort().join(' ');
+}
+
+/** The stack may change while the question is open, so a yes counts only if the forecast still holds.
+ * @param {string} verb @param {string} name */
 async function confirmed(verb, name) {
-    const impact = await api.get(`${api.servicePath(name)}/impact?action=${verb}`);
-    const others = [...lightsOf(name, impact)].filter(([each]) => each !== name);
+    let expected = await forecast.get(name, verb);
+    if (verb === 'start' && expected.lights.size === 1)
+        return true;
     byId('confirm-title').textContent = `${capital(verb)} ${name}?`;
     byId('confirm-yes').textContent = capital(verb);
-    byId('confirm-text').textContent = others.length === 0
-        ? 'No other service is affected.' : `This also ${verb}s ${counted(others.length, 'service')}:`;
-    byId('confirm-names').replaceChildren(
-        ...others.slice(0, MOST_NAMED).map(([each, light]) => html('li', {'data-light': light}, each)),
-        ...others.length > MOST_NAMED ? [html('li', {}, '…')] : []);
-    return await ask('confirm') === 'yes';
+    for (let agreed = ''; agreed !== summary(expected); expected = await forecast.get(name, verb)) {
+        const effects = drawEffects(expected);
+        byId('confirm-changed').hidden = agreed === '';
+        byId('confirm-text').replaceChildren(
+            ...effects.length > 0 ? effects : [html('p', {}, 'No other service is affected.')]);
+        if (await ask('confirm') !== 'yes')
+            return false;
+        agreed = summary(expected);
+    }
+    return true;
 }
 
 /** @param {string} verb @param {string} name */
-export async function perform(verb, name) {
+async function send(verb, name) {
+    const wait = byId('outcome').querySelectorAll('.pending').length < MOST_AWAITED;
+    dismiss();
+    const pending = report('pending', `${WORDS[verb].doing} ${name}…`);
     try {
-        if (verb !== 'start' && !await confirmed(verb, name))
-            return;
-        waiting.abort();
-        waiting = new AbortController();
-        report(`${WORDS[verb].doing} ${name}…`, 'pending');
-        await api.post(`${api.servicePath(name)}/${verb}`, waiting.signal);
-        report(`${WORDS[verb].done} ${name}.`, 'succeeded');
+        await api.post(`${api.servicePath(name)}/${verb}?wait=${wait}`);
+        if (wait)
+            report('succeeded', `${WORDS[verb].done} ${name}.`);
+        else
+            report('unknown', `Asked to ${verb} ${name}. Too much is under way to wait for the outcome.`);
     } catch (error) {
-        if (error instanceof Error && error.name !== 'AbortError')
-            report(`Could not ${verb} ${name}: ${error.message}`, 'problem');
+        const {code, message} = /** @type {api.ApiError} */ (error);
+        if (code === 'unreachable')
+            report('unknown', `The outcome of the ${verb} of ${name} is not known: ${message}.`);
+        else
+            report('problem', `Could not ${verb} ${name}: ${message}`);
     }
+    pending.remove();
+}
+
+/** Does nothing while an earlier question is unsettled.
+ * @param {string} verb @param {string} name */
+export async function perform(verb, name) {
+    if (isAsking)
+        return;
+    isAsking = true;
+    const isConfirmed = await confirmed(verb, name).catch(error => {
+        report('problem', `Could not ${verb} ${name}: ${error.message}`);
+        return false;
+    });
+    isAsking = false;
+    if (isConfirmed)
+        await send(verb, name);
 }

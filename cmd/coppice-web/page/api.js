@@ -1,5 +1,8 @@
 // The server's routes; see specs/http.md.
 
+/** Longer than the server waits for the supervisor. */
+const TIMEOUT_MS = 12000;
+
 export class ApiError extends Error {
     /** @param {{code: string, message: string}} error */
     constructor({code, message}) {
@@ -26,23 +29,41 @@ export function takeTokenFromAddress() {
     }
 }
 
-/** @param {string} path @param {RequestInit} options */
+/** Every failure is an ApiError. One that is not the server's own, such as a proxy's, is `unreachable`.
+ * @param {string} path @param {RequestInit} options */
 async function send(path, options) {
     const headers = {Authorization: `Bearer ${sessionStorage.getItem('token')}`};
-    const response = await fetch(`api/${path}`, {...options, headers});
-    if (!response.ok)
-        throw new ApiError((await response.json()).error);
-    return response;
+    const response = await fetch(`api/${path}`, {...options, headers}).catch(throwUnreachable);
+    if (response.ok)
+        return response;
+    const body = await response.json().catch(() => undefined);
+    throw new ApiError(body?.error?.code ? body.error : {
+        code: 'unreachable', message: `coppice web cannot be reached (HTTP ${response.status})`,
+    });
+}
+
+/** @returns {never} */
+function throwUnreachable() {
+    throw new ApiError({code: 'unreachable', message: 'coppice web cannot be reached'});
 }
 
 /** @param {string} path @param {AbortSignal} [signal] */
 export async function get(path, signal) {
-    return (await send(path, {signal})).json();
+    const request = new AbortController();
+    const abort = () => request.abort();
+    const timer = setTimeout(abort, TIMEOUT_MS);
+    signal?.addEventListener('abort', abort);
+    try {
+        return await (await send(path, {signal: request.signal})).json().catch(throwUnreachable);
+    } finally {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', abort);
+    }
 }
 
-/** @param {string} path @param {AbortSignal} signal */
-export async function post(path, signal) {
-    return (await send(path, {method: 'POST', signal})).json();
+/** @param {string} path */
+export async function post(path) {
+    return (await send(path, {method: 'POST'})).json().catch(throwUnreachable);
 }
 
 /** @param {string} name */

@@ -77,9 +77,9 @@ async function signIn(problem) {
 async function recover(error) {
     if (error instanceof api.ApiError && error.code === 'unauthorized')
         return signIn('That token is not the right one.');
-    if (error instanceof api.ApiError)
+    if (error instanceof api.ApiError && error.code !== 'unreachable')
         showProblem(`Waiting for the supervisor: ${error.message}.`);
-    else if (error instanceof TypeError)
+    else if (!document.hidden)
         showProblem('Waiting for coppice web: it cannot be reached.');
     return api.pause(RETRY_MS);
 }

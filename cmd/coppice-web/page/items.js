@@ -2,7 +2,7 @@
 
 import {icon, itemAt} from './dom.js';
 
-/** @typedef {Map<string, 'origin' | 'dependent' | 'collateral'>} Lights */
+/** @typedef {Map<string, 'origin' | 'dependent' | 'collateral' | 'stops' | 'starts'>} Lights */
 
 /** @param {HTMLElement} item @param {string} name @param {string | undefined} value */
 function mark(item, name, value) {

@@ -13,7 +13,7 @@ import * as tree from './tree.js';
 
 /** @type {Record<string, string | undefined>} */
 const VERB_OF_KEY = {s: 'start', x: 'stop', r: 'restart'};
-/** Lights stay on while the pointer crosses the gap between two services. */
+/** The pointer must rest this long, so that no forecast is asked for what it only crosses. */
 const LINGER_MS = 120;
 
 const search = /** @type {HTMLInputElement} */ (byId('search'));
@@ -36,7 +36,7 @@ function matches(name) {
 
 function showForecast() {
     const name = pointedAt ?? '';
-    forecast.show(connected && stack?.rows.has(name) ? name : undefined, lights => {
+    forecast.show(connected && stack?.rows.has(name) ? name : undefined, stack?.revision ?? '', lights => {
         graph.light(lights);
         tree.items.light(lights);
     });
@@ -50,7 +50,7 @@ function pointAt(name) {
             pointedAt = name;
             showForecast();
         }
-    }, name ? 0 : LINGER_MS);
+    }, LINGER_MS);
 }
 
 function paint() {

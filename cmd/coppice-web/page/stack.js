@@ -15,6 +15,8 @@ export class Stack {
         this.#index(status.tree);
         /** Equal for two stacks that are drawn alike. */
         this.shape = JSON.stringify([status.tree, edges], (key, value) => key === 'state' ? null : value);
+        /** Equal for two stacks that have the same forecasts. */
+        this.revision = this.shape + status.services.map(row => [row.state, row.restarts, row.held]).join();
     }
 
     /** @param {TreeNode} node */

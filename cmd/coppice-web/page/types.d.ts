@@ -47,6 +47,10 @@ interface Edge {
 interface Impact {
     restarts: string[];
     collateral: string[];
+    // A supervisor of 0.1.0 gives none of these.
+    stops?: string[];
+    starts?: string[];
+    reasons?: Record<string, string>;
 }
 
 interface StackEvent {
