@@ -107,8 +107,9 @@ static void attempt(struct timer *timer)
 {
     struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
     const struct probe_spec *spec = probe->spec;
-    if (spec->kind == PROBE_FILE) {
-        finish_attempt(probe, check_file(probe));
+    const char *objection = probe->owner->objection ? probe->owner->objection(probe->context) : NULL;
+    if (objection || spec->kind == PROBE_FILE) {
+        finish_attempt(probe, objection ? objection : check_file(probe));
         return;
     }
     timer_set(timer, spec->timeout, on_timeout);

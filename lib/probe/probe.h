@@ -13,6 +13,8 @@ struct probe_owner {
     /* Starts a command as the service itself would be started, and opens `output` for it. */
     struct helper_process *(*run)(void *context, const struct command_line *command, struct capture *output,
                                   helper_callback *on_done, void *done_context, struct text *problem);
+    /* Why an attempt would prove nothing now, or NULL. The function may be NULL too. */
+    const char *(*objection)(void *context);
 };
 
 /* Create it before the service starts, with `age` 0; for an adopted service, `age` is the time since its

@@ -1,8 +1,8 @@
 #include "run/readiness.h"
 
 #include "base/exit_code.h"
-#include "probe/net_check.h"
 #include "proc/membership.h"
+#include "run/port_conflict.h"
 #include "run/report.h"
 #include "run/wait_report.h"
 #include "spec/compare.h"
@@ -105,18 +105,22 @@ static bool listen_for_notification(struct invocation *invocation, struct text *
     return invocation->notify;
 }
 
+static const char *objection_to_probing(void *invocation)
+{
+    return port_conflict_delays_probe(invocation) ? "another program held the port before this start" : NULL;
+}
+
 static void begin_probing(struct invocation *invocation, millis age)
 {
-    static const struct probe_owner owner = {.on_verdict = become_ready, .run = run_probe};
+    static const struct probe_owner owner = {
+        .on_verdict = become_ready, .run = run_probe, .objection = objection_to_probing};
     invocation->probe = probe_readiness(invocation->service->ready, age, &owner, invocation);
 }
 
 bool readiness_prepare(struct invocation *invocation, struct launch *launch, struct text *problem)
 {
-    const struct probe_spec *ready = invocation->service->ready;
-    if (net_check_finds_listener(ready))
-        report_warning(invocation->unit->supervisor, invocation->unit->node->name,
-                       "port %d already answers, so another program may be taken for this one", ready->port);
+    if (!port_conflict_check(invocation, problem))
+        return false;
     begin_probing(invocation, 0);
     if (!listen_for_notification(invocation, problem))
         return false;
@@ -186,6 +190,7 @@ void readiness_resume(struct invocation *invocation, millis age)
     const char *user = invocation->service->user;
     const struct account *account = user ? account_find(user, &invocation->arena) : NULL;
     invocation->uid = account ? account->uid : geteuid();
+    port_conflict_check(invocation, &problem);
     begin_probing(invocation, age + 1);
     invocation_route_output(invocation);
     timer_set(&invocation->ready_timer, 0, await_adopted);

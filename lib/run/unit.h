@@ -66,6 +66,7 @@ struct invocation {
     struct process_tree tree;
     struct notify_listener *notify;
     struct probe *probe;
+    uint64_t foreign_socket;      /* belongs to port_conflict.c */
     struct helper_process *relay; /* copies from its terminal to its pipe */
     struct helper_process *stop_command;
     struct timer ready_timer, kill_timer, relay_timer;

@@ -32,13 +32,16 @@ class Answer(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(stack):
-    """Answers with each of `statuses` in turn, and then with the last for ever."""
-    with HTTPServer(("127.0.0.1", stack.free_port()), Answer) as server:
+    """After `start`, answers with each of `statuses` in turn, and then with the last for ever."""
+    with HTTPServer(("127.0.0.1", stack.free_port()), Answer, bind_and_activate=False) as server:
+        server.server_bind()
         server.statuses, server.paths = [200], []
         server.url = f"http://127.0.0.1:{server.server_port}/health?deep=1"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        thread = threading.Thread(target=server.serve_forever, args=[0.02])
+        server.start = lambda: (server.server_activate(), thread.start())
         yield server
-        server.shutdown()
+        if thread.is_alive():
+            server.shutdown()
 
 
 def boot_until_gate(stack, ready, before=":", after=":"):
@@ -90,7 +93,10 @@ def test_tcp(stack, address):
 def test_http_waits_for_a_good_status(stack, server, status):
     server.statuses = [503, 404, 500, status]
     stack.define({"api": idle(ready={"http": server.url})})
-    stack.up()
+    up = stack.spawn("up", "-d")
+    stack.wait_event("started", "api")
+    server.start()
+    up.finish()
     assert server.paths == ["/health?deep=1"] * 4
 
 
@@ -106,10 +112,11 @@ def test_a_probe_that_hangs_is_killed_and_tried_again(stack):
 
 def test_a_server_that_never_answers_is_tried_again(stack):
     port = stack.free_port()
+    stack.define({"api": idle(ready={"http": f"http://127.0.0.1:{port}/", "timeout": "50ms"})})
+    stack.spawn("up")
+    stack.wait_event("started", "api")
     with socket.create_server(("127.0.0.1", port)) as silent:
         silent.settimeout(60)
-        stack.define({"api": idle(ready={"http": f"http://127.0.0.1:{port}/", "timeout": "50ms"})})
-        stack.spawn("up")
         for connection in [silent.accept()[0] for _ in range(4)]:
             connection.close()
         assert stack.states() == {"api": "starting"}
@@ -142,6 +149,7 @@ def test_failing_health_checks_are_a_crash(stack):
 
 
 def test_only_failures_in_a_row_count(stack, server):
+    server.start()
     stack.define({"api": idle(health={"http": server.url, "interval": "10ms", "timeout": "1m"})})
     stack.up()
     pid = stack.pid("api")
