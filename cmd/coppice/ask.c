@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "await.h"
+#include "base/utf8.h"
 #include "locate.h"
 
 const struct flag ask_timeout_flags[] = {ASK_TIMEOUT_FLAG, {0}};
@@ -74,6 +75,16 @@ int ask_and_print(const struct cli_args *cli, json_t *request, void (*print)(con
     else if (!code && print)
         print(result);
     return code;
+}
+
+bool ask_can_send(const char *word)
+{
+    if (utf8_is_valid(word))
+        return true;
+    AUTO_TEXT struct text shown = {0};
+    utf8_add_valid(&shown, word, strlen(word));
+    fail(EXIT_USAGE, "'%s' is not UTF-8, and a request can carry nothing else", shown.bytes);
+    return false;
 }
 
 json_t *ask_words(const struct cli_args *cli, int first)

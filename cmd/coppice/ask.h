@@ -27,3 +27,5 @@ json_t *ask_words(const struct cli_args *cli, int first);
 /* Applies the operation that is named like the command to the names on the command line. */
 int ask_about_names(const struct cli_args *cli);
 void ask_print_json(const json_t *value);
+/* False, after saying so, if JSON would change the word. Names need no check: such a one is never found. */
+bool ask_can_send(const char *word);

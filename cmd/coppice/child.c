@@ -37,6 +37,10 @@ static int start(const struct cli_args *cli)
     if (named > 3 || named < 2)
         return fail(EXIT_USAGE, "usage: coppice child start SUPERVISOR NAME -- COMMAND...\n"
                                 "            or: coppice child start TEMPLATE -- ARG...");
+    for (int index = named; index < cli->arg_count; index++) {
+        if (!ask_can_send(cli->args[index]))
+            return EXIT_USAGE;
+    }
     json_t *request = json_pack("{ss so so}", "op", "child_start", "supervisor", json_text(cli->args[1]),
                                 "args", ask_words(cli, named));
     if (named == 3)

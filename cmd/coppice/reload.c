@@ -60,6 +60,10 @@ static int run(const struct cli_args *cli)
     AUTO_ARRAY const char **files = flag_values(cli, "file");
     for (ptrdiff_t index = 1; index < arrlen(files); index++) {
         AUTO_FREE char *path = path_absolute(files[index]);
+        if (!ask_can_send(path)) {
+            json_decref(request);
+            return EXIT_USAGE;
+        }
         json_array_append_new(json_object_get(request, "overlays"), json_text(path));
     }
     return ask_and_print(cli, request, print_changes);

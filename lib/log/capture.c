@@ -80,6 +80,10 @@ int capture_open(struct capture *capture, const char *path)
     /* Opened for writing too, so that it never reaches end of file and stays usable across the service's
      * restarts. */
     int fd = descriptor_keep(open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC));
+    /* Opening /dev/stdout checks this mode, whichever user the service has become. The folder keeps others
+     * out. */
+    if (fd >= 0)
+        fchmod(fd, 0666);
     return fd_watch_open(&capture->pipe, fd, UV_READABLE, on_readable);
 }
 

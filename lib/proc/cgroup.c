@@ -64,7 +64,8 @@ bool cgroup_is_vacant(int parent_fd, const char *name)
     return fd >= 0 && read(fd, events, sizeof events - 1) > 0 && strstr(events, "populated 0\nfrozen 0\n");
 }
 
-static void each_below(int parent_fd, const char *name, void (*visit)(int parent_fd, const char *name))
+static void each_below(int parent_fd, const char *name,
+                       void (*visit)(int parent_fd, const char *name, pid_t **pids), pid_t **pids)
 {
     int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -74,9 +75,18 @@ static void each_below(int parent_fd, const char *name, void (*visit)(int parent
     }
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            visit(fd, entry->d_name);
+            visit(fd, entry->d_name, pids);
     }
     closedir(folder);
+}
+
+void cgroup_list(int parent_fd, const char *name, pid_t **pids)
+{
+    AUTO_FREE char *path = xasprintf("%s/cgroup.procs", name);
+    AUTO_ARRAY pid_t *members = procfs_listed_in(parent_fd, path);
+    EACH (pid, members)
+        arrput(*pids, pid);
+    each_below(parent_fd, name, cgroup_list, pids);
 }
 
 void cgroup_kill(int parent_fd, const char *name)
@@ -86,16 +96,15 @@ void cgroup_kill(int parent_fd, const char *name)
     if (kill_switch >= 0 && write(kill_switch, "1", 1) == 1)
         return;
     /* Linux before 5.14 has no switch. */
-    AUTO_FREE char *members_path = xasprintf("%s/cgroup.procs", name);
-    AUTO_ARRAY pid_t *members = procfs_listed_in(parent_fd, members_path);
+    AUTO_ARRAY pid_t *members = NULL;
+    cgroup_list(parent_fd, name, &members);
     EACH (pid, members)
         kill(pid, SIGKILL);
-    each_below(parent_fd, name, cgroup_kill);
 }
 
-static void remove_tree(int parent_fd, const char *name)
+static void remove_tree(int parent_fd, const char *name, pid_t **unused)
 {
-    each_below(parent_fd, name, remove_tree);
+    each_below(parent_fd, name, remove_tree, unused);
     unlinkat(parent_fd, name, AT_REMOVEDIR);
 }
 
@@ -103,6 +112,6 @@ bool cgroup_remove(int parent_fd, const char *name)
 {
     if (unlinkat(parent_fd, name, AT_REMOVEDIR) == 0 || errno != EBUSY)
         return true;
-    each_below(parent_fd, name, remove_tree);
+    each_below(parent_fd, name, remove_tree, NULL);
     return unlinkat(parent_fd, name, AT_REMOVEDIR) == 0 || errno != EBUSY;
 }

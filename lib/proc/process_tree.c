@@ -78,7 +78,7 @@ void process_tree_register(struct process_tree *tree)
     hmput(tree->reaper->children, tree->pid, tree);
 }
 
-static void stop_watching_head(struct process_tree *tree)
+static void stop_watching_main(struct process_tree *tree)
 {
     fd_watch_close(&tree->pidfd);
     timer_cancel(&tree->checkup);
@@ -92,11 +92,9 @@ static void stop_watching_head(struct process_tree *tree)
 void process_tree_main_exited(struct process_tree *tree, int status)
 {
     struct reaper *reaper = tree->reaper;
-    stop_watching_head(tree);
+    stop_watching_main(tree);
     tree->status = status;
-    tree->lingers =
-        tree->patient_signal &&
-        (status == STATUS_UNKNOWN || (WIFSIGNALED(status) && WTERMSIG(status) == tree->patient_signal));
+    tree->spares_leftovers = tree->stop_signal && status != 0;
     DL_APPEND(reaper->ending, tree);
     reaper->has_news = true;
     reaper->recheck_ms = 1;
@@ -144,12 +142,25 @@ int process_tree_signal(const struct process_tree *tree, int signal, bool whole_
     return kill(whole_group ? -tree->pid : tree->pid, signal) == 0 ? 0 : -errno;
 }
 
+void process_tree_expect_stop(struct process_tree *tree, int signal)
+{
+    tree->stop_signal = signal;
+}
+
+void process_tree_send_stop(struct process_tree *tree, bool whole_group)
+{
+    if (!tree->stop_signal || process_tree_signal(tree, tree->stop_signal, whole_group) < 0)
+        return;
+    tree->has_signalled_group = whole_group;
+    process_tree_signal(tree, SIGCONT, whole_group); /* a suspended process would not see it */
+}
+
 bool process_tree_kill(struct process_tree *tree)
 {
     if (!tree->is_alive)
         return true;
-    tree->lingers = false;
-    tree->patient_signal = 0;
+    tree->spares_leftovers = false;
+    tree->stop_signal = 0;
     tree->reaper->has_news = true;
     process_tree_signal(tree, SIGKILL, true);
     if (process_tree_signal(tree, SIGKILL, false) != -EPERM)
@@ -182,6 +193,6 @@ void process_tree_release(struct process_tree *tree)
         return;
     if (tree->prev)
         DL_DELETE(tree->reaper->ending, tree);
-    stop_watching_head(tree);
+    stop_watching_main(tree);
     tree->is_alive = false;
 }

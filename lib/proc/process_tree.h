@@ -1,5 +1,5 @@
-/* A tree is a process, its *head*, with all that it starts in turn, however that detaches itself. When the
- * head exits, the rest is killed, and only then has the tree ended. A reaper looks after all the trees
+/* A process tree is a main process with all its descendants, however they detach themselves. When the main
+ * process exits, the *leftovers* are killed, and only then has the tree ended. A reaper tracks all the trees
  * of one supervisor: each in a cgroup if it may make them, and otherwise by being their subreaper. */
 #pragma once
 
@@ -15,22 +15,22 @@ struct process_tree {
     /* For its owner to set. No two living trees have the same role and name. */
     const char *role, *name;
     void (*on_end)(struct process_tree *tree);
-    /* If the head dies of this signal, as a shell does at once, its process group may take its time. */
-    int patient_signal;
-    bool recurs; /* so its cgroup stays for the next start, or until process_tree_rest */
+    bool recurs; /* so its cgroup stays for the next start, or until reaper_remove_cgroup */
 
     /* For its owner to read. */
     bool is_alive, has_main, is_adopted;
     pid_t pid;
     millis born;
-    int status; /* of the head, as from wait(2), or STATUS_UNKNOWN */
+    int status; /* of the main process, as from wait(2), or STATUS_UNKNOWN */
 
     struct reaper *reaper;
     uint64_t serial;
-    struct fd_watch pidfd; /* tells of the exit of an adopted head, which is another's child */
+    struct fd_watch pidfd; /* tells of the exit of an adopted main process, which is another's child */
     struct timer checkup;  /* stands in, if there is no pidfd to be had */
     struct process_tree *prev, *next;
-    bool lingers, has_leftovers, was_purged, has_spare_cgroup;
+    int stop_signal; /* 0 unless it is stopping gracefully */
+    bool spares_leftovers, has_signalled_group, has_signalled_leftovers;
+    bool has_leftovers, was_purged, has_spare_cgroup;
 };
 
 /* What a later reaper needs to find the trees of an earlier one. */
@@ -55,11 +55,17 @@ void reaper_close(struct reaper *reaper, bool sweeps);
 void process_tree_begin(struct process_tree *tree, struct reaper *reaper);
 bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *request, struct text *problem);
 void process_tree_register(struct process_tree *tree);
-/* Takes over from an earlier reaper. If the head has gone, or `pid` is 0, what is left of it is killed. */
+/* Takes over from an earlier reaper. If the main process has gone, or `pid` is 0, what is left of it is
+ * killed. */
 void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born);
-/* To the head, or to its process group. */
+/* To the main process, or to its process group. */
 int process_tree_signal(const struct process_tree *tree, int signal, bool whole_group);
-/* False if its head may not be killed. Then it can be taken for ended, and left running. */
+/* Begins a graceful stop. If the main process now ends with any status but 0, as a wrapper does that dies of
+ * the signal, the leftovers get `signal` and may run until process_tree_kill. */
+void process_tree_expect_stop(struct process_tree *tree, int signal);
+/* Sends that signal to the main process, or to its process group. No process gets it twice. */
+void process_tree_send_stop(struct process_tree *tree, bool whole_group);
+/* False if its main process may not be killed. Then it can be taken for ended, and left running. */
 bool process_tree_kill(struct process_tree *tree);
 void process_tree_abandon(struct process_tree *tree);
 /* Removes the cgroup that a tree which `recurs` has left. */

@@ -1,4 +1,4 @@
-/* What tree.c, reaper.c and remains.c share. */
+/* What process_tree.c, reaper.c and leftovers.c share. */
 #pragma once
 
 #include <limits.h>
@@ -36,5 +36,5 @@ uint64_t process_tree_tag(const struct process_tree *tree);
 void process_tree_kill_cgroup(struct process_tree *tree);
 void process_tree_main_exited(struct process_tree *tree, int status);
 
-/* Kills what is left of each ending tree, unless that lingers, and sets `has_leftovers`. */
+/* Kills the leftovers of each ending tree, or passes its stop signal on to them, and sets `has_leftovers`. */
 void leftovers_kill(struct reaper *reaper);

@@ -77,6 +77,34 @@ IN_CHILD static bool take_marks(struct child *child)
     return true;
 }
 
+/* Standard output is write-only, because programs take a readable one for a broken pipe. The process also
+ * holds the reading end, so that it gets no SIGPIPE while there is no supervisor. */
+IN_CHILD static bool open_pipe(const char *path)
+{
+    long reader = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+    if (reader < 0)
+        return false;
+    /* The limit on open files may be lower still. */
+    for (int fd = SPAWN_READER_FD; syscall(SYS_dup3, reader, fd, 0) < 0; fd--) {
+        if (errno != EBADF)
+            return false;
+    }
+    syscall(SYS_close, reader);
+    return syscall(SYS_openat, AT_FDCWD, path, O_WRONLY) >= 0;
+}
+
+IN_CHILD static bool open_output(const struct spawn_request *request)
+{
+    if (!request->output)
+        return syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY) >= 0;
+    if (!request->output_is_terminal)
+        return open_pipe(request->output);
+    long terminal = syscall(SYS_openat, AT_FDCWD, request->output, O_RDWR | O_NOCTTY);
+    if (terminal >= 0 && request->account) /* so that it can open /dev/stdout */
+        syscall(SYS_fchown, terminal, request->account->uid, -1);
+    return terminal >= 0;
+}
+
 /* Each descriptor gets the lowest free number. */
 IN_CHILD static bool open_descriptors(struct child *child)
 {
@@ -94,9 +122,8 @@ IN_CHILD static bool open_descriptors(struct child *child)
                            : syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY)) < 0)
         return false;
 
-    /* As a reader of its own pipe, it never gets SIGPIPE, whatever becomes of the supervisor. */
     child->step = STEP_OUTPUT;
-    if (syscall(SYS_openat, AT_FDCWD, request->output ? request->output : "/dev/null", O_RDWR | O_NOCTTY) < 0)
+    if (!open_output(request))
         return false;
     return (request->hides_errors ? syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY)
                                   : syscall(SYS_dup, STDOUT_FILENO)) >= 0;

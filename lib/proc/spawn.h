@@ -9,6 +9,10 @@
 #include "base/text.h"
 #include "proc/account.h"
 
+/* Where a process holds the reading end of its output pipe: the highest descriptor for which the kernel need
+ * not enlarge its table. */
+enum { SPAWN_READER_FD = 63 };
+
 struct resource_limit {
     int resource;
     const char *name;
@@ -31,9 +35,10 @@ struct spawn_request {
     const struct account *account; /* or NULL */
     const struct resource_limit *limits;
     size_t limit_count;
-    int input_fd;                  /* or 0, for /dev/null */
-    const char *output;            /* the path of its standard output and error; or NULL, for /dev/null */
-    bool hides_errors;             /* standard error is /dev/null all the same */
+    int input_fd;            /* or 0, for /dev/null */
+    const char *output;      /* the named pipe for its standard output and error; or NULL, for /dev/null */
+    bool output_is_terminal; /* and not a pipe */
+    bool hides_errors;       /* standard error is /dev/null all the same */
     struct pid_record *pid_record; /* or NULL */
 };
 

@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "proc/procfs.h"
 
-static pid_t *descendants_of(pid_t head)
+static pid_t *descendants_of(pid_t main_pid)
 {
     pid_t *pids = NULL;
-    arrput(pids, head);
+    arrput(pids, main_pid);
     EACH (parent, pids) {
         AUTO_ARRAY pid_t *children = procfs_children(parent);
         EACH (child, children)

@@ -125,14 +125,6 @@ bool invocation_open_output(struct invocation *invocation, struct text *problem)
     return open_pipe(&invocation->slot->capture, path, problem);
 }
 
-void invocation_share_output(struct invocation *invocation, const struct spawn_request *request)
-{
-    const struct account *account = request->account;
-    if (account && account->uid != 0 && geteuid() == 0 && chown(request->output, account->uid, (gid_t)-1) < 0)
-        report_warning(invocation->unit->supervisor, invocation->unit->node->name,
-                       "it will not be able to open /dev/stdout: %s", strerror(errno));
-}
-
 bool invocation_prepare(struct invocation *invocation, const struct command_line *command, char **args,
                         struct launch *launch, struct text *problem)
 {
@@ -159,7 +151,6 @@ struct helper_process *invocation_run(struct invocation *invocation, const struc
     if (!(aside ? open_pipe(aside, launch.request.output, problem)
                 : invocation_open_output(invocation, problem)))
         return NULL;
-    invocation_share_output(invocation, &launch.request);
     if (invocation->tree.has_main)
         launch_set(&launch, "MAINPID", arena_printf(&launch.arena, "%d", invocation->tree.pid));
     struct helper_process *helper =

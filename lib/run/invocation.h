@@ -19,8 +19,6 @@ bool invocation_define(struct invocation *invocation, struct config *config, str
 bool invocation_open_output(struct invocation *invocation, struct text *problem);
 /* Decides who gets its lines: the log, the console and its probe. */
 void invocation_route_output(struct invocation *invocation);
-/* Lets the user of a process open /dev/stdout anew, which only the owner of a pipe may do. */
-void invocation_share_output(struct invocation *invocation, const struct spawn_request *request);
 
 /* As launch_prepare, with the variables that name the service. */
 bool invocation_prepare(struct invocation *invocation, const struct command_line *command, char **args,

@@ -54,6 +54,7 @@ static int open_terminal(struct invocation *invocation, struct launch *launch, s
     if (!invocation->relay)
         close_descriptor(&slave);
     launch->request.output = arena_strdup(&launch->arena, ptsname(master));
+    launch->request.output_is_terminal = true;
     return slave;
 }
 
@@ -73,7 +74,6 @@ static bool prepare(struct spawn_task *task)
         return false;
 
     invocation->uid = launch->request.account ? launch->request.account->uid : geteuid();
-    invocation_share_output(invocation, &launch->request);
     if (store_prepare_pid_record(invocation, &task->journal_line, &task->pid_record))
         launch->request.pid_record = &task->pid_record;
     return true;

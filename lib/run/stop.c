@@ -5,8 +5,6 @@
 #include "run/report.h"
 #include "run/wait_report.h"
 
-#include <signal.h>
-
 enum {
     TEARDOWN_TIMEOUT_MS = 5000, /* for a job whose `shutdown` names no time */
     KILL_AGAIN_MS = 5000,
@@ -49,12 +47,7 @@ static void on_shutdown_timeout(struct timer *timer)
 
 static void send_stop_signal(struct invocation *invocation)
 {
-    const struct service *service = invocation->service;
-    bool is_script = service->command.script;
-    if (invocation_has_shell(invocation))
-        invocation->tree.patient_signal = service->stop_signal;
-    process_tree_signal(&invocation->tree, service->stop_signal, is_script);
-    process_tree_signal(&invocation->tree, SIGCONT, is_script); /* a suspended process would not see it */
+    process_tree_send_stop(&invocation->tree, invocation->service->command.script);
 }
 
 static void on_stop_command_done(void *context, int status)
@@ -72,6 +65,7 @@ static void on_stop_command_done(void *context, int status)
 static void ask_to_stop(struct invocation *invocation, bool is_teardown)
 {
     const struct command_line *command = &invocation->service->stop_command;
+    process_tree_expect_stop(&invocation->tree, invocation->service->stop_signal);
     if ((command->script || command->argv.count) && (is_teardown || invocation->tree.has_main)) {
         AUTO_TEXT struct text problem = {0};
         invocation->stop_command =

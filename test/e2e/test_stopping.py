@@ -75,7 +75,7 @@ def test_a_stubborn_service_is_killed(stack, shutdown, got):
 def test_only_a_string_command_is_signalled_as_a_group(stack, as_string, got):
     stack.write(trapping("TERM"), "child")
     leave = gate("got") if as_string else ":"
-    parent = f"trap '{leave}; exit' TERM; sh child & wait"
+    parent = f"trap '{leave}; exit 0' TERM; sh child & wait"
     stack.define({"parent": script(parent if as_string else ["sh", "-c", parent], ready=ARMED)})
     stack.up()
     stack.run("down")
