@@ -18,6 +18,7 @@
     X(down) \
     X(status) \
     X(ls) \
+    X(port) \
     X(logs) \
     X(events) \
     X(start) \

@@ -167,6 +167,28 @@ static int write_files(const struct job *job, const char *folder)
     return EXIT_DONE;
 }
 
+static void warn_of_ports(const struct spec *spec, struct diag *diag)
+{
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
+        if (!entry->service)
+            continue;
+        bool is_automatic = false;
+        EACH_ENDPOINT (port, entry->service->declared_ports)
+            is_automatic |= port->is_automatic;
+        EACH_ENDPOINT (held, entry->service->listen)
+            is_automatic |= held->is_automatic;
+        if (is_automatic)
+            diag_warning(diag, entry->at,
+                         "'%s' has an automatic port, which only a running coppice chooses; give it a number",
+                         entry->name);
+        if (entry->service->listen.count)
+            diag_warning(
+                diag, entry->at,
+                "'%s' has 'listen', which the export does not arrange for: only coppice holds those sockets",
+                entry->name);
+    }
+}
+
 static int run_export(const struct cli_args *cli)
 {
     AUTO(arena_release) struct arena arena = {0};
@@ -184,6 +206,7 @@ static int run_export(const struct cli_args *cli)
     if (stack_load(inputs, &stack, &diag) == 0 &&
         document_load(inputs, &arena, &job.source.document, &diag) == 0) {
         job.source.plan = stack.plan;
+        warn_of_ports(stack.spec, &diag);
         code = target->export(&job);
     }
     inputs_free(inputs);

@@ -26,7 +26,8 @@ json_t *locate_status(const char *state_folder)
 
 static int is_stack_folder(const struct dirent *entry)
 {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+           strcmp(entry->d_name, PORT_CLAIMS_FOLDER) != 0;
 }
 
 const char **locate_all(struct arena *arena)

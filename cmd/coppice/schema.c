@@ -12,6 +12,8 @@
 
 #define SERVICE_KEYS "#/properties/services/anyOf/0/additionalProperties/properties/"
 #define NUMBER "[0-9]*\\.?[0-9]+ *"
+#define PORT "([0-9]+|[Aa][Uu][Tt][Oo])"
+#define SOCKET "^(.+:)?" PORT "$|/|\\.sock$"
 #define DURATION                                                                                             \
     "^(" NUMBER "[dD] *)?(" NUMBER "[hH] *)?(" NUMBER "[mM] *)?(" NUMBER "[sS] *)?(" NUMBER "[mM][sS])?$"
 
@@ -106,6 +108,14 @@ static json_t *type_forms(const struct key *key, const void *initial)
         json_t *item = json_pack("{s:[o, o, o]}", "anyOf", integer_within(key->min, key->max),
                                  reference("digits"), reference("variable"));
         return json_pack("[o, o]", list_of(json_incref(item), 0), item);
+    }
+    case KEY_PORTS:
+    case KEY_LISTEN: {
+        json_t *item =
+            json_pack("{s:[o, o, o]}", "anyOf", integer_within(1, LAST_PORT),
+                      matching(key->type == KEY_PORTS ? "^" PORT "$" : SOCKET), reference("variable"));
+        return json_pack("[o, {s:s, s:O}, o]", list_of(json_incref(item), 0), "type", "object",
+                         "additionalProperties", item, item);
     }
     case KEY_DURATION:
         return json_pack("[o, o*]", reference("duration"),

@@ -56,6 +56,11 @@ static void add_service(struct table *table, const json_t *row)
     for (size_t index = 0; index < json_array_size(numbers); index++)
         text_printf(&ports, "%s%lld", index ? ", " : "", json_integer_value(json_array_get(numbers, index)));
     add_note(&notes, json_array_size(numbers) > 1 ? "ports %s" : "port %s", text_string(&ports));
+    const json_t *held = json_object_get(row, "listen");
+    for (size_t index = 0; index < json_array_size(held); index++) {
+        const char *address = json_string_value(json_array_get(held, index));
+        add_note(&notes, "socket %s", address && *address == '/' ? address : "");
+    }
     add_note(&notes, "%s", json_get_string(row, "description"));
     table_cell(table, "", "%s", text_string(&notes));
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 
 #define CONTROL_SOCKET "control.sock"
+/* In address_home(). No stack has a name that starts with a dot. */
+#define PORT_CLAIMS_FOLDER ".ports"
 
 /* The real path of coppice.yaml or coppice.yml, here or in a parent folder; NULL if there is none. */
 char *address_find_file(void);

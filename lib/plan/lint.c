@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "plan/host.h"
+#include "plan/lint_listen.h"
 
 enum {
     MAX_REMARKS = 30,
@@ -183,7 +184,8 @@ static bool claim_ports(struct lint *lint, struct claim **claims, struct claim o
         *claims = xcalloc(LAST_PORT + 1, sizeof **claims);
     EACH (port, ports) {
         struct claim other = (*claims)[port];
-        if (other.entry == own.entry && other.instance != own.instance) {
+        if (other.entry == own.entry && other.instance != own.instance &&
+            !service_holds_port(service, port)) {
             add_finding(lint, TOPIC_PORT, own.entry->at,
                         "the replicas of '%s' all claim port %d; ${COPPICE_REPLICA} can give each its own",
                         own.entry->name, port);
@@ -226,6 +228,8 @@ void plan_lint(const struct plan *plan, struct diag *diag)
     lint_dependencies(&lint);
     lint_limits(&lint);
     lint_ports(&lint);
+    for (size_t i = 0; i < plan->spec->count; i++)
+        lint_listen(&plan->spec->entries[i], diag);
     diag_sort(diag, first);
     for (int topic = 0; topic < TOPIC_COUNT; topic++)
         if (lint.remarks[topic] > MAX_REMARKS)

@@ -129,6 +129,22 @@ IN_CHILD static bool open_descriptors(struct child *child)
                                   : syscall(SYS_dup, STDOUT_FILENO)) >= 0;
 }
 
+/* They are first copied out of the way, since one may have the number that another is to get. */
+IN_CHILD static bool pass_descriptors(struct child *child)
+{
+    const struct spawn_request *request = child->request;
+    int first = STDERR_FILENO + 1, count = (int)request->passed_count, *fds = request->passed_fds;
+    child->step = STEP_DESCRIPTORS;
+    if (request->own_pid)
+        *put_number(request->own_pid, syscall(SYS_getpid)) = '\0';
+    for (int index = 0; index < count; index++)
+        fds[index] = (int)syscall(SYS_fcntl, fds[index], F_DUPFD_CLOEXEC, first + count);
+    for (int index = 0; index < count; index++)
+        if (syscall(SYS_dup3, fds[index], first + index, 0) < 0)
+            return false;
+    return true;
+}
+
 IN_CHILD static bool set_limits(struct child *child)
 {
     child->step = STEP_LIMIT;
@@ -210,7 +226,8 @@ IN_CHILD static int run_child(void *argument)
         syscall(SYS_setsid);
         if (child->request->pid_record)
             announce(child, child->request->pid_record);
-        if (open_descriptors(child) && set_limits(child) && become_user(child) && enter_dir(child)) {
+        if (open_descriptors(child) && pass_descriptors(child) && set_limits(child) && become_user(child) &&
+            enter_dir(child)) {
             const uint64_t no_signals = 0;
             syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, sizeof no_signals);
             execute(child);
@@ -242,7 +259,7 @@ static void explain(const struct child *child, struct text *problem)
         text_add_string(problem, "cannot enter its cgroup");
         break;
     case STEP_DESCRIPTORS:
-        text_add_string(problem, "cannot open its standard input");
+        text_add_string(problem, "cannot set up its descriptors");
         break;
     case STEP_OUTPUT:
         text_printf(problem, "cannot open '%s' for its output",
@@ -278,8 +295,10 @@ pid_t spawn(const struct spawn_request *request, struct spawn_marks marks, milli
 {
     /* Linux has close_range since 5.9. Without it, close-on-exec does the work. */
     bool can_close_range = syscall(SYS_close_range, ~0U, ~0U, 0) == 0;
-    struct child child = {
-        .request = request, .marks = marks, .shares_descriptors = can_close_range && !request->input_fd};
+    struct child child = {.request = request,
+                          .marks = marks,
+                          .shares_descriptors =
+                              can_close_range && !request->input_fd && !request->passed_count};
     pid_t pid = create(&child);
     if (pid == -ENOSYS) {
         child.moves_itself = true;

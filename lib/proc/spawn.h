@@ -28,6 +28,8 @@ struct pid_record {
     ssize_t written;             /* set by the child: the whole length, or else -1 */
 };
 
+#define SPAWN_ROOM_FOR_PID "0000000000"
+
 struct spawn_request {
     const char *const *argv, *const *env;
     const char *search_path; /* the PATH of `env` */
@@ -40,6 +42,9 @@ struct spawn_request {
     bool output_is_terminal; /* and not a pipe */
     bool hides_errors;       /* standard error is /dev/null all the same */
     struct pid_record *pid_record; /* or NULL */
+    int *passed_fds;               /* become its descriptors from 3 on; the child overwrites the array */
+    size_t passed_count;
+    char *own_pid; /* a SPAWN_ROOM_FOR_PID within `env`, over which the child writes its pid; or NULL */
 };
 
 /* How the process and its descendants can be found again: by one of these. */

@@ -4,10 +4,12 @@
 #include "base/file.h"
 #include "loop/clock.h"
 #include "proc/procfs.h"
+#include "run/auto_ports.h"
 #include "run/dispatch.h"
 #include "run/exit.h"
 #include "run/readiness.h"
 #include "run/report.h"
+#include "run/sockets.h"
 #include "run/store.h"
 
 #include <errno.h>
@@ -73,6 +75,7 @@ static int load_record(struct supervisor *supervisor)
     int error = read_record(supervisor->options->state_folder, &inputs);
     if (error)
         return error;
+    auto_ports_serve_record(supervisor, inputs);
     supervisor->config = config_load(inputs, &diag);
     /* For `down`, whose own environment may be any. */
     if (!supervisor->environment)
@@ -154,6 +157,7 @@ static void adopt_process(struct invocation *invocation, struct journal_process 
                  (struct event){
                      .kind = "adopted", .name = node->name, .details = json_pack("{si}", "pid", process.pid)},
                  "adopted as pid %d", process.pid);
+    sockets_take_back(invocation);
     readiness_resume(invocation, age);
 }
 

@@ -40,6 +40,15 @@ static void add_schedule(json_t *row, const struct node *node)
         json_object_set_new(row, "next_run_in_ms", time_left(node));
 }
 
+static void add_named_port(json_t *row, const struct endpoint *endpoint)
+{
+    if (!endpoint->name || !endpoint->port)
+        return;
+    if (!json_object_get(row, "named_ports"))
+        json_object_set_new(row, "named_ports", json_object());
+    json_object_set_new(json_object_get(row, "named_ports"), endpoint->name, json_integer(endpoint->port));
+}
+
 static void add_definition(json_t *row, const struct service *service)
 {
     if (service->description)
@@ -48,6 +57,14 @@ static void add_definition(json_t *row, const struct service *service)
         json_object_set_new(row, "ports", json_array());
     for (size_t index = 0; index < service->ports.count; index++)
         json_array_append_new(json_object_get(row, "ports"), json_integer(service->ports.items[index]));
+    EACH_ENDPOINT (port, service->declared_ports)
+        add_named_port(row, port);
+    if (service->listen.count)
+        json_object_set_new(row, "listen", json_array());
+    EACH_ENDPOINT (held, service->listen) {
+        add_named_port(row, held);
+        json_array_append_new(json_object_get(row, "listen"), json_text(held->address));
+    }
 }
 
 struct known_cause {

@@ -98,11 +98,12 @@ bool port_conflict_check(struct invocation *invocation, struct text *problem)
     for (size_t index = 0; index < service->ports.count; index++) {
         /* The probe knows the address of its port, so that one is left to it. */
         int port = service->ports.items[index];
-        uint64_t inode = port == ready->port ? 0 : find_socket(port, NULL);
+        uint64_t inode =
+            port == ready->port || service_holds_port(service, port) ? 0 : find_socket(port, NULL);
         if (inode && !check_port(invocation, port, inode, problem))
             return false;
     }
-    return !net_check_finds_listener(ready) ||
+    return service_probed_socket(service, ready) || !net_check_finds_listener(ready) ||
            check_port(invocation, ready->port, probed_socket(ready), problem);
 }
 

@@ -1,9 +1,11 @@
 #include "run/reload.h"
 
 #include "plan/host.h"
+#include "run/auto_ports.h"
 #include "run/forecast_json.h"
 #include "run/replies.h"
 #include "run/report.h"
+#include "run/sockets.h"
 #include "spec/compare.h"
 
 #include <string.h>
@@ -30,6 +32,7 @@ static json_t *read_config(struct supervisor *supervisor, struct config **config
 {
     struct inputs *inputs = inputs_new(supervisor->files, (const char *const *)environ);
     inputs_shun_pipes(inputs);
+    auto_ports_serve(supervisor, inputs);
     *config = config_load(inputs, diag);
     inputs_free(inputs);
     if (!*config)
@@ -66,6 +69,13 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
     if (is_dry_run) {
         call_succeed(call, result);
         supervisor_dispatch(supervisor);
+        return;
+    }
+
+    AUTO_TEXT struct text problem = {0};
+    if (!sockets_bind_for_reload(supervisor, config->stack.plan, &problem)) {
+        json_decref(result);
+        call_fail(call, "refused", "nothing has changed: %s", problem.bytes);
         return;
     }
 

@@ -7,12 +7,14 @@
 #include "loop/descriptors.h"
 #include "loop/signals.h"
 #include "run/adopt.h"
+#include "run/auto_ports.h"
 #include "run/dispatch.h"
 #include "run/hooks.h"
 #include "run/invocation.h"
 #include "run/reload.h"
 #include "run/report.h"
 #include "run/serve.h"
+#include "run/sockets.h"
 #include "run/stages.h"
 #include "run/stop.h"
 #include "run/store.h"
@@ -138,6 +140,7 @@ static int close_supervisor(struct run *run)
     if (left_running)
         text_printf(&last_words, "\nthe %d adopted services still run; 'coppice down' stops them",
                     left_running);
+    sockets_close(supervisor);
     reporter_flush(supervisor);
     EACH (call, supervisor->down_calls)
         call_succeed(call, NULL);
@@ -160,6 +163,7 @@ static int close_supervisor(struct run *run)
     config_release(&supervisor->config);
     config_release(&supervisor->proposed);
     arrfree(supervisor->down_calls);
+    hmfree(supervisor->given_ports);
     arrfree(supervisor->environment);
     arena_release(&supervisor->arena);
     return exit_code;
@@ -174,20 +178,36 @@ static void begin_afresh(struct supervisor *supervisor)
     supervisor->core = core_new(supervisor->config->stack.plan);
 }
 
+/* Ports can be chosen only under the stack's lock, so the first loading has placeholders. */
+static bool choose_ports(struct run *run, struct inputs *inputs)
+{
+    struct supervisor *supervisor = &run->supervisor;
+    if (!supervisor->proposed->stack.spec->has_automatic_ports)
+        return true;
+    AUTO(diag_release) struct diag diag = {0};
+    auto_ports_serve(supervisor, inputs);
+    config_release(&supervisor->proposed);
+    if (!(supervisor->proposed = config_load(inputs, &diag)))
+        diag_render(&diag, false, &run->problem);
+    return supervisor->proposed;
+}
+
 int run_stack(const struct run_options *options, struct inputs *inputs, struct stack stack)
 {
     struct run run = {.supervisor = {.options = options, .proposed = config_new(stack, inputs)}};
     struct supervisor *supervisor = &run.supervisor;
     supervisor->files = inputs_copy_files(inputs, &supervisor->arena);
     supervisor->environment = launch_inherit(inputs_environment(inputs), &supervisor->arena);
-    inputs_free(inputs);
 
-    if (open_supervisor(&run) && open_server(&run)) {
+    bool is_open = open_supervisor(&run) && choose_ports(&run, inputs);
+    inputs_free(inputs);
+    const struct plan *plan = is_open ? supervisor->proposed->stack.plan : NULL;
+    if (is_open && sockets_bind_for_boot(supervisor, plan, &run.problem) && open_server(&run)) {
         if (supervisor->core)
-            reload_warn_of_changes(supervisor, stack.plan);
+            reload_warn_of_changes(supervisor, plan);
         else
             begin_afresh(supervisor);
-        core_boot(core_now(supervisor), stack.plan, &options->boot);
+        core_boot(core_now(supervisor), plan, &options->boot);
         supervisor_dispatch(supervisor);
         stages_limit_boot(supervisor);
         turns_run(supervisor);

@@ -10,6 +10,7 @@
 #include "run/reload.h"
 #include "run/replies.h"
 #include "run/request.h"
+#include "run/sockets.h"
 #include "spec/variables.h"
 
 static struct open_request *open_request_for(const struct control_request *request)
@@ -52,6 +53,11 @@ static void change_nodes(const struct control_request *request,
     AUTO_ARRAY struct node **nodes = NULL;
     if (!request_nodes(request, false, &nodes))
         return;
+    AUTO_TEXT struct text problem = {0};
+    if (change != core_stop && !sockets_bind_for_start(request->supervisor, nodes, &problem)) {
+        call_fail(request->call, "refused", "%s", problem.bytes);
+        return;
+    }
     struct open_request *open = open_request_for(request);
     refusal refused = change(core_now(request->supervisor), open_request_id(open), nodes);
     if (!refused)

@@ -5,6 +5,7 @@
 #include "run/exit.h"
 #include "run/readiness.h"
 #include "run/report.h"
+#include "run/sockets.h"
 #include "run/store.h"
 
 #include <errno.h>
@@ -67,6 +68,7 @@ static bool prepare(struct spawn_task *task)
     /* A child that was added by hand has its whole command in `args`. */
     char **args = node->def.entry ? node->def.args : NULL;
     if (!invocation_prepare(invocation, &service->command, args, launch, &task->problem) ||
+        !sockets_pass(invocation, launch, &task->problem) ||
         !readiness_prepare(invocation, launch, &task->problem) ||
         !invocation_open_output(invocation, &task->problem))
         return false;

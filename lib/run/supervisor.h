@@ -44,6 +44,11 @@ struct supervisor {
     struct hooks *hooks;
     struct wait_report *wait_report;
     struct stages *stages;
+    struct held_socket *sockets; /* a string map */
+    struct given_port {
+        int key;
+        bool value;
+    } * given_ports; /* of auto_ports.c: a hash map of those that it has given out */
 
     struct call **down_calls; /* answered when everything has exited */
     bool is_killing;          /* a second interrupt has ended all grace */

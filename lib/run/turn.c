@@ -5,6 +5,7 @@
 #include "loop/thread_pool.h"
 #include "run/hooks.h"
 #include "run/report.h"
+#include "run/sockets.h"
 #include "run/stages.h"
 #include "run/start.h"
 #include "run/stop.h"
@@ -29,6 +30,7 @@ struct turns {
 static void carry_out_orders(struct supervisor *supervisor)
 {
     for (int starts = 0; starts < STARTS_PER_TURN;) {
+        sockets_close_unused(supervisor);
         store_sync(supervisor);
         if (supervisor->stops)
             stops_carry_out(supervisor);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "spec/endpoints.h"
 #include "spec/service.h"
 #include "spec/variables.h"
 
@@ -94,6 +95,9 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
         return key_fetch(key, old) == key_fetch(key, new);
     case KEY_INTEGERS:
         return same_numbers(old, new);
+    case KEY_PORTS:
+    case KEY_LISTEN:
+        return endpoints_equal(old, new);
     case KEY_COMMAND:
         return same_command(old, new);
     case KEY_NAMES:

@@ -12,7 +12,7 @@
 #include "base/file.h"
 
 #define MAGIC "coppice-record "
-enum { VERSION = 1 };
+enum { VERSION = 2, VERSION_WITHOUT_PORTS = 1 };
 
 struct recorded_file {
     char *key; /* the path */
@@ -24,6 +24,11 @@ struct inputs {
     const char **files, **environment; /* growing arrays that end with NULL */
     const char *folder, *real_path;
     struct recorded_file *recorded_files; /* a string map */
+    struct recorded_port {
+        const char *key; /* its owner */
+        int value;
+    } * ports; /* a string map */
+    struct port_source port_source;
     bool is_restored, shuns_pipes;
     struct arena arena;
 };
@@ -51,6 +56,7 @@ void inputs_free(struct inputs *inputs)
     for (ptrdiff_t i = 0; i < shlen(inputs->recorded_files); i++)
         text_release(&inputs->recorded_files[i].contents);
     shfree(inputs->recorded_files);
+    shfree(inputs->ports);
     arrfree(inputs->files);
     arrfree(inputs->environment);
     arena_release(&inputs->arena);
@@ -99,6 +105,26 @@ void inputs_seal(struct inputs *inputs)
 void inputs_shun_pipes(struct inputs *inputs)
 {
     inputs->shuns_pipes = true;
+}
+
+void inputs_set_port_source(struct inputs *inputs, struct port_source source)
+{
+    inputs->port_source = source;
+}
+
+struct port_source inputs_port_source(const struct inputs *inputs)
+{
+    return inputs->port_source;
+}
+
+int inputs_recorded_port(struct inputs *inputs, const char *owner)
+{
+    return shget(inputs->ports, owner);
+}
+
+void inputs_record_port(struct inputs *inputs, const char *owner, int port)
+{
+    shputs(inputs->ports, ((struct recorded_port){arena_strdup(&inputs->arena, owner), port}));
 }
 
 const char *inputs_strerror(int error)
@@ -165,7 +191,7 @@ static void save_string(struct text *out, const char *tag, const char *string)
 
 void inputs_save(const struct inputs *inputs, struct text *out)
 {
-    text_printf(out, MAGIC "%d\n", VERSION);
+    text_printf(out, MAGIC "%d\n", shlen(inputs->ports) ? VERSION : VERSION_WITHOUT_PORTS);
     save_string(out, "folder", inputs->folder);
     save_string(out, "real", inputs->real_path);
     for (const char **file = inputs->files; *file; file++)
@@ -177,6 +203,10 @@ void inputs_save(const struct inputs *inputs, struct text *out)
         save_string(out, recorded_file->error ? "missing" : "path", recorded_file->key);
         if (!recorded_file->error)
             save_field(out, "contents", recorded_file->contents.bytes, recorded_file->contents.length);
+    }
+    for (ptrdiff_t i = 0; i < shlen(inputs->ports); i++) {
+        AUTO_FREE char *port = xasprintf("%d %s", inputs->ports[i].value, inputs->ports[i].key);
+        save_string(out, "port", port);
     }
     save_string(out, "end", "");
 }
@@ -206,6 +236,16 @@ static bool has_tag(struct field field, const char *tag)
     return strncmp(field.tag, tag, length) == 0 && field.tag[length] == ' ';
 }
 
+static bool restore_port(struct inputs *inputs, const char *text)
+{
+    char *space;
+    long port = strtol(text, &space, 10);
+    if (*space != ' ' || port < 1 || port > UINT16_MAX)
+        return false;
+    inputs_record_port(inputs, space + 1, (int)port);
+    return true;
+}
+
 static bool restore_fields(struct inputs *inputs, const char *cursor, const char *end)
 {
     for (struct field field, contents; next_field(&cursor, end, &field);) {
@@ -227,7 +267,7 @@ static bool restore_fields(struct inputs *inputs, const char *cursor, const char
             struct recorded_file *recorded_file = record_file(inputs, string);
             recorded_file->error = 0;
             text_add(&recorded_file->contents, contents.bytes, contents.length);
-        } else {
+        } else if (!has_tag(field, "port") || !restore_port(inputs, string)) {
             break;
         }
     }

@@ -21,6 +21,15 @@ void inputs_seal(struct inputs *inputs);
 /* From now on, a pipe cannot be read: that could block for ever. */
 void inputs_shun_pipes(struct inputs *inputs);
 
+/* Who gives the automatic ports their numbers, for as long as the spec lasts. `recorded` is the number in the
+ * record, or 0; so is the result, if no port is free. Without a source, a port that the record lacks gets a
+ * placeholder. */
+struct port_source {
+    int (*choose)(void *context, const char *owner, int recorded);
+    void *context;
+};
+void inputs_set_port_source(struct inputs *inputs, struct port_source source);
+
 /* The record, with a format version; see specs/record.md. */
 void inputs_save(const struct inputs *inputs, struct text *out);
 /* Inputs that answer from a record and never from the disk. -EINVAL if it is damaged, -ENOTSUP if newer. */
@@ -39,3 +48,7 @@ const char *inputs_real_path(const struct inputs *inputs);
  * or a negative errno: -EFBIG past `limit`, -ENOENT for a path that a record does not have. */
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out);
 const char *inputs_strerror(int error);
+struct port_source inputs_port_source(const struct inputs *inputs);
+/* 0 if there is none. */
+int inputs_recorded_port(struct inputs *inputs, const char *owner);
+void inputs_record_port(struct inputs *inputs, const char *owner, int port);

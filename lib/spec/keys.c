@@ -202,6 +202,15 @@ static const struct key service_keys[] = {
     [SERVICE_LIMITS] =
     {KEY("limits", MAP, service_fields, limits), .table = &limits_table, .foreign_names = " ulimits ",
      .help = "Resource limits; otherwise, those that 'up' was started with"},
+    [SERVICE_PORTS] =
+    {KEY("ports", PORTS, service_fields, service.declared_ports), .min = 1, .max = LAST_PORT,
+     .foreign_names = " expose ",
+     .on_change = CHANGE_APPLIES,
+     .help = "The TCP ports that it serves, as a list or by name; auto is a free one"},
+    [SERVICE_LISTEN] =
+    {KEY("listen", LISTEN, service_fields, service.listen), .never_default = true,
+     .foreign_names = " socket sockets bind ",
+     .help = "Sockets that coppice holds open and passes to it, as a list or by name"},
     EDGE_KEYS(service_fields),
     {KEY("shares_state_with", NAMES, service_fields, entry.shares_state_with), .never_default = true,
      .on_change = CHANGE_APPLIES,
@@ -233,9 +242,6 @@ static const struct key service_keys[] = {
      .help = "Files or folders whose change restarts it"},
     {KEY("tty", BOOLEAN, service_fields, service.tty),
      .help = "Take its output through a pseudo-terminal, so that it keeps colour and line buffering"},
-    {KEY("ports", INTEGERS, service_fields, service.ports), .min = 1, .max = LAST_PORT, .foreign_names = " expose ",
-     .on_change = CHANGE_APPLIES,
-     .help = "The TCP ports that it serves"},
     {KEY("description", TEXT, service_fields, service.description),
      .on_change = CHANGE_APPLIES,
      .help = "A line about it"},

@@ -21,6 +21,8 @@ enum key_type {
     KEY_ENV,
     KEY_ADDRESS, /* the field of these two is a whole probe_spec */
     KEY_URL,
+    KEY_PORTS, /* the field of these two is a struct endpoints */
+    KEY_LISTEN,
     KEY_PATTERN,
     KEY_MAP,      /* of the keys in `table` */
     KEY_DEFAULTS, /* the same, less those that are `never_default` */
@@ -109,6 +111,8 @@ enum service_key {
     SERVICE_EVERY,
     SERVICE_FIRST_AFTER,
     SERVICE_LIMITS,
+    SERVICE_PORTS,
+    SERVICE_LISTEN,
 };
 
 extern const struct table file_table, service_table, group_table;

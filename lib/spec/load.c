@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "spec/document.h"
+#include "spec/endpoints.h"
 #include "spec/env.h"
 #include "spec/groups.h"
 #include "spec/peers.h"
@@ -38,6 +39,7 @@ static struct spec *spec_new(const struct inputs *inputs)
     spec->folder = length ? arena_strndup(arena, spec->file, length) : "/";
     spec->origin = ARENA_NEW(arena, struct origin, 1);
     spec->origin->defaults = ARENA_NEW(arena, const struct value *, service_table.count);
+    spec->origin->ports = (struct port_index){.source = inputs_port_source(inputs), .read = read_ports};
 
     AUTO_ARRAY const char **environment = NULL;
     for (const char *const *variable = inputs_environment(inputs); *variable; variable++)
@@ -194,6 +196,8 @@ static bool read_services(struct loader *loader)
         bool instances_differ = read_service(&loader->reader, &cache, map, entry);
 
         spec->origin->has_ports |= entry->service->ports.count > 0;
+        spec->has_listen |= entry->service->listen.count > 0;
+        endpoints_claim(&loader->reader, entry);
         loader->processes += entry->service->replicas > 1 ? (size_t)entry->service->replicas : 1;
         if (loader->processes > SPEC_MAX_SERVICES)
             return report_too_many(loader, entry->at);
@@ -232,8 +236,11 @@ static bool read_document(struct loader *loader, const struct value *root)
         if (loader->definitions[i].is_group)
             read_group(reader, loader->definitions[i].map, &spec->entries[i]);
     read_defaults(reader, value_find(root, "defaults"));
+    spec->origin->ports.services = value_find(root, "services");
     if (!read_services(loader))
         return false;
+    spec->origin->ports.services = NULL;
+    spec->has_automatic_ports = spec->origin->ports.chosen != NULL;
 
     link_groups(reader);
     for (struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)

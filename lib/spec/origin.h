@@ -5,6 +5,30 @@
 #include "spec/spec.h"
 #include "spec/value.h"
 
+struct reader;
+
+/* What port_variables.c keeps. `variables` and `chosen` are string maps. */
+struct port_index {
+    const struct value *services; /* of the document, until `variables` is made or loading ends */
+    struct port_variable {
+        const char *key; /* COPPICE_PORT_NAME */
+        const struct entry *entry;
+        const struct entry *rival; /* has another port with this variable; or NULL */
+        const char *port;          /* its name, or NULL for the first */
+        const struct value *map;
+        struct endpoint known; /* of the first instance, once it has been read */
+    } * variables;
+    struct chosen_port {
+        const char *key; /* the owner of an automatic port */
+        int value;
+    } * chosen;
+    struct port_source source;
+    /* read_ports of service.h. It is a callback because reading a service is what looks variables up. */
+    struct service (*read)(struct reader *reader, const struct entry *entry, const struct value *map,
+                           int number);
+    bool are_in_use;
+};
+
 /* `peers`, `env_files` and `sources` are string maps. */
 struct origin {
     struct name_index names; /* of spec.entries */
@@ -22,5 +46,6 @@ struct origin {
     const struct value **defaults; /* for each key of service_table, or NULL */
     struct strings environment;    /* of `up` */
     bool has_ports;                /* some service has */
+    struct port_index ports;
     struct arena arena;
 };

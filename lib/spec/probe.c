@@ -20,8 +20,7 @@ static bool parse_port(const char *text, struct probe_spec *probe)
     return true;
 }
 
-/* HOST or [ADDRESS], then an optional :PORT. */
-static bool parse_authority(const char *text, struct probe_spec *probe, struct arena *arena)
+bool parse_authority(const char *text, struct probe_spec *probe, struct arena *arena)
 {
     bool has_brackets = *text == '[';
     const char *host = text + has_brackets;

@@ -3,6 +3,8 @@
 
 #include "spec/reader.h"
 
+/* HOST or [ADDRESS], then an optional :PORT. */
+bool parse_authority(const char *text, struct probe_spec *probe, struct arena *arena);
 bool read_address(struct reader *reader, const struct key *key, const struct value *value,
                   struct probe_spec *probe);
 bool read_url(struct reader *reader, const struct key *key, const struct value *value,

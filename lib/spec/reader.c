@@ -13,6 +13,9 @@ void reader_release(struct reader *reader)
     text_release(&reader->substituted);
     text_release(&reader->scratch);
     arrfree(reader->scope.env);
+    arrfree(reader->scope.ports);
+    arena_release(&reader->scope.arena);
+    shfree(reader->address_owners);
     free(reader->list_of_entry);
 }
 
@@ -57,6 +60,8 @@ static const char *const type_descriptions[] = {
     [KEY_NAMES] = "a name or a list of names",
     [KEY_ENV] = "a map or a list of NAME=VALUE",
     [KEY_ADDRESS] = "PORT or HOST:PORT, with a port from 1 to 65535",
+    [KEY_PORTS] = "auto or whole numbers",
+    [KEY_LISTEN] = "PORT, HOST:PORT or the path of a Unix socket, such as ./api.sock",
     [KEY_URL] = "a URL such as http://127.0.0.1:8000/health",
     [KEY_PATTERN] = "a regular expression",
     [KEY_MAP] = "a map",

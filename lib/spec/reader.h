@@ -14,6 +14,9 @@ struct scope {
     const char **env;                /* a set of variables in a growing array: the layers above `up`'s */
     const struct value *env_keys[2]; /* the service's `env` and the default one, for messages; or NULL */
     bool in_env;                     /* one of those two is being read */
+    const struct value *listen;      /* the service's, or NULL */
+    const char **ports; /* the COPPICE_PORT_ variables that it has used, as a growing array of K=V */
+    struct arena arena; /* holds those */
 };
 
 /* Counts of substitutions. If reading a value leaves a count unchanged, the result does not depend on that
@@ -35,6 +38,11 @@ struct reader {
     size_t suggestion_work;
     struct text substituted, scratch;
     unsigned *list_of_entry, lists; /* for each entry, the last list that named it, to find repeats */
+    struct address_owner {
+        const char *key; /* an address of `listen` */
+        const struct entry *entry;
+    } * address_owners; /* a string map */
+    bool reads_ahead;   /* see port_variables.h */
 };
 
 void reader_release(struct reader *reader);

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "spec/peers.h"
+#include "spec/port_variables.h"
 #include "spec/substitute.h"
 #include "spec/variables.h"
 
@@ -32,6 +33,11 @@ static bool names_peer(const char *name)
     return strncmp(name, PEER_PREFIX, strlen(PEER_PREFIX)) == 0;
 }
 
+static bool names_port(const char *name)
+{
+    return strncmp(name, PORT_PREFIX, strlen(PORT_PREFIX)) == 0;
+}
+
 static bool names_instance(const char *name)
 {
     return strcmp(name, "COPPICE_REPLICA") == 0 || strcmp(name, "COPPICE_INSTANCE") == 0;
@@ -54,7 +60,8 @@ static const char *look_up(void *context, const char *name)
         text_printf(&reader->scratch, "%d", scope->number);
         return reader->scratch.bytes;
     }
-    const char *value = scope_get(reader, name);
+    const char *port = names_port(name) ? port_look_up(reader, name) : NULL;
+    const char *value = port ? port : scope_get(reader, name);
     return !value && names_peer(name) && peer_exists(reader->spec, name) ? PEER_LOCAL_HOST : value;
 }
 
@@ -99,6 +106,8 @@ static void report_unset(struct reader *reader, struct position at, const char *
 {
     if (names_peer(name)) {
         report_unknown_peer(reader, at, name);
+    } else if (names_port(name) && !is_set_under_env(reader, name)) {
+        port_report_unusable(reader, at, name);
     } else if (names_instance(name)) {
         reader_error(reader, at, "%s is set only for a service with 'replicas' or 'template'", name);
     } else if (!is_set_under_env(reader, name)) {
@@ -151,11 +160,12 @@ bool scope_check_script(struct reader *reader, const struct value *script)
     for (const char *at = script->text; !reader->scope.skips_variables && (at = strchr(at, '$'));) {
         bool has_braces = *++at == '{';
         const char *start = at + has_braces, *end = start + variable_name_length(start);
-        if (!names_peer(start) || (has_braces && *end != '}'))
+        bool is_port = names_port(start) && port_variables_are_in_use(reader);
+        if (!(names_peer(start) || is_port) || (has_braces && *end != '}'))
             continue;
         AUTO_FREE char *name = xasprintf("%.*s", (int)(end - start), start);
         if (!look_up(reader, name))
-            is_good = report_unknown_peer(reader, script->at, name);
+            is_good = (is_port ? port_report_unusable : report_unknown_peer)(reader, script->at, name);
     }
     return is_good;
 }

@@ -8,7 +8,8 @@
 const char *read_text(struct reader *reader, const struct key *key, const struct value *value);
 /* The variable's value, or NULL. Built-in variables such as COPPICE_SERVICE are not looked up. */
 const char *scope_get(const struct reader *reader, const char *name);
-/* Reports each COPPICE_HOST_ variable in the script that names no service or group. */
+/* Reports each COPPICE_HOST_ variable in the script that names no service or group, and likewise for ports.
+ */
 bool scope_check_script(struct reader *reader, const struct value *script);
 
 /* The number of variables in an `env`, which is a map or a list. */

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "spec/endpoints.h"
 #include "spec/env.h"
 #include "spec/peers.h"
+#include "spec/port_variables.h"
 #include "spec/scope.h"
 #include "spec/table_reader.h"
 #include "spec/variables.h"
@@ -133,6 +135,8 @@ static void read_environment(struct service_reader *state)
     struct reader *reader = state->reader;
     struct scope *scope = &reader->scope;
     ARRAY_CLEAR(scope->env);
+    ARRAY_CLEAR(scope->ports);
+    arena_release(&scope->arena);
     scope->env_keys[0] = state->own[SERVICE_ENV];
     scope->env_keys[1] = reader->spec->origin->defaults[SERVICE_ENV];
     scope->sees_dotenv = true;
@@ -263,6 +267,7 @@ static void read_fields(struct service_reader *state, int number, bool with_edge
             read_key(state, i);
     }
     resolve_conflicts(state);
+    endpoints_complete(state->reader, &state->fields);
 }
 
 static void find_own_keys(struct service_reader *state, const struct entry *entry, const struct value *map)
@@ -272,6 +277,7 @@ static void find_own_keys(struct service_reader *state, const struct entry *entr
     state->is_invalid = xcalloc(service_table.count, sizeof *state->is_invalid);
     state->reader->scope.service = entry->name;
     read_keys(state->reader, &service_table, &owner, map, false, state->own);
+    state->reader->scope.listen = state->own[SERVICE_LISTEN];
 }
 
 bool read_service(struct reader *reader, struct service_cache *cache, const struct value *map,
@@ -309,6 +315,40 @@ const struct service *read_instance(struct reader *reader, const struct entry *e
     find_own_keys(&state, entry, map);
     read_fields(&state, number, false);
     return keep_service(&state);
+}
+
+static bool has_variables(const struct value *endpoints)
+{
+    for (size_t i = 0; endpoints && i < endpoint_count(endpoints); i++)
+        if (value_is_scalar(endpoint_value(endpoints, i)) && strstr(endpoint_value(endpoints, i)->text, "${"))
+            return true;
+    return false;
+}
+
+struct service read_ports(struct reader *reader, const struct entry *entry, const struct value *map,
+                          int number)
+{
+    AUTO(service_cache_release) struct service_cache cache = service_cache_new(NULL);
+    AUTO(service_reader_release) struct service_reader state = {.reader = reader, .cache = &cache};
+    find_own_keys(&state, entry, map);
+    bool may_have_instances = value_is_given(value_of(&state, SERVICE_REPLICAS)) ||
+                              value_is_given(value_of(&state, SERVICE_TEMPLATE));
+    reader->scope.number = number ? number : may_have_instances;
+    memcpy(&state.fields, service_table.initial, sizeof state.fields);
+    if (!reader->scope.skips_variables &&
+        (has_variables(value_of(&state, SERVICE_PORTS)) || has_variables(state.own[SERVICE_LISTEN])))
+        read_environment(&state);
+
+    /* Their errors are reported when the service itself is read. */
+    AUTO(diag_release) struct diag ignored = {0};
+    struct diag *diag = reader->diag;
+    size_t error_count = reader->error_count;
+    reader->diag = &ignored;
+    read_key(&state, SERVICE_PORTS);
+    read_key(&state, SERVICE_LISTEN);
+    reader->diag = diag;
+    reader->error_count = error_count;
+    return state.fields.service;
 }
 
 void read_defaults(struct reader *reader, const struct value *map)

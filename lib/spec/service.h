@@ -24,6 +24,9 @@ bool read_service(struct reader *reader, struct service_cache *cache, const stru
 /* Reads one instance of a service that was read without errors. */
 const struct service *read_instance(struct reader *reader, const struct entry *entry, const struct value *map,
                                     int number);
+/* Reads nothing but the `ports` and `listen` of that instance or, for 0, of the first or only one. */
+struct service read_ports(struct reader *reader, const struct entry *entry, const struct value *map,
+                          int number);
 
 struct service_cache service_cache_new(const struct service *last);
 void service_cache_release(struct service_cache *cache);

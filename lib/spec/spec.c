@@ -27,6 +27,31 @@ const struct entry *spec_entry_of(const struct spec *spec, const char *name)
     return index == UNSET ? NULL : &spec->entries[index];
 }
 
+const struct endpoint *service_port(const struct service *service, const char *name)
+{
+    const struct endpoints lists[] = {service->declared_ports, service->listen};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        EACH_ENDPOINT (item, lists[i])
+            if ((item->port || !item->address) && (!name || (item->name && strcmp(item->name, name) == 0)))
+                return item;
+    return NULL;
+}
+
+static bool is_this_machine(const char *host)
+{
+    return !host || strcasecmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
+           strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::1") == 0 || strcmp(host, "::") == 0;
+}
+
+const struct endpoint *service_probed_socket(const struct service *service, const struct probe_spec *probe)
+{
+    EACH_ENDPOINT (held, service->listen)
+        if (held->port && held->port == probe->port &&
+            (is_this_machine(probe->host) || strcmp(probe->host, held->host) == 0))
+            return held;
+    return NULL;
+}
+
 void spec_free(struct spec *spec)
 {
     if (!spec)
@@ -35,6 +60,8 @@ void spec_free(struct spec *spec)
     shfree(spec->origin->peers);
     shfree(spec->origin->env_files);
     shfree(spec->origin->sources);
+    shfree(spec->origin->ports.variables);
+    shfree(spec->origin->ports.chosen);
     arena_release(&spec->origin->arena);
     arena_release(&spec->arena);
     free(spec);

@@ -47,6 +47,24 @@ struct numbers {
     size_t count;
 };
 
+/* An item of `ports` or `listen`. */
+struct endpoint {
+    const char *name;    /* or NULL */
+    const char *address; /* listen: HOST:PORT, or the path of a Unix socket */
+    const char *host;    /* listen: without brackets */
+    int port;            /* 0 for a Unix socket */
+    bool is_automatic, is_per_instance;
+};
+
+struct endpoints {
+    struct endpoint *items;
+    size_t count;
+};
+
+#define EACH_ENDPOINT(item, list)                                                                            \
+    for (const struct endpoint *(item) = (list).items; (size_t)((item) - (list).items) < (list).count;       \
+         (item)++)
+
 /* One of the two is set, or neither if there is no command. */
 struct command_line {
     const char *script; /* for /bin/sh -c */
@@ -94,7 +112,9 @@ struct service {
     millis shutdown;                         /* or FOREVER, or BRUTAL_KILL */
     millis every, first_after;               /* `every` is 0 unless it is periodic */
     struct intensity intensity;              /* either field may be UNSET */
-    struct numbers success_codes, ports;
+    struct numbers success_codes;
+    struct endpoints declared_ports, listen;
+    struct numbers ports; /* of both */
     struct strings watch;
     const char *creates, *description; /* or NULL */
     int stop_signal;
@@ -143,6 +163,7 @@ struct spec {
     struct policy policy;
     enum restart_scope scope;
     bool scope_is_written;
+    bool has_listen, has_automatic_ports; /* some service has */
     uint64_t log_max_size;
     int log_keep;
     bool keeps_logs;
@@ -161,6 +182,16 @@ int spec_find(const struct spec *spec, const char *name);
 /* The same for the name of an entry or of one of its instances; or NULL. */
 const struct entry *spec_entry_of(const struct spec *spec, const char *name);
 bool spec_is_name(const char *name);
+
+/* Its TCP port of that name or, for NULL, its first; or NULL. */
+const struct endpoint *service_port(const struct service *service, const char *name);
+/* The item of its `listen` that the probe connects to, or NULL. */
+const struct endpoint *service_probed_socket(const struct service *service, const struct probe_spec *probe);
+
+static inline bool service_holds_port(const struct service *service, int port)
+{
+    return service_probed_socket(service, &(struct probe_spec){.port = port});
+}
 
 /* An entry's `service` is that of instance 1 if it is replicated or a template. This gives any instance, with
  * COPPICE_REPLICA in its environment and its values; NULL if one of those is invalid for this number. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "spec/endpoints.h"
 #include "spec/env.h"
 #include "spec/probe.h"
 #include "spec/scalars.h"
@@ -206,6 +207,9 @@ bool read_value(struct reader *reader, const struct key *key, const struct value
         return read_strings(reader, key, value, read_path, field);
     case KEY_INTEGERS:
         return read_numbers(reader, key, value, field);
+    case KEY_PORTS:
+    case KEY_LISTEN:
+        return read_endpoints(reader, key, value, field);
     case KEY_COMMAND:
         return read_command(reader, key, value, field);
     case KEY_NAMES:

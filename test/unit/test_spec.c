@@ -334,7 +334,7 @@ static void makes_instances_without_the_disk(void **state)
                         "COPPICE_REPLICA=12|ME=t");
     assert_null(spec_instance(spec, entry(spec, "w"), 6, &fixture.arena, &diag));
     assert_string_equal(diag.findings[0].message,
-                        "'ports' must be whole numbers from 1 to 65535, not '65536'");
+                        "'ports' must be auto or whole numbers from 1 to 65535, not '65536'");
 }
 
 static void names_peers(void **state)
@@ -466,6 +466,8 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"watch", "watch: x", "watch: y", "update: watch"},
         {"tty", "", "tty: true", "restart: tty"},
         {"ports", "ports: 1", "ports: [1, 2]", "update: ports"},
+        {"ports", "ports: {a: 1}", "ports: {a: 1, b: 2}", "restart: env|ports (COPPICE_PORT_A_B)"},
+        {"listen", "listen: 1", "listen: '0.0.0.0:1'", "restart: listen"},
         {"description", "", "description: new", "update: description"},
     };
     write_file(".env", "DOT=1");
@@ -553,7 +555,7 @@ static void loads_the_same_from_a_record(void **state)
     assert_int_equal(inputs_restore(&record, &inputs), 0);
     assert_string_equal(joined(service(load_inputs(inputs), "a")->command.argv), "two\nlines|file|none");
 
-    record.bytes[strlen("coppice-record ")] = '2';
+    record.bytes[strlen("coppice-record ")] = '3';
     assert_int_equal(inputs_restore(&record, &inputs), -ENOTSUP);
     record.bytes[strlen("coppice-record ")] = '1';
     while (record.length) {
