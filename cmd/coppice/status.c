@@ -44,6 +44,8 @@ static void add_service(struct table *table, const json_t *row)
     AUTO_TEXT struct text notes = {0}, ports = {0};
     add_note(&notes, "%s", json_is_true(json_object_get(row, "held")) ? "held by 'stop'" : "");
     add_note(&notes, "for %s", json_get_string(row, "waiting_for"));
+    add_note(&notes, "%s", json_get_string(row, "status_text"));
+    add_note(&notes, "its probe waits for %s", json_get_string(row, "probe_failure"));
     if (json_object_get(row, "retry_in_ms"))
         add_note(&notes, "next try in %s", duration_round(json_get_integer(row, "retry_in_ms")).text);
     bool is_periodic = json_object_get(row, "failed_runs");

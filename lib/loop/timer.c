@@ -12,7 +12,10 @@ struct timer_handle {
     struct timer_handle *prev, *next; /* set while it is due */
 };
 
+enum { LATE_MS = 250 };
+
 static struct timer_handle *due;
+static millis fired_deadline;
 
 static void on_expired(uv_timer_t *uv)
 {
@@ -36,9 +39,15 @@ void timers_fire(void)
     while (due) {
         struct timer *timer = due->uv.data;
         timer_callback *fire = due->fire;
+        fired_deadline = due->deadline;
         timer_cancel(timer);
         fire(timer);
     }
+}
+
+bool timer_fired_late(void)
+{
+    return loop_now() - fired_deadline > LATE_MS;
 }
 
 void timer_set_at(struct timer *timer, millis deadline, timer_callback *fire)
@@ -70,6 +79,12 @@ void timer_set_at(struct timer *timer, millis deadline, timer_callback *fire)
 void timer_set(struct timer *timer, millis delay, timer_callback *fire)
 {
     timer_set_at(timer, delay == FOREVER ? FOREVER : loop_now() + delay, fire);
+}
+
+void timer_postpone(struct timer *timer, millis delay)
+{
+    if (timer->handle && timer->handle->deadline - loop_now() < delay)
+        timer_set(timer, delay, timer->handle->fire);
 }
 
 static void free_handle(uv_handle_t *uv)

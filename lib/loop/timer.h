@@ -15,6 +15,8 @@ typedef void timer_callback(struct timer *timer);
 /* Both replace an earlier setting, and FOREVER cancels it. */
 void timer_set(struct timer *timer, millis delay, timer_callback *fire);
 void timer_set_at(struct timer *timer, millis deadline, timer_callback *fire);
+/* If it is set, it fires no sooner than after this delay. */
+void timer_postpone(struct timer *timer, millis delay);
 void timer_cancel(struct timer *timer);
 /* The timer must be set. */
 millis timer_due_in(const struct timer *timer);
@@ -29,6 +31,9 @@ static inline bool timer_is_set(const struct timer *timer)
  */
 bool timers_are_due(void);
 void timers_fire(void);
+/* For a timer's callback: whether it comes long after its time, because the program was stopped or starved.
+ */
+bool timer_fired_late(void);
 
 /* The timers' clock, which is monotonic. */
 millis loop_now(void);

@@ -135,8 +135,10 @@ static void lint_service_limit(struct lint *lint, const struct plan_node *node)
     if (is_relied_on && service->ready_timeout != FOREVER)
         lint_slow_failure(lint, entry, limit, "a start that times out", service->ready_timeout);
     millis to_fail;
-    if (is_relied_on && service->health->kind != PROBE_NONE &&
-        !__builtin_mul_overflow(service->health->interval, service->health->failures, &to_fail))
+    if (is_relied_on && service->health->kind == PROBE_WATCHDOG)
+        lint_slow_failure(lint, entry, limit, "a failing health check", service->health->watchdog);
+    else if (is_relied_on && service->health->kind != PROBE_NONE &&
+             !__builtin_mul_overflow(service->health->interval, service->health->failures, &to_fail))
         lint_slow_failure(lint, entry, limit, "a failing health check", to_fail);
 }
 

@@ -10,7 +10,9 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "loop/fd_watch.h"
+#include "loop/resolver.h"
 #include "loop/timer.h"
+#include "probe/scarcity.h"
 
 union address {
     struct sockaddr any;
@@ -25,12 +27,12 @@ struct net_check {
     net_check_callback *on_done;
     void *context;
 
-    uv_getaddrinfo_t *lookup;
+    struct host_query query;
     union address *addresses; /* those yet to be tried, the next one last */
     struct timer timer;       /* starts the check, and later limits the wait for the response's body */
     struct fd_watch socket;
     bool is_connected;
-    int error; /* of the first address */
+    int error; /* of the first address, unless a later one could not be tried */
     struct text head;
     size_t received;
 };
@@ -40,10 +42,7 @@ void net_check_cancel(struct net_check **check_pointer)
     struct net_check *check = *check_pointer;
     if (!check)
         return;
-    if (check->lookup) {
-        check->lookup->data = NULL;
-        uv_cancel((uv_req_t *)check->lookup);
-    }
+    resolver_cancel(&check->query);
     timer_cancel(&check->timer);
     fd_watch_close(&check->socket);
     arrfree(check->addresses);
@@ -52,12 +51,22 @@ void net_check_cancel(struct net_check **check_pointer)
     *check_pointer = NULL;
 }
 
-static void finish(struct net_check *check, const char *failure)
+static void finish_because(struct net_check *check, const char *failure, int error)
 {
     net_check_callback *on_done = check->on_done;
     void *context = check->context;
     net_check_cancel(&check);
-    on_done(context, failure);
+    on_done(context, failure, error);
+}
+
+static void finish(struct net_check *check, const char *failure)
+{
+    finish_because(check, failure, 0);
+}
+
+static void finish_with_error(struct net_check *check, int error)
+{
+    finish_because(check, strerror(error), error);
 }
 
 /* The final status of a response, after any 1xx; 0 if it is incomplete, and -1 if it is not HTTP. */
@@ -98,7 +107,7 @@ void net_check_time_out(struct net_check *check)
     if (has_status(check))
         finish_with_response(check);
     else
-        finish(check, "no answer in time");
+        finish(check, check->query.lookup ? "the name was not resolved in time" : "no answer in time");
 }
 
 static void on_body_timeout(struct timer *timer)
@@ -132,7 +141,7 @@ static void send_request(struct net_check *check)
                                         spec->target, host, spec->port,
                                         "User-Agent: coppice\r\nAccept: */*\r\nConnection: close\r\n");
     if (send(check->socket.fd, request, strlen(request), MSG_NOSIGNAL) < 0)
-        finish(check, strerror(errno));
+        finish_with_error(check, errno);
     else
         fd_watch_await(&check->socket, UV_READABLE);
 }
@@ -173,9 +182,9 @@ static void try_next_address(struct net_check *check)
             fd_watch_open(&check->socket, begin_connecting(arrpop(check->addresses)), UV_WRITABLE, on_socket);
         if (!error)
             return;
-        check->error = check->error ? check->error : -error;
+        check->error = check->error && !is_scarcity(-error) ? check->error : -error;
     }
-    finish(check, strerror(check->error));
+    finish_with_error(check, check->error);
 }
 
 static void on_socket(struct fd_watch *socket, int events)
@@ -210,23 +219,22 @@ static union address *literal_addresses(const struct probe_spec *spec)
     return addresses;
 }
 
-static void on_lookup(uv_getaddrinfo_t *lookup, int status, struct addrinfo *found)
+static void on_resolved(struct host_query *query, int status, int error, const struct addrinfo *found)
 {
-    struct net_check *check = lookup->data;
-    free(lookup);
-    for (const struct addrinfo *each = found; check && each; each = each->ai_next) {
+    struct net_check *check = CONTAINER_OF(query, struct net_check, query);
+    for (const struct addrinfo *each = found; each; each = each->ai_next) {
         union address address = {0};
         memcpy(&address, each->ai_addr, each->ai_addrlen);
+        *(each->ai_family == AF_INET ? &address.v4.sin_port : &address.v6.sin6_port) =
+            htons(check->spec->port);
         arrins(check->addresses, 0, address);
     }
-    uv_freeaddrinfo(found);
-    if (!check)
-        return;
-    check->lookup = NULL;
-    if (status < 0)
-        finish(check, uv_strerror(status));
-    else
+    if (status == 0)
         try_next_address(check);
+    else if (status == EAI_SYSTEM || status == EAI_MEMORY)
+        finish_with_error(check, status == EAI_MEMORY ? ENOMEM : error);
+    else
+        finish(check, gai_strerror(status));
 }
 
 static void begin(struct timer *timer)
@@ -237,13 +245,10 @@ static void begin(struct timer *timer)
         try_next_address(check);
         return;
     }
-    AUTO_FREE char *port = xasprintf("%d", check->spec->port);
-    check->lookup = xcalloc(1, sizeof *check->lookup);
-    check->lookup->data = check;
-    int error = uv_getaddrinfo(uv_default_loop(), check->lookup, on_lookup, check->spec->host, port,
-                               &(struct addrinfo){.ai_socktype = SOCK_STREAM});
+    check->query.on_answer = on_resolved;
+    int error = resolver_ask(&check->query, check->spec->host);
     if (error)
-        on_lookup(check->lookup, error, NULL);
+        finish_with_error(check, -error);
 }
 
 struct net_check *net_check_start(const struct probe_spec *spec, net_check_callback *on_done, void *context)

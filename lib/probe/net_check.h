@@ -5,8 +5,9 @@
 
 struct net_check;
 
-/* `failure` is the reason, or NULL on success. The check has already been freed. */
-typedef void net_check_callback(void *context, const char *failure);
+/* `failure` is the reason, or NULL on success; `error` is the errno behind it, or 0. The check has already
+ * been freed. */
+typedef void net_check_callback(void *context, const char *failure, int error);
 
 /* The callback comes in a later iteration of the loop. */
 struct net_check *net_check_start(const struct probe_spec *spec, net_check_callback *on_done, void *context);

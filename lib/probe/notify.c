@@ -39,8 +39,21 @@ struct notify_listener {
 
 static void parse(char *lines, struct notification *message)
 {
-    for (const char *line; (line = strsep(&lines, "\n"));)
-        message->is_ready |= strcmp(line, "READY=1") == 0;
+    for (char *value; (value = strsep(&lines, "\n"));) {
+        const char *name = strsep(&value, "=");
+        if (!value)
+            continue;
+        if (strcmp(name, "READY") == 0) {
+            message->is_ready |= strcmp(value, "1") == 0;
+        } else if (strcmp(name, "WATCHDOG") == 0) {
+            message->is_alive |= strcmp(value, "1") == 0;
+            message->has_failed |= strcmp(value, "trigger") == 0;
+        } else if (strcmp(name, "STATUS") == 0) {
+            message->status = value;
+        } else if (strcmp(name, "EXTEND_TIMEOUT_USEC") == 0 && !value[strspn(value, "0123456789")]) {
+            message->extension = (millis)(strtoull(value, NULL, 10) / 1000);
+        }
+    }
 }
 
 static void receive(struct notify_socket *socket)

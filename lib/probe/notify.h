@@ -4,11 +4,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/quantity.h"
 #include "loop/unix_socket.h"
 
 struct notification {
     struct peer sender; /* any process may send, so the owner must check it */
     bool is_ready;
+    bool is_alive, has_failed; /* WATCHDOG=1 and WATCHDOG=trigger */
+    millis extension;          /* from EXTEND_TIMEOUT_USEC; or 0 */
+    const char *status;        /* or NULL */
 };
 
 struct notify_listener;

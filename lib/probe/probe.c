@@ -9,6 +9,7 @@
 #include "log/printable.h"
 #include "loop/clock.h"
 #include "probe/net_check.h"
+#include "probe/scarcity.h"
 
 /* The pause between attempts is a fraction of the time waited so far, which bounds how late readiness is
  * noticed. */
@@ -18,7 +19,7 @@ struct probe {
     const struct probe_spec *spec;
     const struct probe_owner *owner;
     void *context;
-    bool is_health;
+    bool is_health, is_hindered;
     millis began;
     int failures;
     char *last_failure;
@@ -49,7 +50,7 @@ static void drop_output(struct probe *probe)
     capture_forget_tail(&probe->output);
 }
 
-static void finish_attempt(void *context, const char *failure)
+static void finish_attempt(void *context, const char *failure, int error)
 {
     struct probe *probe = context;
     probe->check = NULL;
@@ -57,6 +58,14 @@ static void finish_attempt(void *context, const char *failure)
     drop_output(probe);
     free(probe->last_failure);
     probe->last_failure = failure ? xstrdup(failure) : NULL;
+    bool was_hindered = probe->is_hindered;
+    probe->is_hindered = is_scarcity(error);
+    if (probe->is_hindered) {
+        timer_set(&probe->timer, next_pause(probe), attempt);
+        if (!was_hindered)
+            probe->owner->on_scarcity(probe->context, failure);
+        return;
+    }
     probe->failures = failure ? probe->failures + probe->is_health : 0;
     if (probe->is_health ? probe->failures < probe->spec->failures : failure != NULL) {
         timer_set(&probe->timer, next_pause(probe), attempt);
@@ -73,17 +82,22 @@ static void on_command_done(void *context, int status)
     capture_drain(&probe->output);
     text_add_string(&failure, status_format(status).text);
     capture_quote(&probe->output, 1, ", saying: ", &failure);
-    finish_attempt(probe, status == 0 ? NULL : failure.bytes);
+    finish_attempt(probe, status == 0 ? NULL : failure.bytes, 0);
 }
 
 static void on_timeout(struct timer *timer)
 {
     struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
-    if (probe->check) {
+    if (timer_fired_late()) { /* the attempt has not had its time */
+        net_check_cancel(&probe->check);
+        helper_cancel(&probe->helper);
+        drop_output(probe);
+        timer_set(timer, 0, attempt);
+    } else if (probe->check) {
         net_check_time_out(probe->check);
     } else {
         helper_cancel(&probe->helper);
-        finish_attempt(probe, "not finished in time");
+        finish_attempt(probe, "not finished in time", 0);
     }
 }
 
@@ -109,7 +123,7 @@ static void attempt(struct timer *timer)
     const struct probe_spec *spec = probe->spec;
     const char *objection = probe->owner->objection ? probe->owner->objection(probe->context) : NULL;
     if (objection || spec->kind == PROBE_FILE) {
-        finish_attempt(probe, objection ? objection : check_file(probe));
+        finish_attempt(probe, objection ? objection : check_file(probe), 0);
         return;
     }
     timer_set(timer, spec->timeout, on_timeout);
@@ -118,10 +132,11 @@ static void attempt(struct timer *timer)
         return;
     }
     AUTO_TEXT struct text problem = {0};
+    errno = 0;
     probe->helper =
         probe->owner->run(probe->context, &spec->command, &probe->output, on_command_done, probe, &problem);
     if (!probe->helper)
-        finish_attempt(probe, text_string(&problem));
+        finish_attempt(probe, text_string(&problem), errno);
 }
 
 static struct probe *new_probe(const struct probe_spec *spec, const struct probe_owner *owner, void *context)
@@ -157,13 +172,26 @@ struct probe *probe_readiness(const struct probe_spec *spec, millis age, const s
     return probe;
 }
 
+static void on_watchdog(struct timer *timer)
+{
+    struct probe *probe = CONTAINER_OF(timer, struct probe, timer);
+    /* The service may have been stopped together with the supervisor. */
+    if (timer_fired_late())
+        timer_set(timer, probe->spec->watchdog, on_watchdog);
+    else
+        probe->owner->on_verdict(probe->context);
+}
+
 struct probe *probe_health(const struct probe_spec *spec, const struct probe_owner *owner, void *context)
 {
     if (spec->kind == PROBE_NONE)
         return NULL;
     struct probe *probe = new_probe(spec, owner, context);
     probe->is_health = true;
-    timer_set(&probe->timer, spec->interval, attempt);
+    if (spec->kind == PROBE_WATCHDOG)
+        timer_set(&probe->timer, spec->watchdog, on_watchdog);
+    else
+        timer_set(&probe->timer, spec->interval, attempt);
     return probe;
 }
 
@@ -189,6 +217,28 @@ void probe_free(struct probe **probe_pointer)
     free(probe->last_failure);
     free(probe);
     *probe_pointer = NULL;
+}
+
+bool probe_is_hindered(const struct probe *probe)
+{
+    return probe && probe->is_hindered;
+}
+
+bool probe_is_failing(const struct probe *probe)
+{
+    return probe && probe->last_failure;
+}
+
+void probe_hurry(struct probe *probe)
+{
+    if (probe_is_failing(probe) && !probe->check && !probe->helper)
+        timer_set(&probe->timer, 0, attempt);
+}
+
+void probe_postpone_watchdog(struct probe *probe, millis delay)
+{
+    if (probe && probe->spec->kind == PROBE_WATCHDOG)
+        timer_postpone(&probe->timer, delay);
 }
 
 bool probe_listens(const struct probe *probe)
@@ -220,6 +270,9 @@ void probe_describe(const struct probe_spec *spec, const struct probe *probe, st
         break;
     case PROBE_NOTIFY:
         text_add_string(out, "READY=1 on $NOTIFY_SOCKET");
+        break;
+    case PROBE_WATCHDOG:
+        text_printf(out, "WATCHDOG=1 on $NOTIFY_SOCKET within %s", duration_format(spec->watchdog).text);
         break;
     case PROBE_EXIT:
         text_add_string(out, "the job to finish");

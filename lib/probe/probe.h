@@ -10,9 +10,12 @@ struct probe;
 struct probe_owner {
     /* The service is ready; or, for a health probe, it is not healthy. This may free the probe. */
     void (*on_verdict)(void *context);
-    /* Starts a command as the service itself would be started, and opens `output` for it. */
+    /* Starts a command as the service itself would be started, and opens `output` for it. NULL and errno on
+     * failure. */
     struct helper_process *(*run)(void *context, const struct command_line *command, struct capture *output,
                                   helper_callback *on_done, void *done_context, struct text *problem);
+    /* An attempt could not be made for want of a resource. It is told once, until one has been made again. */
+    void (*on_scarcity)(void *context, const char *reason);
     /* Why an attempt would prove nothing now, or NULL. The function may be NULL too. */
     const char *(*objection)(void *context);
 };
@@ -27,6 +30,15 @@ struct probe *probe_health(const struct probe_spec *spec, const struct probe_own
 void probe_rebind(struct probe *probe, const struct probe_spec *spec);
 /* Frees `*probe`, which may be NULL, and sets it to NULL. */
 void probe_free(struct probe **probe);
+
+/* Whether its last attempt could not be made. In these four, `probe` may be NULL. */
+bool probe_is_hindered(const struct probe *probe);
+/* Whether its last attempt failed. */
+bool probe_is_failing(const struct probe *probe);
+/* Brings the next attempt forward to now, unless one is under way. */
+void probe_hurry(struct probe *probe);
+/* If it is a watchdog, it waits for at least this long from now. */
+void probe_postpone_watchdog(struct probe *probe, millis delay);
 
 /* True for a `log` probe, which must be given each line of the service's output through probe_hear. */
 bool probe_listens(const struct probe *probe);

@@ -8,7 +8,7 @@ struct helper_process;
 /* `status` is as from wait(2). The helper is gone by then. */
 typedef void helper_callback(void *context, int status);
 
-/* NULL, with the reason in `problem`, if it cannot start. */
+/* NULL, with the reason in `problem` and errno, if it cannot start. */
 struct helper_process *helper_start(struct reaper *reaper, const struct spawn_request *request,
                                     helper_callback *on_done, void *context, struct text *problem);
 void helper_kill(struct helper_process *helper);

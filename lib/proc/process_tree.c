@@ -64,11 +64,12 @@ bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *r
     bool has_cgroup = reaper->cgroup_fd >= 0;
     AUTO_CLOSE int cgroup_fd = has_cgroup ? open_cgroup(reaper, name.text, problem) : -1;
     struct spawn_marks marks = {.cgroup_fd = cgroup_fd, .tag = has_cgroup ? 0 : process_tree_tag(tree)};
-    pid_t pid = has_cgroup && cgroup_fd < 0 ? -1 : spawn(request, marks, &tree->born, problem);
+    pid_t pid = has_cgroup && cgroup_fd < 0 ? -errno : spawn(request, marks, &tree->born, problem);
     if (pid > 0)
         tree->pid = pid;
     else if (has_cgroup)
         cgroup_remove(reaper->cgroup_fd, name.text);
+    errno = pid > 0 ? 0 : -pid;
     return pid > 0;
 }
 

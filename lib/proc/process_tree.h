@@ -51,7 +51,8 @@ bool reaper_is_idle(const struct reaper *reaper);
 /* Unless some trees are to be adopted later, `sweeps` kills any that is left. */
 void reaper_close(struct reaper *reaper, bool sweeps);
 
-/* The three steps of a start. The second may be taken on any thread, and explains a failure in `problem`. */
+/* The three steps of a start. The second may be taken on any thread, and explains a failure in `problem` and
+ * errno. */
 void process_tree_begin(struct process_tree *tree, struct reaper *reaper);
 bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *request, struct text *problem);
 void process_tree_register(struct process_tree *tree);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "run/readiness.h"
 #include "run/unit.h"
 
 /* Once the stack is stopping, nothing is waiting any more. */
@@ -25,6 +26,12 @@ static void add_process(json_t *row, const struct invocation *invocation)
         json_object_set_new(row, "uptime_ms", json_integer(loop_now() - invocation->started_at));
     if (cgroup)
         json_object_set_new(row, "cgroup", json_text(cgroup));
+    AUTO_TEXT struct text failure = {0};
+    readiness_describe_failure(invocation, &failure);
+    if (failure.length)
+        json_object_set_new(row, "probe_failure", json_text(failure.bytes));
+    if (invocation->status_text)
+        json_object_set_new(row, "status_text", json_text(invocation->status_text));
 }
 
 static json_t *time_left(const struct node *node)

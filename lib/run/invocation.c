@@ -33,6 +33,7 @@ void invocation_free(struct invocation *invocation)
     timer_cancel(&invocation->kill_timer);
     timer_cancel(&invocation->relay_timer);
     notify_close(&invocation->notify);
+    free(invocation->status_text);
     if (invocation->tree.is_alive) /* the pipe's name stays, for whoever adopts it */
         capture_close(&slot->capture);
     if (invocation->tree.pid)
@@ -115,6 +116,7 @@ static bool open_pipe(struct capture *capture, const char *path, struct text *pr
     int error = capture_open(capture, path);
     if (error)
         text_printf(problem, "cannot open the pipe %s: %s", path, strerror(-error));
+    errno = -error;
     return !error;
 }
 
@@ -155,8 +157,10 @@ struct helper_process *invocation_run(struct invocation *invocation, const struc
         launch_set(&launch, "MAINPID", arena_printf(&launch.arena, "%d", invocation->tree.pid));
     struct helper_process *helper =
         helper_start(invocation->unit->supervisor->reaper, &launch.request, on_done, context, problem);
+    int error = errno;
     if (aside)
         unlink(launch.request.output); /* both ends are open, and nobody is to adopt it */
+    errno = error;
     return helper;
 }
 

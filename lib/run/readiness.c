@@ -10,10 +10,13 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* How long an adopted service gets to say that it is ready, which it may have done while nobody listened. */
 enum { NOTIFY_GRACE_MS = 5000 };
+/* The least that is added to a `ready_timeout` which has passed while the supervisor could not look. */
+enum { LAST_CHANCE_MS = 2000 };
 
 void readiness_cancel(struct invocation *invocation)
 {
@@ -26,6 +29,13 @@ static struct helper_process *run_probe(void *invocation, const struct command_l
                                         struct text *problem)
 {
     return invocation_run(invocation, command, output, on_done, context, problem);
+}
+
+static void on_scarcity(void *context, const char *reason)
+{
+    const struct unit *unit = ((struct invocation *)context)->unit;
+    report_warning(unit->supervisor, unit->node->name,
+                   "its probe cannot be run, which counts as no failure: %s", reason);
 }
 
 /* The unit's last exit says how. The core will order it stopped, after its dependents. */
@@ -53,7 +63,8 @@ static void on_unhealthy(void *context)
 
 static void watch_health(struct invocation *invocation)
 {
-    static const struct probe_owner owner = {.on_verdict = on_unhealthy, .run = run_probe};
+    static const struct probe_owner owner = {
+        .on_verdict = on_unhealthy, .run = run_probe, .on_scarcity = on_scarcity};
     probe_free(&invocation->probe);
     invocation->probe = probe_health(invocation->service->health, &owner, invocation);
     invocation_route_output(invocation);
@@ -86,16 +97,40 @@ static bool is_own_sender(const struct invocation *invocation, struct peer sende
     return sender.uid == 0 || sender.uid == geteuid() || sender.uid == invocation->uid;
 }
 
+static void on_watchdog_triggered(struct invocation *invocation)
+{
+    if (invocation->state >= INVOCATION_FAILED || invocation->order)
+        return;
+    unit_set_last_exit(invocation, EXIT_FAILED, "sent WATCHDOG=trigger");
+    fail(invocation, invocation->state == INVOCATION_READY ? "unhealthy" : "start_failed");
+}
+
 static void on_notified(void *context, const struct notification *message)
 {
     struct invocation *invocation = context;
-    if (is_own_sender(invocation, message->sender) && message->is_ready)
+    if (!is_own_sender(invocation, message->sender))
+        return;
+    if (message->status) {
+        free(invocation->status_text);
+        invocation->status_text = *message->status ? xstrdup(message->status) : NULL;
+    }
+    if (message->is_ready && invocation->service->ready->kind == PROBE_NOTIFY)
         become_ready(invocation);
+    if (message->is_alive)
+        probe_postpone_watchdog(invocation->probe, invocation->service->health->watchdog);
+    if (message->extension) {
+        timer_postpone(&invocation->ready_timer, message->extension);
+        timer_postpone(&invocation->kill_timer, message->extension);
+        probe_postpone_watchdog(invocation->probe, message->extension);
+    }
+    if (message->has_failed)
+        on_watchdog_triggered(invocation);
 }
 
 static bool listen_for_notification(struct invocation *invocation, struct text *problem)
 {
-    if (invocation->service->ready->kind != PROBE_NOTIFY)
+    if (invocation->service->ready->kind != PROBE_NOTIFY &&
+        invocation->service->health->kind != PROBE_WATCHDOG)
         return true;
     invocation->notify =
         notify_listen(reaper_identity(invocation->unit->supervisor->reaper)->salt, invocation->slot->name,
@@ -112,8 +147,10 @@ static const char *objection_to_probing(void *invocation)
 
 static void begin_probing(struct invocation *invocation, millis age)
 {
-    static const struct probe_owner owner = {
-        .on_verdict = become_ready, .run = run_probe, .objection = objection_to_probing};
+    static const struct probe_owner owner = {.on_verdict = become_ready,
+                                             .run = run_probe,
+                                             .on_scarcity = on_scarcity,
+                                             .objection = objection_to_probing};
     invocation->probe = probe_readiness(invocation->service->ready, age, &owner, invocation);
 }
 
@@ -126,6 +163,9 @@ bool readiness_prepare(struct invocation *invocation, struct launch *launch, str
         return false;
     if (invocation->notify)
         launch_set(launch, "NOTIFY_SOCKET", notify_address(invocation->notify));
+    millis watchdog = invocation->service->health->watchdog;
+    if (watchdog)
+        launch_set(launch, "WATCHDOG_USEC", arena_printf(&launch->arena, "%lld000", (long long)watchdog));
     return true;
 }
 
@@ -133,6 +173,11 @@ static void on_ready_timeout(struct timer *timer)
 {
     struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
     const struct service *service = invocation->service;
+    if (timer_fired_late() || probe_is_hindered(invocation->probe)) {
+        probe_hurry(invocation->probe);
+        timer_set(timer, MAX(service->ready->timeout, LAST_CHANCE_MS), on_ready_timeout);
+        return;
+    }
     AUTO_TEXT struct text awaited = {0};
     probe_describe(service->ready, invocation->probe, &awaited);
     unit_set_last_exit(invocation, EXIT_FAILED,
@@ -183,17 +228,25 @@ void readiness_resume(struct invocation *invocation, millis age)
     AUTO_TEXT struct text problem = {0};
     if (!listen_for_notification(invocation, &problem))
         report_warning(invocation->unit->supervisor, invocation->unit->node->name, "%s", problem.bytes);
+    const char *user = invocation->notify ? invocation->service->user : NULL;
+    const struct account *account = user ? account_find(user, &invocation->arena) : NULL;
+    invocation->uid = account ? account->uid : geteuid();
     if (invocation->state == INVOCATION_READY) {
         watch_health(invocation);
         return;
     }
-    const char *user = invocation->service->user;
-    const struct account *account = user ? account_find(user, &invocation->arena) : NULL;
-    invocation->uid = account ? account->uid : geteuid();
     port_conflict_check(invocation, &problem);
     begin_probing(invocation, age + 1);
     invocation_route_output(invocation);
     timer_set(&invocation->ready_timer, 0, await_adopted);
+}
+
+void readiness_describe_failure(const struct invocation *invocation, struct text *out)
+{
+    if (probe_is_failing(invocation->probe))
+        probe_describe(invocation->state == INVOCATION_READY ? invocation->service->health
+                                                             : invocation->service->ready,
+                       invocation->probe, out);
 }
 
 static bool changes_health(const struct invocation *invocation, const struct spec *new)

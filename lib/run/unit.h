@@ -65,6 +65,7 @@ struct invocation {
 
     struct process_tree tree;
     struct notify_listener *notify;
+    char *status_text; /* its last STATUS=; or NULL */
     struct probe *probe;
     uint64_t foreign_socket;      /* belongs to port_conflict.c */
     struct helper_process *relay; /* copies from its terminal to its pipe */

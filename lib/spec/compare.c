@@ -127,6 +127,18 @@ static void record_key(struct comparison *comparison, size_t index, bool needs_r
     comparison->change.needs_restart |= needs_restart;
 }
 
+static bool nested_key_restarts(const struct comparison *comparison, const struct key *map,
+                                const char *old_owner, const char *new_owner)
+{
+    for (size_t i = 0; map->type == KEY_MAP && i < map->table->count; i++) {
+        const struct key *key = &map->table->keys[i];
+        if (key->on_change == CHANGE_RESTARTS_DESPITE_MAP &&
+            !same_value(comparison, key, old_owner + map->offset, new_owner + map->offset))
+            return true;
+    }
+    return false;
+}
+
 static void compare_keys(struct comparison *comparison, const void *old, const void *new)
 {
     const struct table *table = comparison->table;
@@ -134,7 +146,8 @@ static void compare_keys(struct comparison *comparison, const void *old, const v
         const struct key *key = &table->keys[i];
         if (key->on_change == CHANGE_BY_ENVIRONMENT || same_value(comparison, key, old, new))
             continue;
-        bool needs_restart = key->on_change == CHANGE_RESTARTS;
+        bool needs_restart =
+            key->on_change == CHANGE_RESTARTS || nested_key_restarts(comparison, key, old, new);
         if (key->on_change == CHANGE_RESTARTS_IF_TOGGLED)
             needs_restart = same_value(comparison, key, old, table->initial) ||
                             same_value(comparison, key, new, table->initial);

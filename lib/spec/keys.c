@@ -105,6 +105,9 @@ static const struct key health_keys[] = {
     {KEY("failures", INTEGER, probe_spec, failures), .min = 1, .max = INT_MAX,
      .foreign_names = " retries failure_threshold ",
      .help = "This many failures in a row are a crash"},
+    {KEY("watchdog", DURATION, probe_spec, watchdog), .min = 1, .probe = PROBE_WATCHDOG,
+     .on_change = CHANGE_RESTARTS_DESPITE_MAP, .foreign_names = " watchdog_sec ",
+     .help = "It sends WATCHDOG=1 to $NOTIFY_SOCKET at least this often"},
 };
 static const struct table health_table = TABLE("'health'", health_keys, NULL);
 

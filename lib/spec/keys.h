@@ -38,10 +38,11 @@ struct words {
 
 /* What a reload needs when a key of a service or group changes. The keys of a nested map follow their map. */
 enum on_change {
-    CHANGE_RESTARTS,            /* the default, so that a new key is never ignored */
-    CHANGE_APPLIES,             /* the process cannot see it, so it takes effect with no restart */
-    CHANGE_RESTARTS_IF_TOGGLED, /* a restart only when it changes to or from its default */
-    CHANGE_BY_ENVIRONMENT,      /* the environment that results is compared instead, and reported as `env` */
+    CHANGE_RESTARTS,             /* the default, so that a new key is never ignored */
+    CHANGE_APPLIES,              /* the process cannot see it, so it takes effect with no restart */
+    CHANGE_RESTARTS_IF_TOGGLED,  /* a restart only when it changes to or from its default */
+    CHANGE_RESTARTS_DESPITE_MAP, /* for a key of a nested map that otherwise applies */
+    CHANGE_BY_ENVIRONMENT,       /* the environment that results is compared instead, and reported as `env` */
 };
 
 struct key {

@@ -106,6 +106,12 @@ bool read_probe_kind(struct reader *reader, const struct table *table, const str
                                 found->name, key->name);
         found = key;
     }
+    for (size_t i = 0; found && found->probe == PROBE_WATCHDOG && i < table->count; i++)
+        if (&table->keys[i] != found && value_is_given(given[i]))
+            return reader_error(
+                reader, given[i]->at,
+                "'%s' cannot go with 'watchdog', which makes no tries; remove it, or set it to null",
+                table->keys[i].name);
     if (found) {
         probe->kind = found->probe;
         probe->at = given[found - table->keys]->at;

@@ -80,6 +80,7 @@ enum probe_kind {
     PROBE_EXEC,
     PROBE_LOG,
     PROBE_FILE,
+    PROBE_WATCHDOG,
 };
 
 struct probe_spec {
@@ -89,6 +90,7 @@ struct probe_spec {
     const char *target; /* http: the path and query; log: a POSIX extended expression; file: its path */
     struct command_line command;
     millis interval, timeout;
+    millis watchdog;    /* 0 for any other kind */
     int failures;       /* health */
     struct position at; /* only of a probe that is written as a map */
 };

@@ -156,19 +156,21 @@ def test_the_answer_to_an_old_probe_is_ignored(stack):
     stack.define({"api": idle(ready=ready)})
     stack.spawn("up", "--keep-going")
     stack.wait_state("api", "starting")
-    with socket.create_server(("127.0.0.1", port)) as server:
-        server.settimeout(60)
 
-        def next_probe():
+    def next_probe():
+        # A new listener each time, since one that is older than a start is not probed at once.
+        with socket.create_server(("127.0.0.1", port)) as server:
+            server.settimeout(60)
             return wait_until(lambda: (probe := server.accept()[0]).recv(4096) and probe)
 
-        with next_probe() as old:
-            stack.kill("api")
-            with next_probe() as new:
-                old.send(b"HTTP/1.0 200 OK\r\n\r\n")
-                assert stack.states() == {"api": "starting"}
-                new.send(b"HTTP/1.0 200 OK\r\n\r\n")
-                stack.wait_state("api")
+    with next_probe() as old:
+        stack.kill("api")
+        stack.wait_event("started", "api", 2)
+        with next_probe() as new:
+            old.send(b"HTTP/1.0 200 OK\r\n\r\n")
+            assert stack.states() == {"api": "starting"}
+            new.send(b"HTTP/1.0 200 OK\r\n\r\n")
+            stack.wait_state("api")
 
 
 def test_exits_that_arrive_together_cause_one_restart(stack):

@@ -176,3 +176,20 @@ def test_a_failing_exec_probe_is_quoted(stack):
     stack.up(code=None)
     assert stack.wait_event("unhealthy", "db")["message"].endswith("code 3, saying: no such table")
     assert not (stack.state_dir / "pipes/db:aside").exists()
+
+
+def test_status_says_why_a_probe_is_failing(stack):
+    port = stack.free_port()
+    check = {
+        "exec": "test -e well || { echo no such table; exit 3; }",
+        "interval": "20ms",
+        "failures": 10**6,
+    }
+    stack.define({"api": idle(ready={"tcp": port}), "db": idle(health=check)})
+    stack.spawn("up")
+    api, db = (stack.wait_row(name, lambda row: "probe_failure" in row) for name in ("api", "db"))
+    assert api["probe_failure"] == f"port {port} of localhost: Connection refused"
+    assert db["probe_failure"].endswith("exited with code 3, saying: no such table")
+    assert f"its probe waits for {api['probe_failure']}" in stack.run("status").out
+    stack.touch("well")
+    stack.wait_row("db", lambda row: "probe_failure" not in row)

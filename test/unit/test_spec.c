@@ -435,6 +435,8 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"health.exec", "health: {exec: [x]}", "health: {exec: [x, y]}", "update: health"},
         {"health.interval", "health: {tcp: 1}", "health: {tcp: 1, interval: 9s}", "update: health"},
         {"health.timeout", "health: {tcp: 1}", "health: {tcp: 1, timeout: 9s}", "update: health"},
+        {"health.watchdog", "health: {tcp: 1}", "health: {watchdog: 1s}", "restart: health"},
+        {"health.watchdog", "health: {watchdog: 1s}", "health: {watchdog: 2s}", "restart: health"},
         {"health.failures", "health: {tcp: 1}", "health: {tcp: 1, failures: 9}", "update: health"},
         {"restart", "", "restart: transient", "update: restart"},
         {"cooldown", "", "cooldown: 1s", "update: cooldown"},
