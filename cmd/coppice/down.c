@@ -5,6 +5,7 @@
 #include "ask.h"
 #include "await.h"
 #include "locate.h"
+#include "loop/descriptors.h"
 #include "proc/exit_watch.h"
 #include "run/journal.h"
 #include "run/run.h"
@@ -45,6 +46,7 @@ static int stop_stack(const struct cli_args *cli, const char *state_folder)
 static int run(const struct cli_args *cli)
 {
     AUTO_FREE char *state_folder = locate_state_folder(cli);
+    descriptors_prepare(); /* this process may have to become the supervisor */
     int code = state_folder ? stop_stack(cli, state_folder) : EXIT_NO_STACK;
     if (!code && flag_given(cli, "json"))
         puts("{}");

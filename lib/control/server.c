@@ -9,6 +9,7 @@
 #include "control/address.h"
 #include "control/socket.h"
 #include "log/stamp.h"
+#include "loop/descriptors.h"
 #include "loop/fd_watch.h"
 #include "loop/paths.h"
 #include "loop/timer.h"
@@ -19,6 +20,7 @@ enum {
     MAX_UNSENT = 256 * 1024, /* past this, a client's requests wait and its events are dropped */
     REQUESTS_PER_BATCH = 64,
     ACCEPT_RETRY_MS = 100,
+    ASSURED_CONNECTIONS = 6, /* however few descriptors are left */
     CLOSE_TIMEOUT_MS = 200,
 };
 
@@ -29,6 +31,7 @@ struct server {
     struct fd_watch listener;
     struct timer retry;
     struct connection *connections;
+    int connection_count;
 };
 
 struct connection {
@@ -39,6 +42,7 @@ struct connection {
     size_t consumed, sent; /* offsets into `received` and `unsent` */
     bool skips_line, has_more, input_ended, is_subscribed;
     long long missed;
+    millis heard_at;
     struct call *calls;
     struct connection *prev, *next;
 };
@@ -182,6 +186,7 @@ static void close_connection(struct connection *connection)
             server->owner->on_abandoned(server->context, call->note);
     }
     DL_DELETE(server->connections, connection);
+    server->connection_count--;
     fd_watch_close(&connection->socket);
     timer_cancel(&connection->next_batch);
     text_release(&connection->received);
@@ -209,6 +214,7 @@ static void on_socket(struct fd_watch *socket, int events)
     if (length < 0 && errno == EAGAIN)
         return;
     connection->input_ended = length <= 0;
+    connection->heard_at = loop_now();
     /* The last request need not end in a newline. */
     text_add(&connection->received, length > 0 ? bytes : "\n", length > 0 ? (size_t)length : 1);
     handle_requests(connection);
@@ -291,12 +297,38 @@ static void resume_accepting(struct timer *timer)
     fd_watch_await(&CONTAINER_OF(timer, struct server, retry)->listener, UV_READABLE);
 }
 
+/* Closes the oldest connection that has been silent for a while and is owed no reply. */
+static bool close_idle(struct server *server, bool is_subscribed)
+{
+    struct connection *connection;
+    DL_FOREACH (server->connections, connection) {
+        if (connection->is_subscribed == is_subscribed && !connection->calls && !connection->has_more &&
+            loop_now() - connection->heard_at >= ACCEPT_RETRY_MS) {
+            close_connection(connection);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Clients must not take the descriptors that supervision needs, nor idle ones keep the others out. */
+static bool make_room(struct server *server)
+{
+    if (server->connection_count < ASSURED_CONNECTIONS || !descriptors_are_scarce() ||
+        close_idle(server, false))
+        return true;
+    const struct connection *newest = server->connections->prev;
+    return loop_now() - newest->heard_at >= ACCEPT_RETRY_MS && close_idle(server, true);
+}
+
 static void on_client(struct fd_watch *listener, int events)
 {
     (void)events;
     struct server *server = CONTAINER_OF(listener, struct server, listener);
     struct connection *connection = xcalloc(1, sizeof *connection);
-    int error = fd_watch_open(&connection->socket, unix_socket_accept(listener->fd), UV_READABLE, on_socket);
+    int error = make_room(server) ? fd_watch_open(&connection->socket, unix_socket_accept(listener->fd),
+                                                  UV_READABLE, on_socket)
+                                  : -EMFILE;
     if (error) {
         free(connection);
         if (error != -EAGAIN) { /* out of descriptors: the client waits in the queue */
@@ -306,7 +338,9 @@ static void on_client(struct fd_watch *listener, int events)
         return;
     }
     connection->server = server;
+    connection->heard_at = loop_now();
     DL_APPEND(server->connections, connection);
+    server->connection_count++;
 
     struct peer peer;
     if (unix_socket_peer(connection->socket.fd, &peer) < 0 || (peer.uid != 0 && peer.uid != geteuid())) {

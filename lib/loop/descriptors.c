@@ -18,6 +18,9 @@ struct rlimit descriptors_raise_limit(void)
 
 struct rlimit descriptors_prepare(void)
 {
+    static struct rlimit inherited;
+    if (inherited.rlim_max)
+        return inherited;
     closefrom(STDERR_FILENO + 1);
     /* A standard descriptor that is closed would be taken by the next file opened. */
     int spare;
@@ -25,7 +28,7 @@ struct rlimit descriptors_prepare(void)
         spare = open("/dev/null", O_RDWR);
     while (spare >= 0 && spare <= STDERR_FILENO);
     close_descriptor(&spare);
-    return descriptors_raise_limit();
+    return inherited = descriptors_raise_limit();
 }
 
 static rlim_t limit(void)
@@ -44,6 +47,17 @@ void descriptors_expect(size_t count)
 bool descriptor_is_scarce(int fd)
 {
     return (rlim_t)fd + SCARCE_BELOW >= limit();
+}
+
+bool descriptors_are_scarce(void)
+{
+    AUTO_CLOSE int next = dup(STDIN_FILENO);
+    return next < 0 || descriptor_is_scarce(next);
+}
+
+bool is_shortage(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOSPC || error == EDQUOT || error == EAGAIN;
 }
 
 int descriptor_keep(int fd)

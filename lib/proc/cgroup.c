@@ -44,16 +44,23 @@ static bool is_mine_to_divide(const char *folder)
            file_read(AT_FDCWD, path, SIZE_MAX, &members) == 0 && strstr(members.bytes, own_line);
 }
 
-char *cgroup_claim(const char *name)
+char *cgroup_choose(const char *name)
 {
     AUTO_FREE char *own = own_folder();
-    if (!own || !is_mine_to_divide(own))
-        return NULL;
-    char *folder = xasprintf("%s/%s", own, name);
-    if (mkdir(folder, 0755) == 0 || errno == EEXIST)
-        return folder;
-    free(folder);
-    return NULL;
+    return own && is_mine_to_divide(own) ? xasprintf("%s/%s", own, name) : NULL;
+}
+
+/* The kernel asks for the right to write to the nearest cgroup that holds both. */
+bool cgroup_is_closed_to_caller(const char *folder)
+{
+    AUTO_FREE char *shared = own_folder();
+    if (!shared || access(folder, F_OK) < 0)
+        return false;
+    for (size_t length; length = strlen(shared),
+                        strncmp(shared, folder, length) != 0 || (folder[length] && folder[length] != '/');)
+        *strrchr(shared, '/') = '\0';
+    AUTO_FREE char *path = xasprintf("%s/cgroup.procs", shared);
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0;
 }
 
 bool cgroup_is_vacant(int parent_fd, const char *name)

@@ -4,9 +4,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Makes a cgroup below the caller's own, if the caller may also put processes there. Returns its folder, to
- * be freed, or NULL. */
-char *cgroup_claim(const char *name);
+/* The folder for a cgroup below the caller's own, to be freed; NULL if the caller may not put processes
+ * there. */
+char *cgroup_choose(const char *name);
+/* Whether it exists, but the caller may start no process in it from the cgroup where it is now. */
+bool cgroup_is_closed_to_caller(const char *folder);
 
 /* Whether it is empty, and not frozen. */
 bool cgroup_is_vacant(int parent_fd, const char *name);

@@ -10,6 +10,8 @@ struct mark {
     struct process_tree *value;
 };
 
+enum { MOST_LISTINGS = 100 };
+
 struct leftover {
     struct process_tree *tree;
     pid_t pid, group;
@@ -34,40 +36,62 @@ static void pass_on_stop_signal(struct leftover leftover)
     kill(target, SIGCONT);
 }
 
-/* The children of each victim come to the subreaper, and are found by a later survey. */
+/* Kills the process if it bears a mark, or queues it for its stop signal. False if it ended first, and so may
+ * have left a child that is not listed. */
+static bool examine(struct reaper *reaper, struct mark *marks, pid_t pid, struct leftover **unsignalled)
+{
+    if (hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0)
+        return true;
+    struct process_tree *tree = hmget(marks, procfs_tag(pid));
+    struct procfs_stat process;
+    if (!procfs_read_stat(pid, &process))
+        return false;
+    if (!tree)
+        tree = hmget(marks, (uint64_t)process.session);
+    if (!tree || process.session == getsid(0))
+        return true;
+    if (process.is_dead && tree->is_adopted)
+        return false;
+    if (owes_stop_signal(tree))
+        arrput(*unsignalled, ((struct leftover){tree, pid, process.group}));
+    /* Its group too, or a process that forks and exits without pause would always be one step ahead. */
+    if (process.group > 1 && !tree->spares_leftovers)
+        kill(-process.group, SIGKILL);
+    /* What may not be killed cannot be waited for. */
+    bool is_reached = kill(pid, tree->spares_leftovers ? 0 : SIGKILL) == 0;
+    tree->has_leftovers |= is_reached;
+    return is_reached;
+}
+
+/* The children of each victim come to the subreaper, and are found by a later survey. Those of an adopted
+ * tree go elsewhere, so all processes are listed, and then the new ones, until none has ended unexamined. */
 static void survey(struct reaper *reaper, struct mark *marks, bool beyond_children)
 {
-    AUTO_ARRAY pid_t *suspects = beyond_children ? procfs_all_pids() : procfs_children(getpid());
+    struct mark *seen = NULL;
     AUTO_ARRAY struct leftover *unsignalled = NULL;
-    EACH (pid, suspects) {
-        struct procfs_stat process;
-        bool is_main = hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0;
-        if (is_main || !procfs_read_stat(pid, &process) || process.session == getsid(0))
-            continue;
-        struct process_tree *tree = hmget(marks, procfs_tag(pid));
-        if (!tree)
-            tree = hmget(marks, (uint64_t)process.session);
-        if (!tree || (process.is_dead && tree->is_adopted))
-            continue;
-        if (owes_stop_signal(tree)) {
-            arrput(unsignalled, ((struct leftover){tree, pid, process.group}));
-            AUTO_ARRAY pid_t *children = beyond_children ? NULL : procfs_children(pid);
+    unsigned shortages = procfs_shortages();
+    bool is_complete = false;
+    for (int listing = 0; !is_complete && listing < (beyond_children ? MOST_LISTINGS : 1); listing++) {
+        AUTO_ARRAY pid_t *suspects = beyond_children ? procfs_all_pids() : procfs_children(getpid());
+        is_complete = true;
+        EACH (pid, suspects) {
+            ptrdiff_t queued = arrlen(unsignalled);
+            if (hmgeti(seen, (uint64_t)pid) < 0)
+                is_complete &= examine(reaper, marks, pid, &unsignalled);
+            if (beyond_children)
+                hmput(seen, (uint64_t)pid, NULL);
+            AUTO_ARRAY pid_t *children =
+                !beyond_children && arrlen(unsignalled) > queued ? procfs_children(pid) : NULL;
             EACH (child, children)
                 arrput(suspects, child);
         }
-        if (tree->spares_leftovers) {
-            tree->has_leftovers |= kill(pid, 0) == 0;
-            continue;
-        }
-        /* Its group too, or a process that forks and exits without pause would always be one step ahead. */
-        if (process.group > 1)
-            kill(-process.group, SIGKILL);
-        /* What may not be killed cannot be waited for. */
-        tree->has_leftovers |= kill(pid, SIGKILL) == 0;
     }
+    hmfree(seen);
     /* Only now, because the children of a process that exits move to another parent. */
     EACH (leftover, unsignalled)
         pass_on_stop_signal(leftover);
+    for (ptrdiff_t index = 0; procfs_shortages() != shortages && index < hmlen(marks); index++)
+        marks[index].value->has_leftovers = true;
 }
 
 static void signal_cgroup(const struct reaper *reaper, struct process_tree *tree)

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "loop/descriptors.h"
 #include "proc/cgroup.h"
+#include "proc/exit_watch.h"
 #include "proc/procfs.h"
 #include "proc/reaper.h"
 
@@ -104,7 +104,8 @@ void process_tree_main_exited(struct process_tree *tree, int status)
 static void on_pidfd(struct fd_watch *watch, int events)
 {
     (void)events;
-    process_tree_main_exited(CONTAINER_OF(watch, struct process_tree, pidfd), STATUS_UNKNOWN);
+    struct process_tree *tree = CONTAINER_OF(watch, struct process_tree, pidfd);
+    process_tree_main_exited(tree, exit_watch_status(watch->fd, tree->pid, tree->born));
 }
 
 static void on_checkup(struct timer *timer)
@@ -113,7 +114,7 @@ static void on_checkup(struct timer *timer)
     if (procfs_is_alive(tree->pid, tree->born))
         timer_set(timer, CHECKUP_MS, on_checkup);
     else
-        process_tree_main_exited(tree, STATUS_UNKNOWN);
+        process_tree_main_exited(tree, exit_watch_status(-1, tree->pid, tree->born));
 }
 
 void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born)
@@ -121,10 +122,12 @@ void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t 
     process_tree_begin(tree, reaper);
     tree->is_alive = tree->is_adopted = true;
     /* Opened first, so that it is known to mean the process that is checked. */
-    int pidfd = pid > 1 ? descriptor_keep((int)syscall(SYS_pidfd_open, pid, 0)) : -1;
+    int pidfd = pid > 1 ? exit_watch_open(pid) : -1;
+    if (pidfd >= 0 && descriptor_is_scarce(pidfd))
+        close_descriptor(&pidfd);
     if (!procfs_is_alive(pid, born)) {
         close_descriptor(&pidfd);
-        process_tree_main_exited(tree, STATUS_UNKNOWN);
+        process_tree_main_exited(tree, exit_watch_status(-1, pid, born));
         return;
     }
     tree->pid = pid;

@@ -5,11 +5,10 @@
 
 #include "loop/fd_watch.h"
 #include "loop/timer.h"
+#include "proc/procfs.h"
 #include "proc/spawn.h"
 
 struct reaper;
-
-enum { STATUS_UNKNOWN = -1 };
 
 struct process_tree {
     /* For its owner to set. No two living trees have the same role and name. */
@@ -41,6 +40,9 @@ struct reaper_identity {
 
 /* With `earlier`, it carries on as that reaper. SIGCHLD must lead to reaper_reap. */
 struct reaper *reaper_open(const struct reaper_identity *earlier, bool avoids_cgroups);
+/* A new reaper has only chosen its cgroup's name, so that this can be recorded first. False if the cgroup
+ * cannot be made, and its identity is now that of a subreaper. */
+bool reaper_make_cgroup(struct reaper *reaper);
 const struct reaper_identity *reaper_identity(const struct reaper *reaper);
 /* Collects the children that have exited, starting with the one that SIGCHLD names. */
 void reaper_reap(struct reaper *reaper, pid_t named);

@@ -1,6 +1,7 @@
 #include "proc/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,12 +10,34 @@
 
 #include "base/containers.h"
 #include "base/file.h"
+#include "loop/descriptors.h"
+
+static unsigned shortages;
+
+unsigned procfs_shortages(void)
+{
+    return shortages;
+}
+
+static bool read_file(int folder_fd, const char *path, struct text *out)
+{
+    int error = file_read(folder_fd, path, SIZE_MAX, out);
+    shortages += is_shortage(-error);
+    return !error && out->length;
+}
+
+static DIR *open_listing(const char *path)
+{
+    DIR *listing = opendir(path);
+    shortages += !listing && is_shortage(errno);
+    return listing;
+}
 
 static bool read_about(pid_t pid, const char *file, struct text *out)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    return file_read(AT_FDCWD, path, SIZE_MAX, out) == 0 && out->length;
+    return read_file(AT_FDCWD, path, out);
 }
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
@@ -30,14 +53,15 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
         STARTED = 22,
         PAGES = 24
     };
+    enum { WAITS = 35, STATUS = 52 };
     AUTO_TEXT struct text stat = {0};
     char *cursor = read_about(pid, "stat", &stat) ? strrchr(stat.bytes, ')') : NULL;
     if (!cursor || strlen(cursor) < sizeof ") Z")
         return false;
     char state = cursor[2];
     cursor += strlen(") Z");
-    long long fields[PAGES + 1];
-    for (int field = STATE + 1; field <= PAGES; field++)
+    long long fields[STATUS + 1];
+    for (int field = STATE + 1; field <= STATUS; field++)
         fields[field] = strtoll(cursor, &cursor, 10);
     long long ticks = fields[TIMES] + fields[TIMES + 1] + fields[TIMES + 2] + fields[TIMES + 3];
     *out = (struct procfs_stat){.pid = pid,
@@ -48,14 +72,20 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
                                 .cpu_microseconds = ticks * 1000000 / sysconf(_SC_CLK_TCK),
                                 .memory_bytes = fields[PAGES] * sysconf(_SC_PAGESIZE),
                                 .is_dead = (state == 'Z' || state == 'X') && fields[THREADS] <= 1};
+    /* Both fields read 0 for whoever may not trace the process. */
+    out->status = out->is_dead && (fields[STATUS] || fields[WAITS]) ? (int)fields[STATUS] : STATUS_UNKNOWN;
     return true;
 }
 
 bool procfs_is_alive(pid_t pid, millis born)
 {
     struct procfs_stat process;
-    return pid > 1 && procfs_read_stat(pid, &process) && !process.is_dead && process.started <= born &&
-           process.session == pid;
+    /* This takes no descriptor, so it is the answer when /proc cannot be read. */
+    if (pid <= 1 || getsid(pid) != pid)
+        return false;
+    if (!procfs_read_stat(pid, &process))
+        return getsid(pid) == pid;
+    return !process.is_dead && process.started <= born;
 }
 
 uint64_t procfs_tag(pid_t pid)
@@ -70,7 +100,7 @@ pid_t *procfs_listed_in(int folder_fd, const char *path)
 {
     AUTO_TEXT struct text list = {0};
     pid_t *pids = NULL;
-    if (file_read(folder_fd, path, SIZE_MAX, &list) < 0 || !list.length)
+    if (!read_file(folder_fd, path, &list))
         return NULL;
     for (char *cursor = list.bytes, *end;; cursor = end) {
         pid_t pid = (pid_t)strtol(cursor, &end, 10);
@@ -85,7 +115,7 @@ pid_t *procfs_listed_in(int folder_fd, const char *path)
 pid_t *procfs_children(pid_t parent)
 {
     AUTO_FREE char *tasks = xasprintf("/proc/%d/task", parent);
-    DIR *listing = opendir(tasks);
+    DIR *listing = open_listing(tasks);
     pid_t *pids = NULL;
     if (!listing)
         return NULL;
@@ -102,7 +132,7 @@ pid_t *procfs_children(pid_t parent)
 pid_t *procfs_all_pids(void)
 {
     pid_t *pids = NULL;
-    DIR *folder = opendir("/proc");
+    DIR *folder = open_listing("/proc");
     if (!folder)
         return NULL;
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -114,14 +144,16 @@ pid_t *procfs_all_pids(void)
     return pids;
 }
 
-void procfs_pid_space(struct text *out)
+int procfs_pid_space(struct text *out)
 {
+    unsigned before = shortages;
     AUTO_TEXT struct text boot = {0};
     struct stat namespace = {0};
     struct procfs_stat init = {0};
-    file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", SIZE_MAX, &boot);
+    read_file(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot);
     stat("/proc/self/ns/pid", &namespace);
     procfs_read_stat(1, &init); /* the number of a namespace is soon used again */
     text_printf(out, "%.*s/%ju/%jd", (int)strcspn(text_string(&boot), "\n"), text_string(&boot),
                 (uintmax_t) namespace.st_ino, (intmax_t)init.started);
+    return shortages == before ? 0 : -EMFILE;
 }

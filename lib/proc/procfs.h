@@ -13,7 +13,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-enum { TAG_RESOURCE = RLIMIT_LOCKS };
+enum { TAG_RESOURCE = RLIMIT_LOCKS, STATUS_UNKNOWN = -1 };
 
 struct procfs_stat {
     pid_t pid, parent, group, session;
@@ -21,7 +21,12 @@ struct procfs_stat {
     uint64_t cpu_microseconds; /* with those of the children that it has reaped */
     uint64_t memory_bytes;
     bool is_dead; /* and not yet reaped */
+    int status;   /* of a dead one, as from wait(2); or STATUS_UNKNOWN */
 };
+
+/* How many reads have failed for want of a descriptor. If it has risen, an answer may have been incomplete.
+ */
+unsigned procfs_shortages(void);
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *out);
 /* Whether the process that had this pid at that time still runs. One that got the pid later does not count.
@@ -35,5 +40,5 @@ pid_t *procfs_children(pid_t parent);
 pid_t *procfs_all_pids(void);
 pid_t *procfs_listed_in(int folder_fd, const char *path);
 
-/* Names this boot and this pid namespace: a pid means nothing under another name. */
-void procfs_pid_space(struct text *out);
+/* Names this boot and this pid namespace: a pid means nothing under another name. 0, or a negative errno. */
+int procfs_pid_space(struct text *out);

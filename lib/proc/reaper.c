@@ -14,26 +14,35 @@
 
 enum { LONGEST_RECHECK_MS = 50, SWEEP_ATTEMPTS = 1000, MANY_CHILDREN = 256, SEARCH_DELAY_MS = 3 };
 
+bool reaper_make_cgroup(struct reaper *reaper)
+{
+    char *folder = reaper->identity.cgroup;
+    if (!folder || reaper->cgroup_fd >= 0)
+        return true;
+    bool is_new = mkdir(folder, 0755) == 0;
+    if ((reaper->cgroup_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0)
+        return true;
+    if (is_new)
+        rmdir(folder);
+    free(folder);
+    reaper->identity.cgroup = NULL;
+    return false;
+}
+
 struct reaper *reaper_open(const struct reaper_identity *earlier, bool avoids_cgroups)
 {
     struct reaper *reaper = xcalloc(1, sizeof *reaper);
     struct reaper_identity *identity = &reaper->identity;
+    reaper->cgroup_fd = -1;
     if (earlier) {
         identity->salt = earlier->salt;
-        if (earlier->cgroup) {
-            identity->cgroup = xstrdup(earlier->cgroup);
-            mkdir(identity->cgroup, 0755);
-        }
+        identity->cgroup = earlier->cgroup ? xstrdup(earlier->cgroup) : NULL;
+        reaper_make_cgroup(reaper);
     } else {
         getentropy(&identity->salt, sizeof identity->salt);
         identity->salt >>= 16; /* so that any reader of JSON holds it exactly */
         AUTO_FREE char *name = xasprintf("coppice-%012" PRIx64, identity->salt);
-        identity->cgroup = avoids_cgroups ? NULL : cgroup_claim(name);
-    }
-    reaper->cgroup_fd = identity->cgroup ? open(identity->cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (reaper->cgroup_fd < 0) {
-        free(identity->cgroup);
-        identity->cgroup = NULL;
+        identity->cgroup = avoids_cgroups ? NULL : cgroup_choose(name);
     }
     reaper->opened_at = loop_now();
     reaper->has_foreign_children = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;

@@ -3,6 +3,8 @@
 #include "base/exit_code.h"
 #include "base/file.h"
 #include "loop/clock.h"
+#include "loop/descriptors.h"
+#include "proc/cgroup.h"
 #include "proc/procfs.h"
 #include "run/auto_ports.h"
 #include "run/dispatch.h"
@@ -15,6 +17,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 
 #define AUTO_CONTENTS AUTO(journal_contents_release)
@@ -31,24 +34,36 @@ static int read_journal(const char *state_folder, struct journal_contents *out)
     /* A power cut can leave the file empty or full of zeros. */
     if (error || !text.length || (!text.bytes[0] && memcmp(text.bytes, text.bytes + 1, text.length) == 0))
         return error ? error : -ENOENT;
+    if ((error = procfs_pid_space(&pid_space)))
+        return error;
     error = journal_parse(&text, out);
-    procfs_pid_space(&pid_space);
     return out->pid_space && strcmp(out->pid_space, pid_space.bytes) != 0 ? -ENOENT : error;
-}
-
-static int count_living(const struct journal_contents *contents, bool with_teardowns)
-{
-    int count = 0;
-    EACH (entry, contents->entries)
-        count += procfs_is_alive(entry.process.pid, entry.process.born) ||
-                 (with_teardowns && entry.saved.owes_teardown);
-    return count;
 }
 
 int run_count_orphans(const char *state_folder)
 {
     AUTO_CONTENTS struct journal_contents contents = {0};
-    return read_journal(state_folder, &contents) == 0 ? count_living(&contents, false) : 0;
+    int count = 0;
+    if (read_journal(state_folder, &contents) == 0)
+        EACH (entry, contents.entries)
+            count += procfs_is_alive(entry.process.pid, entry.process.born);
+    return count;
+}
+
+/* With no process left, the stack boots afresh, unless that would run a job again only because of the kill:
+ * work was under way, and no service that the job prepared for has been lost. */
+static bool is_worth_resuming(const struct journal_contents *contents)
+{
+    bool has_run_job = false, is_under_way = false, has_lost_service = false;
+    EACH (entry, contents->entries) {
+        if (entry.saved.owes_teardown || procfs_is_alive(entry.process.pid, entry.process.born))
+            return true;
+        has_run_job |= entry.is_job && (entry.process.pid || entry.saved.outcome == OUTCOME_DONE);
+        is_under_way |= entry.saved.starts && entry.saved.wanted && entry.saved.phase == PHASE_STARTING;
+        is_under_way |= entry.saved.wanted && entry.saved.pending;
+        has_lost_service |= !entry.is_job && entry.process.pid;
+    }
+    return has_run_job && is_under_way && !has_lost_service;
 }
 
 static int read_record(const char *state_folder, struct inputs **out)
@@ -136,6 +151,14 @@ static bool restore_node(struct supervisor *supervisor, struct journal_entry ent
     return !entry.process.pid || node->actual.invocation;
 }
 
+static void adopt_output(struct invocation *invocation)
+{
+    AUTO_TEXT struct text problem = {0};
+    if (!invocation_open_output(invocation, &problem))
+        report_warning(invocation->unit->supervisor, invocation->unit->node->name, "%s", problem.bytes);
+    log_writer_resume(&invocation->slot->capture.log);
+}
+
 static void adopt_process(struct invocation *invocation, struct journal_process process)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
@@ -147,10 +170,6 @@ static void adopt_process(struct invocation *invocation, struct journal_process 
     invocation_set_state(invocation,
                          node->actual.phase == PHASE_STARTING ? INVOCATION_STARTING : INVOCATION_READY);
 
-    AUTO_TEXT struct text problem = {0};
-    if (!invocation_open_output(invocation, &problem))
-        report_warning(supervisor, node->name, "%s", problem.bytes);
-    log_writer_resume(&invocation->slot->capture.log);
     if (!invocation->tree.has_main)
         return;
     report_event(supervisor,
@@ -184,12 +203,18 @@ static void take_over(struct supervisor *supervisor, struct journal_entry *entri
             arrput(strays, entry);
     kill_leftovers(supervisor, strays);
 
+    /* All the pipes come first: a process can be watched without a descriptor, but not read. */
+    struct node *root = core_root(supervisor->core);
+    EACH_IN_SUBTREE (node, root)
+        if (node_invocation(node))
+            adopt_output(node_invocation(node));
     EACH (entry, entries) {
         struct node *node = core_find(supervisor->core, entry.key);
         struct invocation *invocation = node ? node_invocation(node) : NULL;
         if (invocation)
             adopt_process(invocation, entry.process);
-        if (invocation && !invocation->tree.has_main)
+        /* A job is meant to exit, so its end is judged like any other. */
+        if (invocation && !invocation->tree.has_main && !node->def.is_job)
             arrput(dead, invocation);
     }
     core_resume(core_now(supervisor));
@@ -203,6 +228,8 @@ static void explain(const struct supervisor *supervisor, const char *file, int e
     const char *folder = supervisor->options->state_folder;
     if (error == -ENOTSUP)
         text_printf(problem, "%s/%s was written by a newer version of coppice; use that one", folder, file);
+    else if (is_shortage(-error))
+        text_printf(problem, "cannot read %s/%s: %s; try again", folder, file, strerror(-error));
     else
         text_printf(
             problem,
@@ -232,13 +259,27 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
             explain(supervisor, JOURNAL_FILE, error, problem);
         return error == -ENOENT;
     }
-    bool is_alive = count_living(&contents, true) > 0;
+    bool is_alive = is_worth_resuming(&contents);
+    const char *cgroup = contents.reaper.cgroup;
+    if (is_alive && supervisor->proposed && cgroup && cgroup_is_closed_to_caller(cgroup)) {
+        text_printf(
+            problem,
+            "the services of the last run are in the cgroup %s, where nothing may be started from this "
+            "session's. Run 'coppice up' from where the stack was started, or 'coppice down' first",
+            cgroup);
+        return false;
+    }
     if (is_alive && (error = load_record(supervisor))) {
         explain(supervisor, RECORD_FILE, error, problem);
         return false;
     }
 
     supervisor->reaper = reaper_open(&contents.reaper, false);
+    if (cgroup && !reaper_identity(supervisor->reaper)->cgroup && access(cgroup, X_OK) == 0) {
+        text_printf(problem, "cannot open the cgroup %s of the last run; try again", cgroup);
+        reaper_close(supervisor->reaper, false);
+        return false;
+    }
     notify_remove_stale(contents.reaper.salt);
     if (!is_alive) {
         clean_up_after(supervisor, &contents);

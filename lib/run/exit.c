@@ -60,6 +60,13 @@ static void end_unasked(struct invocation *invocation)
     enum exit_reason reason = reason_for(invocation->service, status);
     if (node->def.is_job && reason == REASON_NORMAL)
         creates_succeeded(invocation);
+    if (node->def.is_job && status == STATUS_UNKNOWN) {
+        report_warning(
+            unit->supervisor, node->name,
+            "it has ended with an unknown exit code, since the supervisor that started it was killed; "
+            "it counts as done, and is not run again");
+        reason = REASON_NORMAL;
+    }
     enum verdict verdict = tell_core(invocation, reason);
 
     bool is_early = invocation->state == INVOCATION_STARTING && !node->def.is_job;

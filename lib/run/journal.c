@@ -42,6 +42,7 @@ static void begin_line(struct text *out, const struct node *node, const struct s
     add_flag(out, "pending", saved->pending);
     add_flag(out, "leaving", saved->leaving);
     add_flag(out, "owes_teardown", saved->owes_teardown);
+    add_flag(out, "job", node->def.is_job && !node->def.is_periodic);
     if (saved->hold)
         text_printf(out, ",\"hold\":\"%s\"", journal_holds[saved->hold]);
     if (saved->outcome)
@@ -129,7 +130,11 @@ int journal_rewrite(struct journal *journal, const struct reaper_identity *reape
                     struct journal_process (*process_of)(const struct node *node))
 {
     AUTO_TEXT struct text pid_space = {0}, contents = {0};
-    procfs_pid_space(&pid_space);
+    int error = procfs_pid_space(&pid_space);
+    if (error) {
+        journal->is_behind = true;
+        return error;
+    }
     AUTO_JSON json_t *header =
         json_pack("{si ss sI so}", "format", JOURNAL_FORMAT, "pid_space", pid_space.bytes, "salt",
                   (json_int_t)reaper->salt, "cgroup", json_text(reaper->cgroup));
@@ -139,7 +144,7 @@ int journal_rewrite(struct journal *journal, const struct reaper_identity *reape
 
     text_release(&journal->unwritten);
     close_descriptor(&journal->fd);
-    int error = file_replace(journal->folder_fd, JOURNAL_FILE, &contents, 0600);
+    error = file_replace(journal->folder_fd, JOURNAL_FILE, &contents, 0600);
     if (!error &&
         (journal->fd = openat(journal->folder_fd, JOURNAL_FILE, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0)
         error = -errno;

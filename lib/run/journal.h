@@ -44,6 +44,7 @@ struct journal_entry {
     const char *key; /* its name */
     struct saved_node saved;
     struct journal_process process;
+    bool is_job;
     const char *parent; /* if it is an instance or was added */
     struct child_spec added;
     size_t position; /* of its first line */

@@ -81,6 +81,7 @@ static void read_entry(struct parser *parser, const json_t *line)
                   .pending = read_flag(line, "pending"),
                   .leaving = read_flag(line, "leaving"),
                   .owes_teardown = read_flag(line, "owes_teardown")},
+        .is_job = read_flag(line, "job"),
         .parent = read_string(parser, line, "parent"),
         .added = {.name = name},
         .position = earlier < 0 ? parser->lines : parser->by_name[earlier].position,

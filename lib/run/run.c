@@ -209,6 +209,10 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
             begin_afresh(supervisor);
         core_boot(core_now(supervisor), plan, &options->boot);
         supervisor_dispatch(supervisor);
+        /* The journal names the cgroup before it is made, so that no kill leaves one behind. */
+        store_sync(supervisor);
+        if (!reaper_make_cgroup(supervisor->reaper))
+            store_note_all(supervisor);
         stages_limit_boot(supervisor);
         turns_run(supervisor);
     }

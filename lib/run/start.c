@@ -1,5 +1,6 @@
 #include "run/start.h"
 
+#include "loop/descriptors.h"
 #include "loop/thread_pool.h"
 #include "run/creates.h"
 #include "run/exit.h"
@@ -15,6 +16,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 1000, BOOT_PATIENCE_MS = 5000 };
+
 /* From the first spawn_task_begin until every spawn_task_end the core must not be fed, because other threads
  * read the invocations. */
 struct spawn_task {
@@ -22,6 +25,7 @@ struct spawn_task {
     struct invocation *invocation;
     enum creates_verdict creates;
     struct text problem; /* empty unless it has failed */
+    int error;           /* the errno behind the problem, or 0 */
     struct launch launch;
     struct text journal_line;
     struct pid_record pid_record;
@@ -84,7 +88,8 @@ static bool prepare(struct spawn_task *task)
 static void run_task(struct task *base)
 {
     struct spawn_task *task = CONTAINER_OF(base, struct spawn_task, task);
-    process_tree_spawn(&task->invocation->tree, &task->launch.request, &task->problem);
+    if (!process_tree_spawn(&task->invocation->tree, &task->launch.request, &task->problem))
+        task->error = errno;
 }
 
 static void spawn_task_begin(struct spawn_task *task, struct invocation *invocation)
@@ -98,8 +103,11 @@ static void spawn_task_begin(struct spawn_task *task, struct invocation *invocat
         return;
 
     capture_forget_tail(&invocation->slot->capture);
-    if (!prepare(task))
+    errno = 0;
+    if (!prepare(task)) {
+        task->error = errno;
         return;
+    }
     exit_attach(invocation);
     process_tree_begin(&invocation->tree, supervisor->reaper);
     invocation->tree.recurs = !invocation->unit->node->def.is_job;
@@ -124,13 +132,41 @@ static void spawn_task_end(struct spawn_task *task)
     launch_release(&task->launch);
 }
 
+static void on_retry(struct timer *timer)
+{
+    struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
+    if (!invocation->order)
+        invocation_order(invocation, ORDER_START);
+}
+
+/* For a start that failed through coppice's own trouble: a crash would restart others. False once a boot has
+ * waited long enough, since the stack may never fit. */
+static bool postpone(struct invocation *invocation, const char *problem)
+{
+    struct unit *unit = invocation->unit;
+    if (!invocation->state_since) {
+        invocation_set_state(invocation, INVOCATION_NEW);
+        report_warning(unit->supervisor, unit->node->name, "its start is put off: %s", problem);
+    }
+    millis waited = loop_now() - invocation->state_since;
+    if (waited >= BOOT_PATIENCE_MS && core_is_booting(unit->supervisor->core))
+        return false;
+    readiness_cancel(invocation);
+    notify_close(&invocation->notify);
+    store_note(unit->supervisor, unit->node); /* a process may have recorded itself, and then failed */
+    timer_set(&invocation->ready_timer,
+              waited < LONGEST_RETRY_MS ? FIRST_RETRY_MS + waited : LONGEST_RETRY_MS, on_retry);
+    return true;
+}
+
 static void conclude(struct spawn_task *task)
 {
     struct invocation *invocation = task->invocation;
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text problem = task->problem;
     if (problem.length) {
-        exit_without_process(invocation, problem.bytes);
+        if (!is_shortage(task->error) || !postpone(invocation, problem.bytes))
+            exit_without_process(invocation, problem.bytes);
     } else if (task->creates == CREATES_SKIP) {
         unit_clear_last_exit(unit);
         report_event(unit->supervisor, (struct event){.kind = "ready", .name = unit->node->name},

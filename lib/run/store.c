@@ -17,7 +17,7 @@
 #include <unistd.h>
 #include <uv.h>
 
-enum { LOCK_TIMEOUT_MS = 3000, REWRITE_RETRY_MS = 5000 };
+enum { LOCK_TIMEOUT_MS = 5000, REWRITE_RETRY_MS = 5000 };
 
 struct store {
     int lock_fd;
@@ -26,6 +26,14 @@ struct store {
     bool needs_rewrite;
     struct timer retry, persistent_retry;
 };
+
+/* The socket of a supervisor that is being killed still accepts, so only a reply shows that it lives. */
+static bool answers(struct client *client, millis deadline)
+{
+    AUTO_JSON json_t *request = json_object(), *reply = NULL;
+    millis left = deadline - loop_now();
+    return client_send(client, request) == 0 && client_receive(client, left > 0 ? (int)left : 0, &reply) == 0;
+}
 
 /* The lock is held a moment longer than its socket answers, and by a dead supervisor's last child until that
  * has been recorded. */
@@ -39,7 +47,7 @@ static bool take_lock(struct store *store, const char *folder, struct text *prob
             return false;
         }
         AUTO_CLIENT struct client client = CLIENT_CLOSED;
-        if (client_open(&client, folder) == 0 || loop_now() > deadline) {
+        if ((client_open(&client, folder) == 0 && answers(&client, deadline)) || loop_now() >= deadline) {
             text_add_string(problem, "this stack is already running");
             if (client.supervisor)
                 text_printf(problem, ", under pid %d", client.supervisor);
@@ -132,6 +140,11 @@ void store_note_config(struct supervisor *supervisor)
         text_release(record);
     else
         supervisor->store->needs_rewrite = true;
+}
+
+void store_note_all(struct supervisor *supervisor)
+{
+    supervisor->store->needs_rewrite = true;
 }
 
 static void complain(struct supervisor *supervisor, const char *file, int error)

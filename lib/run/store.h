@@ -14,6 +14,7 @@ void store_close(struct supervisor *supervisor);
 void store_note(struct supervisor *supervisor, const struct node *node);
 void store_forget(struct supervisor *supervisor, const struct node *node);
 void store_note_config(struct supervisor *supervisor);
+void store_note_all(struct supervisor *supervisor);
 
 /* Writes `supervisor->persistent`, if it has changed. */
 void store_save_persistent(struct supervisor *supervisor);
