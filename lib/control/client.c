@@ -5,12 +5,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "control/guard.h"
 #include "control/socket.h"
 #include "loop/blocking.h"
 #include "loop/paths.h"
 #include "loop/unix_socket.h"
 
-int client_open(struct client *client, const char *state_folder)
+static int connect_to(struct client *client, const char *state_folder)
 {
     *client = CLIENT_CLOSED;
     AUTO_CLOSE int folder = folder_open(state_folder);
@@ -26,6 +27,13 @@ int client_open(struct client *client, const char *state_folder)
         return -EPERM;
     *client = (struct client){.fd = take_descriptor(&fd), .supervisor = peer.pid};
     return 0;
+}
+
+int client_open(struct client *client, const char *state_folder)
+{
+    int error = connect_to(client, state_folder);
+    bool is_missing = error == -ENOENT || error == -ECONNREFUSED;
+    return is_missing && guard_ask_for_repair(state_folder) ? connect_to(client, state_folder) : error;
 }
 
 void client_close(struct client *client)

@@ -1,8 +1,10 @@
 #include "control/server.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/containers.h"
@@ -28,6 +30,7 @@ struct server {
     const struct server_owner *owner;
     void *context;
     int folder_fd;
+    ino_t socket_file;
     struct fd_watch listener;
     struct timer retry;
     struct connection *connections;
@@ -349,23 +352,49 @@ static void on_client(struct fd_watch *listener, int events)
     }
 }
 
-int server_open(struct server **out, const char *state_folder, const struct server_owner *owner,
-                void *context)
+static ino_t find_socket_file(int folder_fd)
+{
+    struct stat info;
+    return fstatat(folder_fd, CONTROL_SOCKET, &info, 0) == 0 ? info.st_ino : 0;
+}
+
+bool server_is_in_place(const struct server *server)
+{
+    return find_socket_file(server->folder_fd) == server->socket_file;
+}
+
+int server_listen(struct server *server, const char *state_folder)
 {
     AUTO_CLOSE int folder_fd = folder_open(state_folder);
     AUTO_CLOSE int fd = folder_fd < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
+    if (server->socket_file && find_socket_file(folder_fd) == server->socket_file)
+        return 0;
     struct sockaddr_un address = socket_address(state_folder, folder_fd);
     unlinkat(folder_fd, CONTROL_SOCKET, 0);
     if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0)
         return -errno;
 
+    close_descriptor(&server->folder_fd);
+    server->folder_fd = take_descriptor(&folder_fd);
+    server->socket_file = find_socket_file(server->folder_fd);
+    fd_watch_close(&server->listener);
+    timer_cancel(&server->retry);
+    return fd_watch_open(&server->listener, take_descriptor(&fd), UV_READABLE, on_client);
+}
+
+int server_open(struct server **out, const char *state_folder, const struct server_owner *owner,
+                void *context)
+{
     struct server *server = xcalloc(1, sizeof *server);
-    *server = (struct server){.owner = owner, .context = context, .folder_fd = take_descriptor(&folder_fd)};
-    fd_watch_open(&server->listener, take_descriptor(&fd), UV_READABLE, on_client);
-    *out = server;
-    return 0;
+    *server = (struct server){.owner = owner, .context = context, .folder_fd = -1};
+    int error = server_listen(server, state_folder);
+    if (error)
+        server_close(server);
+    else
+        *out = server;
+    return error;
 }
 
 void server_close(struct server *server)

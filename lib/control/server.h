@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "control/protocol.h"
 
 struct server;
@@ -19,6 +21,10 @@ struct server_owner {
 /* Replaces any socket that is in the folder. 0, or a negative errno. */
 int server_open(struct server **out, const char *state_folder, const struct server_owner *owner,
                 void *context);
+/* Whether its socket is still in the folder, and listening there anew if it is not. Its clients stay
+ * connected. */
+bool server_is_in_place(const struct server *server);
+int server_listen(struct server *server, const char *state_folder);
 /* Sends what it can of the replies and events so far. Call it before the loop sleeps. */
 void server_flush(struct server *server);
 /* Every call must have been answered. */

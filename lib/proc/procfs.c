@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "base/containers.h"
 #include "base/file.h"
 #include "loop/descriptors.h"
+#include "loop/paths.h"
 
 static unsigned shortages;
 
@@ -94,6 +96,18 @@ uint64_t procfs_tag(pid_t pid)
     AUTO_TEXT struct text limits = {0};
     const char *row = read_about(pid, "limits", &limits) ? strstr(limits.bytes, label) : NULL;
     return row ? strtoull(row + strlen(label), NULL, 10) : 0;
+}
+
+char *procfs_descriptor_name(pid_t pid, int fd)
+{
+    static const char deleted[] = " (deleted)";
+    const ssize_t suffix = sizeof deleted - 1;
+    AUTO_FREE char *link = path_of_descriptor(pid, fd);
+    char name[PATH_MAX];
+    ssize_t length = readlink(link, name, sizeof name);
+    if (length > suffix && memcmp(name + length - suffix, deleted, (size_t)suffix) == 0)
+        length -= suffix;
+    return length > 0 ? xasprintf("%.*s", (int)length, name) : NULL;
 }
 
 pid_t *procfs_listed_in(int folder_fd, const char *path)

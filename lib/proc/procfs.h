@@ -35,6 +35,9 @@ bool procfs_is_alive(pid_t pid, millis born);
 /* 0 if it has none. */
 uint64_t procfs_tag(pid_t pid);
 
+/* The path by which it opened `fd`, to be freed, even if that has been deleted since; or NULL. */
+char *procfs_descriptor_name(pid_t pid, int fd);
+
 /* Each returns a growing array. */
 pid_t *procfs_children(pid_t parent);
 pid_t *procfs_all_pids(void);

@@ -10,6 +10,7 @@
 #include "run/dispatch.h"
 #include "run/exit.h"
 #include "run/readiness.h"
+#include "run/repair.h"
 #include "run/report.h"
 #include "run/sockets.h"
 #include "run/store.h"
@@ -83,6 +84,16 @@ const char **run_changed_files(const char *state_folder, struct arena *arena)
     return changed;
 }
 
+char *adopt_recorded_file(const char *state_folder)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    struct inputs *inputs = NULL;
+    char *file =
+        read_record(state_folder, &inputs) == 0 ? xstrdup(inputs_copy_files(inputs, &arena)[0]) : NULL;
+    inputs_free(inputs);
+    return file;
+}
+
 static int load_record(struct supervisor *supervisor)
 {
     AUTO(diag_release) struct diag diag = {0};
@@ -151,14 +162,6 @@ static bool restore_node(struct supervisor *supervisor, struct journal_entry ent
     return !entry.process.pid || node->actual.invocation;
 }
 
-static void adopt_output(struct invocation *invocation)
-{
-    AUTO_TEXT struct text problem = {0};
-    if (!invocation_open_output(invocation, &problem))
-        report_warning(invocation->unit->supervisor, invocation->unit->node->name, "%s", problem.bytes);
-    log_writer_resume(&invocation->slot->capture.log);
-}
-
 static void adopt_process(struct invocation *invocation, struct journal_process process)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
@@ -193,6 +196,12 @@ static void report_death(struct invocation *invocation)
                  "%s", unit->last_exit);
 }
 
+static struct invocation *find_invocation(struct supervisor *supervisor, const char *name)
+{
+    const struct node *node = core_find(supervisor->core, name);
+    return node ? node_invocation(node) : NULL;
+}
+
 static void take_over(struct supervisor *supervisor, struct journal_entry *entries)
 {
     AUTO_ARRAY struct journal_entry *strays = NULL;
@@ -204,17 +213,20 @@ static void take_over(struct supervisor *supervisor, struct journal_entry *entri
     kill_leftovers(supervisor, strays);
 
     /* All the pipes come first: a process can be watched without a descriptor, but not read. */
-    struct node *root = core_root(supervisor->core);
-    EACH_IN_SUBTREE (node, root)
-        if (node_invocation(node))
-            adopt_output(node_invocation(node));
     EACH (entry, entries) {
-        struct node *node = core_find(supervisor->core, entry.key);
-        struct invocation *invocation = node ? node_invocation(node) : NULL;
+        struct invocation *invocation = find_invocation(supervisor, entry.key);
+        if (!invocation)
+            continue;
+        bool is_alive = procfs_is_alive(entry.process.pid, entry.process.born);
+        repair_adopt_output(invocation, is_alive ? entry.process.pid : 0);
+        log_writer_resume(&invocation->slot->capture.log);
+    }
+    EACH (entry, entries) {
+        struct invocation *invocation = find_invocation(supervisor, entry.key);
         if (invocation)
             adopt_process(invocation, entry.process);
         /* A job is meant to exit, so its end is judged like any other. */
-        if (invocation && !invocation->tree.has_main && !node->def.is_job)
+        if (invocation && !invocation->tree.has_main && !invocation->unit->node->def.is_job)
             arrput(dead, invocation);
     }
     core_resume(core_now(supervisor));

@@ -6,3 +6,5 @@
 /* If services of an earlier supervisor still run, makes the reaper, the config and the core, with those in
  * them. False after explaining in `problem`. */
 bool adopt(struct supervisor *supervisor, struct text *problem);
+/* The first file of the stack that runs in a state folder, to be freed; or NULL. */
+char *adopt_recorded_file(const char *state_folder);

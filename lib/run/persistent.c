@@ -83,6 +83,11 @@ void persistent_set(struct persistent *persistent, const char *section, const ch
         json_object_del(persistent->sections, section);
 }
 
+void persistent_mark_changed(struct persistent *persistent)
+{
+    persistent->is_changed = true;
+}
+
 static int write_file(const struct persistent *persistent)
 {
     if (!json_object_size(persistent->sections))

@@ -21,6 +21,8 @@ const json_t *persistent_get(const struct persistent *persistent, const char *se
 /* Takes over `value`; NULL removes the key. */
 void persistent_set(struct persistent *persistent, const char *section, const char *key, json_t *value);
 
+/* Makes the next save write the file. */
+void persistent_mark_changed(struct persistent *persistent);
 /* Replaces the file if anything has changed, or removes it if nothing is left. Returns 0 or a negative errno,
  * after which the next call tries again. */
 int persistent_save(struct persistent *persistent);

@@ -167,6 +167,11 @@ static void write_events(struct reporter *reporter)
     log_file_write(&reporter->events, lines.bytes, lines.length);
 }
 
+void reporter_reopen(struct supervisor *supervisor)
+{
+    log_file_close(&supervisor->reporter->events);
+}
+
 void reporter_flush(struct supervisor *supervisor)
 {
     struct reporter *reporter = supervisor->reporter;

@@ -14,6 +14,8 @@ struct event {
 void reporter_open(struct supervisor *supervisor);
 /* Lines up the console's columns for the current tree. */
 void reporter_fit_names(struct supervisor *supervisor);
+/* Later events go to the file that has the name now. */
+void reporter_reopen(struct supervisor *supervisor);
 void reporter_flush(struct supervisor *supervisor);
 /* Prints what is waiting, and from then on nothing. */
 void reporter_leave_console(struct supervisor *supervisor);

@@ -9,9 +9,11 @@
 #include "run/adopt.h"
 #include "run/auto_ports.h"
 #include "run/dispatch.h"
+#include "run/doubles.h"
 #include "run/hooks.h"
 #include "run/invocation.h"
 #include "run/reload.h"
+#include "run/repair.h"
 #include "run/report.h"
 #include "run/serve.h"
 #include "run/sockets.h"
@@ -108,6 +110,8 @@ static bool open_server(struct run *run)
     int error = server_open(&supervisor->server, folder, &serve_owner, supervisor);
     if (error)
         text_printf(&run->problem, "cannot listen on %s/" CONTROL_SOCKET ": %s", folder, strerror(-error));
+    else
+        repair_open(supervisor);
     return !error;
 }
 
@@ -148,6 +152,7 @@ static int close_supervisor(struct run *run)
         server_close(supervisor->server);
     supervisor->server = NULL;
     store_close(supervisor);
+    repair_close(supervisor);
 
     report_remark(supervisor, COLOUR_RED, text_string(&last_words));
     reporter_close(supervisor);
@@ -167,6 +172,15 @@ static int close_supervisor(struct run *run)
     arrfree(supervisor->environment);
     arena_release(&supervisor->arena);
     return exit_code;
+}
+
+static bool has_no_double(struct run *run)
+{
+    struct supervisor *supervisor = &run->supervisor;
+    if (supervisor->core || store_is_accounted_for(supervisor) || doubles_check(supervisor, &run->problem))
+        return true;
+    store_mark_unaccounted(supervisor);
+    return false;
 }
 
 static void begin_afresh(struct supervisor *supervisor)
@@ -199,7 +213,7 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
     supervisor->files = inputs_copy_files(inputs, &supervisor->arena);
     supervisor->environment = launch_inherit(inputs_environment(inputs), &supervisor->arena);
 
-    bool is_open = open_supervisor(&run) && choose_ports(&run, inputs);
+    bool is_open = open_supervisor(&run) && has_no_double(&run) && choose_ports(&run, inputs);
     inputs_free(inputs);
     const struct plan *plan = is_open ? supervisor->proposed->stack.plan : NULL;
     if (is_open && sockets_bind_for_boot(supervisor, plan, &run.problem) && open_server(&run)) {

@@ -5,6 +5,7 @@
 #include "run/creates.h"
 #include "run/exit.h"
 #include "run/readiness.h"
+#include "run/repair.h"
 #include "run/report.h"
 #include "run/sockets.h"
 #include "run/store.h"
@@ -165,7 +166,9 @@ static void conclude(struct spawn_task *task)
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text problem = task->problem;
     if (problem.length) {
-        if (!is_shortage(task->error) || !postpone(invocation, problem.bytes))
+        bool is_own_trouble =
+            is_shortage(task->error) || (task->error == ENOENT && repair_for_start(invocation->slot));
+        if (!is_own_trouble || !postpone(invocation, problem.bytes))
             exit_without_process(invocation, problem.bytes);
     } else if (task->creates == CREATES_SKIP) {
         unit_clear_last_exit(unit);

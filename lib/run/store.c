@@ -4,10 +4,12 @@
 #include "base/hash.h"
 #include "control/address.h"
 #include "control/client.h"
+#include "control/guard.h"
 #include "loop/paths.h"
 #include "run/persistent.h"
 #include "run/report.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -20,12 +22,53 @@
 enum { LOCK_TIMEOUT_MS = 5000, REWRITE_RETRY_MS = 5000 };
 
 struct store {
-    int lock_fd;
+    int lock_fd, guard_fd;
+    int record_fd; /* so that the record can be copied if it is deleted */
+    bool is_accounted_for;
     struct journal journal;
     uint64_t record_hash; /* of the one on disk */
     bool needs_rewrite;
     struct timer retry, persistent_retry;
 };
+
+/* Locks the file that has the name now, and makes the folder if necessary. Returns 0, -EWOULDBLOCK if another
+ * holds the lock, or another negative errno with the reason in `problem`. */
+static int lock_folder(struct store *store, const char *folder, struct text *problem)
+{
+    AUTO_FREE char *untrusted = address_prepare(folder), *path = xasprintf("%s/lock", folder);
+    if (untrusted) {
+        text_add_string(problem, untrusted);
+        return -EPERM;
+    }
+    bool is_held = path_leads_to(path, store->lock_fd);
+    AUTO_CLOSE int folder_fd = folder_open(folder);
+    AUTO_CLOSE int lock_fd = folder_fd < 0 ? -1
+                             : is_held     ? fcntl(store->lock_fd, F_DUPFD_CLOEXEC, 0)
+                                           : openat(folder_fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock_fd < 0 || flock(lock_fd, LOCK_EX | LOCK_NB) < 0) {
+        int error = errno;
+        if (error != EWOULDBLOCK)
+            text_printf(problem, "cannot lock %s: %s", path, strerror(error));
+        return -error;
+    }
+    close_descriptor(&store->lock_fd);
+    close_descriptor(&store->journal.folder_fd);
+    store->lock_fd = take_descriptor(&lock_fd);
+    store->journal.folder_fd = take_descriptor(&folder_fd);
+    return 0;
+}
+
+static int try_locks(struct store *store, const char *folder, struct text *problem)
+{
+    int guard = guard_take(folder);
+    if (guard == -EBUSY)
+        return -EWOULDBLOCK;
+    store->guard_fd = guard < 0 ? -1 : guard;
+    int error = lock_folder(store, folder, problem);
+    if (error)
+        close_descriptor(&store->guard_fd);
+    return error;
+}
 
 /* The socket of a supervisor that is being killed still accepts, so only a reply shows that it lives. */
 static bool answers(struct client *client, millis deadline)
@@ -39,13 +82,10 @@ static bool answers(struct client *client, millis deadline)
  * has been recorded. */
 static bool take_lock(struct store *store, const char *folder, struct text *problem)
 {
-    store->lock_fd = openat(store->journal.folder_fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     millis deadline = loop_now() + LOCK_TIMEOUT_MS;
-    while (store->lock_fd < 0 || flock(store->lock_fd, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK) {
-            text_printf(problem, "cannot lock %s/lock: %s", folder, strerror(errno));
+    for (int error; (error = try_locks(store, folder, problem));) {
+        if (error != -EWOULDBLOCK)
             return false;
-        }
         AUTO_CLIENT struct client client = CLIENT_CLOSED;
         if ((client_open(&client, folder) == 0 && answers(&client, deadline)) || loop_now() >= deadline) {
             text_add_string(problem, "this stack is already running");
@@ -70,30 +110,100 @@ static bool read_persistent(struct supervisor *supervisor, struct text *problem)
     return supervisor->persistent;
 }
 
+static void remove_pipes(const struct supervisor *supervisor, bool links_only)
+{
+    AUTO_FREE char *path = xasprintf("%s/pipes", supervisor->options->state_folder);
+    DIR *pipes = opendir(path);
+    if (!pipes)
+        return;
+    for (const struct dirent *entry; (entry = readdir(pipes));)
+        if (entry->d_type != DT_DIR && (!links_only || entry->d_type == DT_LNK))
+            unlinkat(dirfd(pipes), entry->d_name, 0);
+    closedir(pipes);
+}
+
+static void make_subfolders(const struct store *store)
+{
+    mkdirat(store->journal.folder_fd, "logs", 0700);
+    mkdirat(store->journal.folder_fd, "pipes", 0700);
+}
+
 bool store_open(struct supervisor *supervisor, struct text *problem)
 {
     const char *folder = supervisor->options->state_folder;
     struct store *store = supervisor->store = xcalloc(1, sizeof *store);
-    *store = (struct store){.lock_fd = -1, .journal = {.folder_fd = -1, .fd = -1}, .needs_rewrite = true};
-    AUTO_FREE char *untrusted = address_prepare(folder);
-    if (untrusted) {
-        text_add_string(problem, untrusted);
-        return false;
-    }
-    store->journal.folder_fd = folder_open(folder);
+    *store = (struct store){.lock_fd = -1,
+                            .guard_fd = -1,
+                            .record_fd = -1,
+                            .journal = {.folder_fd = -1, .fd = -1},
+                            .needs_rewrite = true};
     if (!take_lock(store, folder, problem))
         return false;
-    mkdirat(store->journal.folder_fd, "logs", 0700);
-    mkdirat(store->journal.folder_fd, "pipes", 0700);
+    /* A clean exit leaves `pipes` empty, and this tells so in one call. */
+    store->is_accounted_for = unlinkat(store->journal.folder_fd, "pipes", AT_REMOVEDIR) == 0;
+    if (!store->is_accounted_for) {
+        remove_pipes(supervisor, true); /* a link leads to a descriptor of the last supervisor */
+        store->is_accounted_for = faccessat(store->journal.folder_fd, JOURNAL_FILE, F_OK, 0) == 0;
+    }
+    make_subfolders(store);
     return read_persistent(supervisor, problem);
+}
+
+bool store_is_accounted_for(const struct supervisor *supervisor)
+{
+    return supervisor->store->is_accounted_for;
+}
+
+void store_mark_unaccounted(struct supervisor *supervisor)
+{
+    unlinkat(supervisor->store->journal.folder_fd, "pipes", AT_REMOVEDIR);
+}
+
+int store_hand_over_guard(struct supervisor *supervisor)
+{
+    return take_descriptor(&supervisor->store->guard_fd);
+}
+
+static bool is_in_place(const struct supervisor *supervisor, const char *name, int fd)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", supervisor->options->state_folder, name);
+    return fd < 0 || path_leads_to(path, fd);
+}
+
+bool store_is_in_place(const struct supervisor *supervisor)
+{
+    const struct store *store = supervisor->store;
+    return is_in_place(supervisor, "lock", store->lock_fd) &&
+           is_in_place(supervisor, JOURNAL_FILE, store->journal.fd) &&
+           is_in_place(supervisor, RECORD_FILE, store->record_fd);
+}
+
+bool store_reopen(struct supervisor *supervisor, struct text *problem)
+{
+    struct store *store = supervisor->store;
+    int error = lock_folder(store, supervisor->options->state_folder, problem);
+    if (error == -EWOULDBLOCK)
+        text_add_string(problem, "another supervisor has taken it, so the stack may be running twice");
+    if (error)
+        return false;
+    make_subfolders(store);
+    struct text *record = &supervisor->config->record;
+    AUTO_FREE char *old_record = path_of_descriptor(getpid(), store->record_fd);
+    if (!record->length && file_read(AT_FDCWD, old_record, SIZE_MAX, record) < 0)
+        text_release(record);
+    persistent_mark_changed(supervisor->persistent);
+    store->needs_rewrite = true;
+    return true;
 }
 
 void store_erase(struct supervisor *supervisor)
 {
     struct journal *journal = &supervisor->store->journal;
     journal_close(journal);
-    unlinkat(journal->folder_fd, JOURNAL_FILE, 0);
+    /* The journal goes last, since it makes the next supervisor clean up. */
+    remove_pipes(supervisor, false);
     unlinkat(journal->folder_fd, RECORD_FILE, 0);
+    unlinkat(journal->folder_fd, JOURNAL_FILE, 0);
 }
 
 void store_close(struct supervisor *supervisor)
@@ -105,6 +215,8 @@ void store_close(struct supervisor *supervisor)
     if (supervisor->persistent)
         persistent_save(supervisor->persistent);
     persistent_release(&supervisor->persistent);
+    close_descriptor(&store->record_fd);
+    close_descriptor(&store->guard_fd);
     close_descriptor(&store->lock_fd);
     close_descriptor(&store->journal.folder_fd);
     free(store);
@@ -181,8 +293,11 @@ static void rewrite(struct supervisor *supervisor)
         store->journal.is_behind = true;
         return;
     }
-    if (record->length)
+    if (record->length) {
         store->record_hash = hash_of(record);
+        close_descriptor(&store->record_fd);
+        store->record_fd = openat(store->journal.folder_fd, RECORD_FILE, O_RDONLY | O_CLOEXEC);
+    }
     text_release(record);
     error = journal_rewrite(&store->journal, reaper_identity(supervisor->reaper), core_root(supervisor->core),
                             process_of);

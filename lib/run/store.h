@@ -6,7 +6,17 @@
 
 /* Makes the folder and takes its lock. Either way, store_close must follow. */
 bool store_open(struct supervisor *supervisor, struct text *problem);
-/* Removes the journal and the record, when nothing is left to adopt. */
+/* Whether the folder tells what has become of the last run: it ended cleanly, or left a journal. */
+bool store_is_accounted_for(const struct supervisor *supervisor);
+/* Keeps it from seeming so to the next supervisor. */
+void store_mark_unaccounted(struct supervisor *supervisor);
+/* The socket of control/guard.h, which the caller must close; or -1. */
+int store_hand_over_guard(struct supervisor *supervisor);
+/* Whether the lock, the journal and the record are still where others look for them. */
+bool store_is_in_place(const struct supervisor *supervisor);
+/* Makes the folder and takes its lock again. The next store_sync writes the files. */
+bool store_reopen(struct supervisor *supervisor, struct text *problem);
+/* Removes the journal, the record and the pipes, when nothing is left to adopt. */
 void store_erase(struct supervisor *supervisor);
 void store_close(struct supervisor *supervisor);
 

@@ -39,6 +39,7 @@ struct supervisor {
     /* Each of these belongs to the module of its name. */
     struct reporter *reporter;
     struct store *store;
+    struct repair *repair;
     struct persistent *persistent;
     struct watcher *watcher;
     struct hooks *hooks;
