@@ -20,7 +20,8 @@ static int report_error(const json_t *error)
     }
     const char *message = json_get_string(error, "message");
     size_t length = strlen(message);
-    return fail(code, "%.*s", (int)(length && message[length - 1] == '\n' ? length - 1 : length), message);
+    return fail_as(code, json_get_string(error, "code"), "%.*s",
+                   (int)(length && message[length - 1] == '\n' ? length - 1 : length), message);
 }
 
 int ask_exit_code(const json_t *reply)

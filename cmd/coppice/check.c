@@ -134,7 +134,7 @@ const struct command command_check = {
         "and without --host no program or path is looked for. Exits 0 if there is no error, and "
         "otherwise 2.",
     .section = SECTION_FILE,
-    .common_flags = WITH_FILE | WITH_JSON,
+    .common_flags = WITH_FILE | WITH_PROFILE | WITH_JSON,
     .flags = check_flags,
     .run = check_run,
 };

@@ -25,6 +25,7 @@ enum common_flag {
     WITH_NAME = 1 << 1,    /* --name */
     WITH_JSON = 1 << 2,    /* --json */
     WITH_NO_WAIT = 1 << 3, /* --no-wait */
+    WITH_PROFILE = 1 << 4, /* --profile */
     ON_STACK = WITH_FILE | WITH_NAME,
 };
 

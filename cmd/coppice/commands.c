@@ -5,6 +5,7 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(check) \
+    X(config) \
     X(plan) \
     X(impact) \
     X(why) \
@@ -21,6 +22,7 @@
     X(port) \
     X(logs) \
     X(events) \
+    X(timing) \
     X(start) \
     X(stop) \
     X(restart) \

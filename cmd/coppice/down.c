@@ -9,6 +9,7 @@
 #include "proc/exit_watch.h"
 #include "run/journal.h"
 #include "run/run.h"
+#include "stack_files.h"
 
 /* It may still be waiting for whoever reads its output. */
 enum { EXIT_TIMEOUT_MS = 5000 };
@@ -45,6 +46,12 @@ static int stop_stack(const struct cli_args *cli, const char *state_folder)
 
 static int run(const struct cli_args *cli)
 {
+    AUTO_STACK_FILES struct stack_files files = stack_files_choose(cli);
+    if (files.includer_folder)
+        return fail_as(
+            EXIT_FAILED, "refused",
+            "this folder is only a part of the running stack of %s; to stop all of it: coppice down -f %s",
+            files.paths[0], files.paths[0]);
     AUTO_FREE char *state_folder = locate_state_folder(cli);
     descriptors_prepare(); /* this process may have to become the supervisor */
     int code = state_folder ? stop_stack(cli, state_folder) : EXIT_NO_STACK;

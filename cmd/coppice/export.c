@@ -189,6 +189,18 @@ static void warn_of_ports(const struct spec *spec, struct diag *diag)
     }
 }
 
+/* Manifests are cut from the one document, where a systemd unit runs the files as they are. */
+static bool can_export(const struct job *job, const struct spec *spec)
+{
+    struct diag *diag = job->source.diag;
+    if (strcmp(job->cli->args[0], "kubernetes") != 0)
+        return true;
+    if (arrlen(spec->files) > 1)
+        diag_error(diag, value_find(job->source.document, "include")->at,
+                   "'include' cannot be exported to Kubernetes; put the services in one file");
+    return !diag->errors;
+}
+
 static int run_export(const struct cli_args *cli)
 {
     AUTO(arena_release) struct arena arena = {0};
@@ -204,7 +216,7 @@ static int run_export(const struct cli_args *cli)
     struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
     int code = EXIT_USAGE;
     if (stack_load(inputs, &stack, &diag) == 0 &&
-        document_load(inputs, &arena, &job.source.document, &diag) == 0) {
+        document_load(inputs, &arena, &job.source.document, &diag) == 0 && can_export(&job, stack.spec)) {
         job.source.plan = stack.plan;
         warn_of_ports(stack.spec, &diag);
         code = target->export(&job);

@@ -9,6 +9,7 @@ static const struct {
 } common_flags[] = {
     {WITH_FILE, {"file", 'f', "FILE", COMPLETE_FILE, "Use this stack file; several overlay in order"}},
     {WITH_NAME, {"name", 0, "NAME", COMPLETE_NOTHING, "Know the stack by this name, from any folder"}},
+    {WITH_PROFILE, {"profile", 0, "NAME", COMPLETE_NOTHING, "Switch this profile on; may be repeated"}},
     {WITH_NO_WAIT, {.name = "no-wait", .help = "Return as soon as the request has been accepted"}},
     {WITH_JSON, {.name = "json", .help = "Print JSON, and nothing else, on standard output"}},
 };

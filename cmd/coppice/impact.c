@@ -171,7 +171,7 @@ const struct command command_impact = {
                "collateral if the service does not depend on the one that crashed. With no NAME, ranks every "
                "service by what its crash restarts.",
     .section = SECTION_FILE,
-    .common_flags = WITH_FILE | WITH_JSON,
+    .common_flags = WITH_FILE | WITH_PROFILE | WITH_JSON,
     .max_args = 1,
     .completion = COMPLETE_SERVICE,
     .run = run_impact,

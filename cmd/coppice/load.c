@@ -7,43 +7,98 @@
 #include "base/colour.h"
 #include "base/containers.h"
 #include "base/suggest.h"
-#include "control/address.h"
+#include "stack_files.h"
 
-/* A file in the current folder goes by its bare name in messages. */
-static const char *shortest_path(const char *real_path)
+static const char **paths_if_any(const struct cli_args *cli, struct arena *arena)
 {
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    const char *name = basename(real_path);
-    size_t length = (size_t)(name - 1 - real_path);
-    return here && strlen(here) == length && strncmp(here, real_path, length) == 0 ? name : real_path;
+    AUTO_STACK_FILES struct stack_files files = stack_files_choose(cli);
+    const char **paths = files.paths ? ARENA_NEW(arena, const char *, arrlen(files.paths) + 1) : NULL;
+    EACH (path, files.paths)
+        paths[path_index] = arena_strdup(arena, path);
+    return paths;
 }
 
 const char **load_paths(const struct cli_args *cli, struct arena *arena)
 {
-    AUTO_ARRAY const char **paths = flag_values(cli, "file");
-    if (!paths) {
-        AUTO_FREE char *found = address_find_file();
-        if (!found) {
-            fail(EXIT_USAGE, "no coppice.yaml in this folder or above it; name a file with -f, write one "
-                             "with 'coppice init', or convert another tool's with 'coppice import'");
-            return NULL;
+    const char **paths = paths_if_any(cli, arena);
+    if (!paths)
+        fail(EXIT_USAGE, "no coppice.yaml in this folder or above it; name a file with -f, write one "
+                         "with 'coppice init', or convert another tool's with 'coppice import'");
+    return paths;
+}
+
+struct inputs *load_inputs_of(const struct cli_args *cli, const char *const *paths)
+{
+    struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
+    AUTO_ARRAY const char **profiles = flag_values(cli, "profile");
+    EACH (profile, profiles)
+        inputs_add_profile(inputs, profile);
+    return inputs;
+}
+
+struct inputs *load_inputs(const struct cli_args *cli)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    const char **paths = load_paths(cli, &arena);
+    return paths ? load_inputs_of(cli, paths) : NULL;
+}
+
+struct inputs *load_inputs_if_any(const struct cli_args *cli)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    const char **paths = paths_if_any(cli, &arena);
+    return paths ? load_inputs_of(cli, paths) : NULL;
+}
+
+/* Not the loader's rule, because a reload may remove the last service of a profile that is on. */
+static bool check_profile(const struct spec *spec, const char *profile, struct diag *diag)
+{
+    struct suggestion nearest = {.typed = profile};
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
+        for (size_t i = 0; entry->service && i < entry->service->profiles.count; i++) {
+            if (strcmp(entry->service->profiles.items[i], profile) == 0)
+                return true;
+            suggestion_offer(&nearest, entry->service->profiles.items[i]);
         }
-        arrput(paths, arena_strdup(arena, shortest_path(found)));
-    }
-    arrput(paths, NULL);
-    return arena_copy(arena, paths, arrlenu(paths) * sizeof *paths);
+    AUTO_FREE char *advice = nearest.best ? xasprintf("; did you mean '%s'?", nearest.best)
+                                          : xstrdup(strchr(profile, ',') ? "; give --profile for each" : "");
+    diag_error(diag, (struct position){.file = spec->files->name}, "no service has the profile '%s'%s",
+               profile, advice);
+    return false;
+}
+
+static void note_missing_overlays(const struct inputs *inputs, struct diag *diag)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    const char *const *paths = inputs_copy_files(inputs, &arena);
+    AUTO_ARRAY const char **missing = stack_files_missing_overlays(paths, &arena);
+    EACH (overlay, missing)
+        diag_note(diag, (struct position){.file = paths[0]},
+                  "the running stack also has the overlay %s, which this leaves out; give -f for each file, "
+                  "or set COPPICE_FILE",
+                  overlay);
+}
+
+int load_from_inputs(const struct cli_args *cli, struct inputs *inputs, struct stack *out, struct diag *diag)
+{
+    if (cli->command->section == SECTION_FILE)
+        note_missing_overlays(inputs, diag);
+    if (stack_load(inputs, out, diag) < 0)
+        return EXIT_USAGE;
+    bool are_known = true;
+    for (size_t i = 0; i < out->spec->profiles.count; i++)
+        are_known &= check_profile(out->spec, out->spec->profiles.items[i], diag);
+    if (!are_known)
+        stack_release(out);
+    return are_known ? EXIT_DONE : EXIT_USAGE;
 }
 
 int load_stack_quietly(const struct cli_args *cli, struct stack *out, struct diag *diag)
 {
-    AUTO(arena_release) struct arena arena = {0};
-    const char **paths = load_paths(cli, &arena);
-    if (!paths)
-        return EXIT_USAGE;
-    struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
-    int error = stack_load(inputs, out, diag);
+    struct inputs *inputs = load_inputs(cli);
+    int code = inputs ? load_from_inputs(cli, inputs, out, diag) : EXIT_USAGE;
     inputs_free(inputs);
-    return error ? EXIT_USAGE : EXIT_DONE;
+    return code;
 }
 
 int load_stack(const struct cli_args *cli, struct stack *out)
@@ -57,8 +112,12 @@ int load_stack(const struct cli_args *cli, struct stack *out)
 void print_findings(const struct diag *diag)
 {
     AUTO_TEXT struct text text = {0};
-    diag_render(diag, colour_wanted(STDERR_FILENO), &text);
-    fputs(text_string(&text), stderr);
+    bool is_json = diag->errors && fail_is_in_json();
+    diag_render(diag, !is_json && colour_wanted(STDERR_FILENO), &text);
+    if (is_json)
+        fail_as(EXIT_USAGE, "bad_file", "%.*s", (int)text.length - 1, text.bytes);
+    else
+        fputs(text_string(&text), stderr);
 }
 
 int load_entry(const struct spec *spec, const char *name)
@@ -74,9 +133,10 @@ int load_entry(const struct spec *spec, const char *name)
     for (size_t i = 0; i < spec->count; i++)
         suggestion_offer(&nearest, spec->entries[i].name);
     if (nearest.best)
-        fail(EXIT_USAGE, "no service or group is called '%s'; did you mean '%s'?", name, nearest.best);
+        fail_as(EXIT_USAGE, "not_found", "no service or group is called '%s'; did you mean '%s'?", name,
+                nearest.best);
     else
-        fail(EXIT_USAGE, "no service or group is called '%s'", name);
+        fail_as(EXIT_USAGE, "not_found", "no service or group is called '%s'", name);
     return UNSET;
 }
 
@@ -86,8 +146,8 @@ struct node *load_node(const struct plan *plan, struct core *core, const char *n
     int entry = node ? UNSET : load_entry(plan->spec, name);
     if (entry != UNSET) {
         const struct plan_node *pool = &plan->nodes[plan->node_of_entry[entry]];
-        fail(EXIT_USAGE, "there is no '%s': the file gives '%s' %d instance%s", name, pool->name,
-             plan_instances(pool), plan_instances(pool) == 1 ? "" : "s");
+        fail_as(EXIT_USAGE, "not_found", "there is no '%s': the file gives '%s' %d instance%s", name,
+                pool->name, plan_instances(pool), plan_instances(pool) == 1 ? "" : "s");
     }
     return node;
 }

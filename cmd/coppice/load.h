@@ -5,9 +5,17 @@
 #include "core/core.h"
 #include "plan/stack.h"
 
-/* The files that -f names or else the one that is found, then NULL, in the arena. NULL, after saying so, if
+/* The files that the command line means, then NULL, in the arena. NULL, after saying so, if
  * there is none. */
 const char **load_paths(const struct cli_args *cli, struct arena *arena);
+
+/* Of those files, with the environment and the profiles that are asked for. */
+struct inputs *load_inputs_of(const struct cli_args *cli, const char *const *paths);
+/* Both steps. NULL if there is no file, which only the first says. */
+struct inputs *load_inputs(const struct cli_args *cli);
+struct inputs *load_inputs_if_any(const struct cli_args *cli);
+/* Returns EXIT_DONE or, with the errors in `diag`, EXIT_USAGE. */
+int load_from_inputs(const struct cli_args *cli, struct inputs *inputs, struct stack *out, struct diag *diag);
 
 /* Returns EXIT_DONE or, after printing every error, EXIT_USAGE. */
 int load_stack(const struct cli_args *cli, struct stack *out);

@@ -1,6 +1,5 @@
 #include "locate.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +9,8 @@
 #include "loop/paths.h"
 #include "run/run.h"
 #include "spec/spec.h"
+#include "stack_files.h"
+#include "state_folders.h"
 
 /* A supervisor that is suspended must not delay a command for another stack. */
 enum { REPLY_TIMEOUT_MS = 2000 };
@@ -24,30 +25,11 @@ json_t *locate_status(const char *state_folder)
     return json_incref(json_object_get(reply, "result"));
 }
 
-static int is_stack_folder(const struct dirent *entry)
-{
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-           strcmp(entry->d_name, PORT_CLAIMS_FOLDER) != 0;
-}
-
-const char **locate_all(struct arena *arena)
-{
-    AUTO_FREE char *home = address_home();
-    AUTO_FREE struct dirent **entries = NULL;
-    const char **folders = NULL;
-    int count = scandir(home, &entries, is_stack_folder, alphasort);
-    for (int index = 0; index < count; index++) {
-        arrput(folders, arena_printf(arena, "%s/%s", home, entries[index]->d_name));
-        free(entries[index]);
-    }
-    return folders;
-}
-
 char *locate_name_of_file(const char *state_folder)
 {
     AUTO(arena_release) struct arena arena = {0};
     AUTO_FREE char *chosen = address_state_folder(NULL, NULL);
-    AUTO_ARRAY const char **folders = chosen ? NULL : locate_all(&arena);
+    AUTO_ARRAY const char **folders = chosen ? NULL : state_folders_list(&arena);
     EACH (folder, folders) {
         AUTO_JSON json_t *status = spec_is_name(basename(folder)) ? locate_status(folder) : NULL;
         AUTO_FREE char *by_file = status ? address_state_folder(NULL, json_get_string(status, "file")) : NULL;
@@ -90,7 +72,7 @@ int locate_running(const char *state_folder, const char *detail)
 static int find_by_display_name(const char *name, char **state_folder)
 {
     AUTO(arena_release) struct arena arena = {0};
-    AUTO_ARRAY const char **folders = locate_all(&arena);
+    AUTO_ARRAY const char **folders = state_folders_list(&arena);
     int count = 0;
     EACH (folder, folders) {
         AUTO_JSON json_t *status = locate_status(folder);
@@ -126,9 +108,10 @@ char *locate_state_folder(const struct cli_args *cli)
     if (name)
         return locate_by_name(name);
 
-    AUTO_ARRAY const char **files = flag_values(cli, "file");
-    AUTO_FREE char *found = files ? NULL : address_find_file();
-    char *folder = address_state_folder(NULL, files ? files[0] : found);
+    AUTO_STACK_FILES struct stack_files files = stack_files_choose(cli);
+    if (files.includer_folder)
+        return xstrdup(files.includer_folder);
+    char *folder = address_state_folder(NULL, files.paths ? files.paths[0] : NULL);
     if (!folder)
         fail(EXIT_NO_STACK,
              "no coppice.yaml here or in a parent folder; choose a stack with --file or --name");

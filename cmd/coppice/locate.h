@@ -10,8 +10,6 @@
  * why, if nothing identifies a stack: exit with EXIT_NO_STACK. */
 char *locate_state_folder(const struct cli_args *cli);
 
-/* The state folders of this user's stacks, running or not, as a growing array. */
-const char **locate_all(struct arena *arena);
 /* If the file that `state_folder` belongs to is running under a --name, that name, which the caller frees.
  * Otherwise NULL. */
 char *locate_name_of_file(const char *state_folder);

@@ -7,6 +7,7 @@
 #include "control/address.h"
 #include "locate.h"
 #include "run/run.h"
+#include "state_folders.h"
 #include "table.h"
 
 static void warn_if_unresponsive(const char *state_folder)
@@ -41,7 +42,7 @@ static json_t *find_stacks(void)
     json_t *stacks = json_array();
     AUTO(arena_release) struct arena arena = {0};
     AUTO_FREE char *chosen = address_state_folder(NULL, NULL);
-    AUTO_ARRAY const char **paths = locate_all(&arena);
+    AUTO_ARRAY const char **paths = state_folders_list(&arena);
     EACH (path, paths) {
         AUTO_FREE char *folder = path_absolute(path);
         if (!chosen || strcmp(folder, chosen) != 0)

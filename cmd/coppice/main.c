@@ -48,11 +48,19 @@ static bool parse_flags(int argc, char **argv, struct flag *flags, struct cli_ar
     }
     arrput(options, (struct option){0});
 
+    opterr = !fail_is_in_json();
     int after_dashes = 0;
     for (int index = argc - 1; index > 0; index--)
         if (strcmp(argv[index], "--") == 0)
             after_dashes = argc - 1 - index;
     for (int found; (found = getopt_long(argc, argv, text_string(&letters), options, NULL)) != -1;) {
+        if (found == '?' && fail_is_in_json())
+            fail(EXIT_USAGE,
+                 "the option '%s' is unknown, or its value is missing or not wanted; see 'coppice %s --help'",
+                 optopt && optopt < FIRST_LONG_OPTION ? (char[]){'-', (char)optopt, 0} : argv[optind - 1],
+                 cli->command->name);
+        else if (found == '?')
+            fail(EXIT_USAGE, "see 'coppice %s --help'", cli->command->name);
         if (found == '?')
             return false;
         EACH (flag, flags)
@@ -73,7 +81,9 @@ static int run_command(const struct command *command, int argc, char **argv)
     AUTO_ARRAY __attribute__((unused)) struct given_flag *given = cli.flags;
 
     if (!parsed)
-        return fail(EXIT_USAGE, "see 'coppice %s --help'", command->name);
+        return EXIT_USAGE;
+    if (flag_given(&cli, "json")) /* perhaps abbreviated */
+        fail_in_json();
     if (flag_given(&cli, "help")) {
         help_command(command, stdout);
         return EXIT_DONE;
@@ -134,6 +144,10 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* Before parsing, whose errors are JSON too. */
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (strcmp(argv[i], "--json") == 0)
+            fail_in_json();
     int code = dispatch(argc, argv);
     if ((fflush(stdout) == EOF || ferror(stdout)) && code == EXIT_DONE)
         return fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));

@@ -4,6 +4,7 @@
 #include "base/containers.h"
 #include "base/file.h"
 #include "log/printable.h"
+#include "stack_files.h"
 
 static void print_words(const json_t *words)
 {
@@ -57,9 +58,11 @@ static int run(const struct cli_args *cli)
 {
     json_t *request =
         json_pack("{ss sb s[]}", "op", "reload", "dry_run", flag_given(cli, "dry-run"), "overlays");
-    AUTO_ARRAY const char **files = flag_values(cli, "file");
-    for (ptrdiff_t index = 1; index < arrlen(files); index++) {
-        AUTO_FREE char *path = path_absolute(files[index]);
+    AUTO_STACK_FILES struct stack_files files = {0};
+    if (flag_given(cli, "file") || !flag_given(cli, "name"))
+        files = stack_files_choose(cli);
+    for (ptrdiff_t index = 1; index < arrlen(files.paths); index++) {
+        AUTO_FREE char *path = path_absolute(files.paths[index]);
         if (!ask_can_send(path)) {
             json_decref(request);
             return EXIT_USAGE;

@@ -95,7 +95,13 @@ static json_t *type_forms(const struct key *key, const void *initial)
     case KEY_PATH:
     case KEY_PATTERN:
         return json_pack("[o]", reference(key->type != KEY_TEXT || key->min ? "text" : "scalar"));
+    case KEY_ENV_FILES: {
+        json_t *item = json_pack("{s:[o, o]}", "anyOf", reference("text"),
+                                 table_schema(key->table, key->table->initial, false));
+        return json_pack("[o, o]", list_of(json_incref(item), 0), item);
+    }
     case KEY_PATHS:
+    case KEY_LABELS:
     case KEY_NAMES:
         return json_pack("[o, o]", reference("text"), list_of(reference("text"), 0));
     case KEY_COMMAND:
@@ -221,6 +227,8 @@ static json_t *table_schema(const struct table *table, const void *initial, bool
             append_under(schema, "anyOf",
                          with_key(key->name, json_pack("{s:s, s:i}", "type", "object", "minProperties", 1)));
     }
+    if (table == &file_table)
+        append_under(schema, "anyOf", with_key("include", json_pack("{s:{s:s}}", "not", "type", "null")));
     return schema;
 }
 

@@ -252,7 +252,7 @@ const struct command command_simulate = {
                "stops take no time, and each exit is dealt with before the next. For an instance, write "
                "worker@2 or worker@2@5s.",
     .section = SECTION_FILE,
-    .common_flags = WITH_FILE | WITH_JSON,
+    .common_flags = WITH_FILE | WITH_PROFILE | WITH_JSON,
     .flags = simulate_flags,
     .run = run_simulate,
 };

@@ -5,6 +5,7 @@
 #include "base/colour.h"
 #include "changed_files.h"
 #include "log/printable.h"
+#include "status_rows.h"
 #include "table.h"
 
 struct listing {
@@ -31,7 +32,18 @@ static void add_note(struct text *notes, const char *format, const char *value)
     text_printf(notes, format, value);
 }
 
-static void add_service(struct table *table, const json_t *row)
+static void add_usage(struct table *table, const json_t *row)
+{
+    if (!json_object_get(row, "memory_bytes")) {
+        table_cell(table, "", "%s", "");
+        table_cell(table, "", "%s", "");
+        return;
+    }
+    table_cell(table, "", "%.0f%%", json_real_value(json_object_get(row, "cpu_percent")));
+    table_cell(table, "", "%.1fMiB", (double)json_get_integer(row, "memory_bytes") / (1 << 20));
+}
+
+static void add_service(struct table *table, const json_t *row, bool with_usage)
 {
     const char *state = json_get_string(row, "state");
     bool has_process = json_get_integer(row, "pid");
@@ -40,6 +52,8 @@ static void add_service(struct table *table, const json_t *row)
     table_cell(table, "", "%.0lld", json_get_integer(row, "pid"));
     table_cell(table, "", "%s", has_process ? duration_round(json_get_integer(row, "uptime_ms")).text : "");
     table_cell(table, "", "%lld", json_get_integer(row, "restarts"));
+    if (with_usage)
+        add_usage(table, row);
 
     AUTO_TEXT struct text notes = {0}, ports = {0};
     add_note(&notes, "%s", json_is_true(json_object_get(row, "held")) ? "held by 'stop'" : "");
@@ -74,7 +88,7 @@ static void add_node(struct listing *listing, const json_t *node, const char *tw
     table_cell(table, children ? COLOUR_DIM : "", "%s%s%s", text_string(&listing->margin), twig,
                json_get_string(node, "name"));
     if (!children) {
-        add_service(table, json_array_get(listing->rows, listing->next_row++));
+        add_service(table, json_array_get(listing->rows, listing->next_row++), false);
         return;
     }
     const char *state = json_get_string(node, "state");
@@ -92,7 +106,7 @@ static void add_node(struct listing *listing, const json_t *node, const char *tw
     text_resize(&listing->margin, margin_length);
 }
 
-static void print_status(const json_t *status)
+static void print_title(const json_t *status)
 {
     AUTO_TEXT struct text name = {0};
     printable_add(&name, json_get_string(status, "name"), strlen(json_get_string(status, "name")), false);
@@ -100,7 +114,26 @@ static void print_status(const json_t *status)
            json_get_string(status, "phase"), json_get_integer(status, "pid"),
            duration_round(json_get_integer(status, "uptime_ms")).text,
            json_get_string(status, "containment"));
+}
 
+static void print_flat(const json_t *status)
+{
+    print_title(status);
+    AUTO_TABLE struct table table = {0};
+    table_heading(&table, (const char *[]){"NAME", "STATE", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY",
+                                           "NOTES", NULL});
+    const json_t *row;
+    size_t index;
+    json_array_foreach (json_object_get(status, "services"), index, row) {
+        table_cell(&table, "", "%s", json_get_string(row, "name"));
+        add_service(&table, row, true);
+    }
+    table_print(&table);
+}
+
+static void print_tree(const json_t *status)
+{
+    print_title(status);
     struct listing listing = {.rows = json_object_get(status, "services")};
     table_heading(&listing.table,
                   (const char *[]){"NAME", "STATE", "PID", "UPTIME", "RESTARTS", "NOTES", NULL});
@@ -114,15 +147,21 @@ static int run(const struct cli_args *cli)
 {
     AUTO_JSON json_t *status = NULL;
     int code = ask(cli, json_pack("{ss}", "op", "status"), &status);
+    if (!code && cli->arg_count)
+        code = status_keep_named(status, cli);
     if (code)
         return code;
+    bool is_flat = flag_given(cli, "flat");
+    if (is_flat)
+        status_measure(status);
     json_object_set_new(status, "changed_files", changed_files_note(json_get_string(status, "state_dir")));
-    (flag_given(cli, "json") ? ask_print_json : print_status)(status);
+    (flag_given(cli, "json") ? ask_print_json : is_flat ? print_flat : print_tree)(status);
     return EXIT_DONE;
 }
 
 const struct command command_status = {
     .name = "status",
+    .usage = "[NAME...]",
     .summary = "Show the live tree",
     .details =
         "A service is waiting (for another), starting, running, stopping, in backoff, stopped, done (it has "
@@ -130,5 +169,10 @@ const struct command command_status = {
         "behind.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,
+    .flags =
+        (const struct flag[]){
+            {.name = "flat", .help = "Show a row for each service, with its CPU and memory"}, {0}},
+    .max_args = ANY_NUMBER,
+    .completion = COMPLETE_SERVICE,
     .run = run,
 };

@@ -68,10 +68,10 @@ static int run(const struct cli_args *cli)
     if (!paths)
         return EXIT_USAGE;
 
-    struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
+    struct inputs *inputs = load_inputs_of(cli, paths);
     struct stack stack = {0};
     struct diag diag = {0};
-    code = stack_load(inputs, &stack, &diag) < 0 ? EXIT_USAGE : EXIT_DONE;
+    code = load_from_inputs(cli, inputs, &stack, &diag);
     print_findings(&diag);
     diag_release(&diag);
     if (!code)
@@ -114,7 +114,7 @@ const struct command command_up = {
         "Services that a killed supervisor has left running are adopted, unless their definition has "
         "changed.",
     .section = SECTION_STACK,
-    .common_flags = ON_STACK,
+    .common_flags = ON_STACK | WITH_PROFILE,
     .flags = flags,
     .max_args = ANY_NUMBER,
     .completion = COMPLETE_SERVICE,

@@ -37,7 +37,8 @@ static struct node_set chosen_nodes(struct core *core)
     EACH_IN_SUBTREE (node, core->root) {
         const struct service *service =
             node->def.entry && !node_is_instance(node) ? node->def.entry->service : NULL;
-        if (service && (node->desired.selected || (core->options.names.count == 0 && service->autostart)))
+        if (service && (node->desired.selected || (core->options.names.count == 0 &&
+                                                   service_starts_by_itself(core->plan->spec, service))))
             arrput(seeds, node);
     }
     return reach_needs(seeds);

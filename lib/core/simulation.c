@@ -66,7 +66,7 @@ struct simulation simulation_boot(const struct plan *plan, const char **extra)
     EACH (name, extra)
         arrput(simulation.selection, name);
     for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
-        if (entry->service && entry->service->autostart)
+        if (entry->service && service_starts_by_itself(spec, entry->service))
             arrput(simulation.selection, entry->name);
     /* A stack of nothing but jobs must still be there to be asked about. */
     struct boot_options options = {.names = {simulation.selection, arrlenu(simulation.selection)},

@@ -46,8 +46,8 @@ static const char *search_path(const struct spec *spec, const struct service *se
     const char *path = variables_get(service->env, "PATH");
     if (!path)
         path = getenv("PATH");
-    if (!path && service->dotenv)
-        path = variables_get(spec->dotenv, "PATH");
+    if (!path)
+        path = variables_get(service_dotenv(spec, service), "PATH");
     return path ? path : DEFAULT_PATH;
 }
 

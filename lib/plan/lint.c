@@ -210,7 +210,7 @@ static void lint_ports(struct lint *lint)
     for (size_t i = 0; i < plan->spec->count; i++) {
         const struct entry *entry = &plan->spec->entries[i];
         /* These may never run at the same time as the other. */
-        if (entry->group || !entry->service->autostart || is_job(entry->service))
+        if (entry->group || !service_starts_by_itself(plan->spec, entry->service) || is_job(entry->service))
             continue;
         bool goes_on = true;
         for (int number = 1; goes_on && number <= plan_instances(&plan->nodes[plan->node_of_entry[i]]);

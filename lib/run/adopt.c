@@ -67,7 +67,7 @@ static bool is_worth_resuming(const struct journal_contents *contents)
     return has_run_job && is_under_way && !has_lost_service;
 }
 
-static int read_record(const char *state_folder, struct inputs **out)
+int run_read_record(const char *state_folder, struct inputs **out)
 {
     AUTO_FREE char *path = xasprintf("%s/" RECORD_FILE, state_folder);
     AUTO_TEXT struct text record = {0};
@@ -79,7 +79,7 @@ const char **run_changed_files(const char *state_folder, struct arena *arena)
 {
     struct inputs *inputs = NULL;
     const char **changed =
-        read_record(state_folder, &inputs) == 0 ? inputs_changed_files(inputs, arena) : NULL;
+        run_read_record(state_folder, &inputs) == 0 ? inputs_changed_files(inputs, arena) : NULL;
     inputs_free(inputs);
     return changed;
 }
@@ -89,7 +89,7 @@ char *adopt_recorded_file(const char *state_folder)
     AUTO(arena_release) struct arena arena = {0};
     struct inputs *inputs = NULL;
     char *file =
-        read_record(state_folder, &inputs) == 0 ? xstrdup(inputs_copy_files(inputs, &arena)[0]) : NULL;
+        run_read_record(state_folder, &inputs) == 0 ? xstrdup(inputs_copy_files(inputs, &arena)[0]) : NULL;
     inputs_free(inputs);
     return file;
 }
@@ -98,7 +98,7 @@ static int load_record(struct supervisor *supervisor)
 {
     AUTO(diag_release) struct diag diag = {0};
     struct inputs *inputs = NULL;
-    int error = read_record(supervisor->options->state_folder, &inputs);
+    int error = run_read_record(supervisor->options->state_folder, &inputs);
     if (error)
         return error;
     auto_ports_serve_record(supervisor, inputs);

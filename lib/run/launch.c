@@ -50,8 +50,7 @@ static void choose_variables(struct launch *launch, const struct supervisor *sup
                              const struct spec *spec, const struct service *service)
 {
     const struct account *account = launch->request.account;
-    if (service->dotenv)
-        variables_overlay(&launch->variables, spec->dotenv);
+    variables_overlay(&launch->variables, service_dotenv(spec, service));
     variables_overlay(&launch->variables, strings_view(supervisor->environment));
     set(launch, "PWD", service->dir);
     if (account) {

@@ -33,6 +33,9 @@ static json_t *read_config(struct supervisor *supervisor, struct config **config
     struct inputs *inputs = inputs_new(supervisor->files, (const char *const *)environ);
     inputs_shun_pipes(inputs);
     auto_ports_serve(supervisor, inputs);
+    struct strings profiles = supervisor_spec(supervisor)->profiles;
+    for (size_t i = 0; i < profiles.count; i++)
+        inputs_add_profile(inputs, profiles.items[i]);
     *config = config_load(inputs, diag);
     inputs_free(inputs);
     if (!*config)

@@ -90,6 +90,7 @@ static bool open_supervisor(struct run *run)
         exit(EXIT_FAILED);
     }
     supervisor->began = loop_now();
+    supervisor->began_at = stamp_now();
     supervisor->dispatch = dispatch_actions;
     supervisor->logs = (struct log_dir){
         .folder = arena_printf(&supervisor->arena, "%s/logs", supervisor->options->state_folder),

@@ -25,5 +25,7 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
 int run_stop_orphans(const char *state_folder);
 /* How many of its services still run. */
 int run_count_orphans(const char *state_folder);
+/* What the stack was loaded from. Returns 0 or a negative errno. */
+int run_read_record(const char *state_folder, struct inputs **out);
 /* The files that differ on disk from those that the stack runs, as a growing array. */
 const char **run_changed_files(const char *state_folder, struct arena *arena);

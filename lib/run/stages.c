@@ -93,6 +93,12 @@ static int judge_ending(struct stages *stages, enum ending ending, struct node *
     return EXIT_FAILED;
 }
 
+/* The event that ends a boot says when it began, for `timing`. */
+static json_t *boot_details(const struct stages *stages)
+{
+    return stages->has_booted ? NULL : json_pack("{ss}", "began", stages->supervisor->began_at.text);
+}
+
 static void on_shutting_down(struct stages *stages, const struct action *action)
 {
     stages->exit_code = judge_ending(stages, action->ending, action->node);
@@ -101,8 +107,8 @@ static void on_shutting_down(struct stages *stages, const struct action *action)
     if (action->ending == ENDING_BOOT_FAILED)
         report_event(stages->supervisor, (struct event){.kind = "boot_failed", .is_minor = true}, "%s",
                      stages->failure.bytes);
-    report_event(stages->supervisor, (struct event){.kind = "shutdown"}, "%s",
-                 action->ending == ENDING_COMPLETE ? "all is done" : "stopping the stack");
+    report_event(stages->supervisor, (struct event){.kind = "shutdown", .details = boot_details(stages)},
+                 "%s", action->ending == ENDING_COMPLETE ? "all is done" : "stopping the stack");
     notify_send(getenv("NOTIFY_SOCKET"), "STOPPING=1");
 }
 
@@ -112,11 +118,11 @@ static void on_booted(struct stages *stages, struct node *failed)
     AUTO_TEXT struct text words = {0};
     if (failed) {
         explain_boot_failure(stages, failed, &words);
-        report_event(supervisor, (struct event){.kind = "boot_failed"}, "%s\nthe rest keeps going",
-                     words.bytes);
+        report_event(supervisor, (struct event){.kind = "boot_failed", .details = boot_details(stages)},
+                     "%s\nthe rest keeps going", words.bytes);
     } else {
-        report_event(supervisor, (struct event){.kind = "booted"}, "the stack is up, after %s",
-                     duration_format(loop_now() - supervisor->began).text);
+        report_event(supervisor, (struct event){.kind = "booted", .details = boot_details(stages)},
+                     "the stack is up, after %s", duration_format(loop_now() - supervisor->began).text);
     }
     stages->has_booted = true;
     stages->exit_code = failed ? EXIT_FAILED : EXIT_DONE;

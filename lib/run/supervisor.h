@@ -9,6 +9,7 @@
 #include "base/containers.h"
 #include "core/core.h"
 #include "log/file.h"
+#include "log/stamp.h"
 #include "loop/timer.h"
 #include "run/config.h"
 #include "run/run.h"
@@ -22,6 +23,7 @@ struct supervisor {
     struct rlimit open_files; /* as inherited */
     struct arena arena;
     millis began;
+    struct stamp began_at;
 
     struct core *core;
     /* Takes the core's actions. It is a callback because the modules that carry them out also feed the core.

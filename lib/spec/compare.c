@@ -83,6 +83,7 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
     case KEY_PATTERN:
         return same_text(*(const char *const *)old, *(const char *const *)new);
     case KEY_PATHS:
+    case KEY_LABELS:
     case KEY_ENV:
         return same_strings(old, new);
     case KEY_BOOLEAN:
@@ -112,7 +113,8 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
             if (!same_value(comparison, &key->table->keys[i], old, new))
                 return false;
         return !key->words.count || key_fetch(key, old) == key_fetch(key, new);
-    case KEY_DEFAULTS: /* only at the top of the file */
+    case KEY_ENV_FILES: /* the variables that result are compared */
+    case KEY_DEFAULTS:  /* only at the top of the file */
     case KEY_ENTRIES:
         break;
     }
@@ -161,8 +163,8 @@ static const char *resulting_variable(const struct spec *spec, const struct serv
                                       const char *name)
 {
     const char *variable = variables_find(service->env, name);
-    if (!variable && service->dotenv)
-        variable = variables_find(spec->dotenv, name);
+    if (!variable)
+        variable = variables_find(service_dotenv(spec, service), name);
     return !variable && variable_compare(name, DEFAULT_UNBUFFERED) == 0 ? DEFAULT_UNBUFFERED : variable;
 }
 
@@ -187,11 +189,6 @@ static void compare_layer(struct comparison *comparison, const struct service *o
     variables_overlay(&change->variables, strings_view(names));
 }
 
-static struct strings dotenv_of(const struct spec *spec, const struct service *service)
-{
-    return service->dotenv ? spec->dotenv : (struct strings){0};
-}
-
 static void compare_services(struct comparison *comparison, const struct entry *old_entry,
                              const struct service *old, const struct entry *new_entry,
                              const struct service *new)
@@ -201,8 +198,8 @@ static void compare_services(struct comparison *comparison, const struct entry *
     service_to_fields(new_entry, new, &new_fields);
     compare_keys(comparison, &old_fields, &new_fields);
     compare_layer(comparison, old, old->env, new, new->env);
-    compare_layer(comparison, old, dotenv_of(comparison->old_spec, old), new,
-                  dotenv_of(comparison->new_spec, new));
+    compare_layer(comparison, old, service_dotenv(comparison->old_spec, old), new,
+                  service_dotenv(comparison->new_spec, new));
 }
 
 /* Instance 1 alone would miss a change from "80${COPPICE_REPLICA}" to "801", or in another's env_file. */

@@ -12,10 +12,21 @@
 
 #define BLANKS " \t"
 
+enum { MAX_EXPANDED_BYTES = 16 << 20 };
+
 struct scanner {
     const char *at, *line_start;
     struct position line;
     struct text variable;
+
+    variable_lookup *lookup; /* NULL if nothing is expanded */
+    void *context;
+    struct assignment {
+        const char *key, *value;
+    } * above; /* a string map */
+    size_t expanded_bytes;
+    struct text problem; /* with the first reference of this value that could not be filled in */
+    struct position problem_at;
 };
 
 static bool at_line_end(const struct scanner *scanner)
@@ -44,14 +55,74 @@ static struct position here(const struct scanner *scanner)
                              (uint32_t)(scanner->at - scanner->line_start) + 1};
 }
 
+static const char *look_up(void *context, const char *name)
+{
+    struct scanner *scanner = context;
+    const struct assignment *above = shgetp_null(scanner->above, name);
+    return above ? above->value : scanner->lookup(scanner->context, name);
+}
+
+/* Of the `${…}` that starts here, or up to the end of the line if it is not closed. */
+static size_t braced_length(const char *text)
+{
+    size_t length = 2;
+    for (int depth = 1; depth && text[length] && text[length] != '\n'; length++)
+        depth += (text[length] == '{') - (text[length] == '}');
+    return length;
+}
+
+static void fill_in(struct scanner *scanner, const char *reference)
+{
+    AUTO_TEXT struct text value = {0};
+    enum substitution_error error = scanner->expanded_bytes > MAX_EXPANDED_BYTES
+                                        ? SUBSTITUTION_TOO_LONG
+                                        : substitute(reference, look_up, scanner, &value);
+    scanner->problem_at = here(scanner);
+    if (error == SUBSTITUTION_UNSET)
+        text_printf(&scanner->problem,
+                    "the variable %.100s is not set; give a default, as ${NAME:-value}, or write $$ for a $",
+                    value.bytes);
+    else if (error == SUBSTITUTION_REQUIRED)
+        text_printf(&scanner->problem, "%.1000s", value.bytes);
+    else if (error == SUBSTITUTION_TOO_LONG)
+        text_printf(&scanner->problem,
+                    "expansion is past the limit of %d MiB for a variable, or %d MiB for the file",
+                    SUBSTITUTION_MAX_BYTES >> 20, MAX_EXPANDED_BYTES >> 20);
+    else if (error)
+        text_add_string(&scanner->problem,
+                        "write $VAR, ${VAR}, ${VAR:-default} or ${VAR:?message}, or $$ for a $");
+    else
+        text_add(&scanner->variable, text_string(&value), value.length);
+    scanner->expanded_bytes += value.length;
+}
+
+/* Takes one character or, if the file is expanded, one reference. */
+static void scan_piece(struct scanner *scanner)
+{
+    const char *at = scanner->at;
+    bool expands = scanner->lookup && *at == '$' && !scanner->problem.length;
+    size_t name_length = expands ? variable_name_length(at + 1) : 0;
+    if (name_length || (expands && at[1] == '{')) {
+        size_t length = name_length ? name_length + 1 : braced_length(at);
+        AUTO_FREE char *reference =
+            name_length ? xasprintf("${%.*s}", (int)name_length, at + 1) : xasprintf("%.*s", (int)length, at);
+        fill_in(scanner, reference);
+        scanner->at += length;
+    } else {
+        text_add(&scanner->variable, at, 1);
+        scanner->at += expands && at[1] == '$' ? 2 : 1;
+    }
+}
+
 static void scan_bare_value(struct scanner *scanner)
 {
-    const char *start = scanner->at, *end = start;
-    for (; !at_line_end(scanner) && !(*scanner->at == '#' && isblank((unsigned char)scanner->at[-1]));
-         scanner->at++)
-        if (!isblank((unsigned char)*scanner->at))
-            end = scanner->at + 1;
-    text_add(&scanner->variable, start, (size_t)(end - start));
+    size_t length = scanner->variable.length;
+    while (!at_line_end(scanner) && !(*scanner->at == '#' && isblank((unsigned char)scanner->at[-1]))) {
+        bool is_blank = isblank((unsigned char)*scanner->at);
+        scan_piece(scanner);
+        length = is_blank ? length : scanner->variable.length;
+    }
+    text_resize(&scanner->variable, length);
 }
 
 /* Whether the closing quote was found. */
@@ -65,6 +136,8 @@ static bool scan_quoted_value(struct scanner *scanner)
         if (at_line_end(scanner)) {
             text_add_string(&scanner->variable, "\n");
             next_line(scanner);
+        } else if (quote == '"' && !escape) {
+            scan_piece(scanner);
         } else {
             text_add(&scanner->variable, escape ? &meant[escape - escaped] : at, 1);
             scanner->at += escape ? 2 : 1;
@@ -105,8 +178,8 @@ static const char *scan_variable(struct scanner *scanner, struct position *probl
     return at_line_end(scanner) || *scanner->at == '#' ? NULL : "only a comment may follow the closing quote";
 }
 
-int dotenv_parse(const char *file, const struct text *contents, struct arena *arena, struct strings *out,
-                 struct diag *diag)
+int dotenv_expand(const char *file, const struct text *contents, variable_lookup *lookup, void *context,
+                  struct arena *arena, struct strings *out, struct diag *diag)
 {
     const char *text = text_string(contents);
     *out = (struct strings){0};
@@ -117,7 +190,8 @@ int dotenv_parse(const char *file, const struct text *contents, struct arena *ar
     }
     text += utf8_mark_length(text);
 
-    struct scanner scanner = {.at = text, .line_start = text, .line = {file, 1, 1}};
+    struct scanner scanner = {
+        .at = text, .line_start = text, .line = {file, 1, 1}, .lookup = lookup, .context = context};
     AUTO_ARRAY const char **variables = NULL;
     int error = 0;
     for (; *scanner.at; next_line(&scanner)) {
@@ -126,14 +200,32 @@ int dotenv_parse(const char *file, const struct text *contents, struct arena *ar
             continue;
         struct position problem_at;
         const char *problem = scan_variable(&scanner, &problem_at);
+        if (!problem && scanner.problem.length) {
+            problem = scanner.problem.bytes;
+            problem_at = scanner.problem_at;
+        }
         if (problem) {
             diag_error(diag, problem_at, "%s", problem);
             error = -EINVAL;
         } else {
             arrput(variables, arena_strdup(arena, scanner.variable.bytes));
         }
+        if (!problem && lookup) {
+            const char *variable = arrlast(variables), *equals = strchr(variable, '=');
+            shputs(scanner.above,
+                   ((struct assignment){arena_strndup(arena, variable, (size_t)(equals - variable)),
+                                        equals + 1}));
+        }
+        text_release(&scanner.problem);
     }
+    shfree(scanner.above);
     text_release(&scanner.variable);
     *out = strings_keep(variables_sort(variables), arena);
     return error;
+}
+
+int dotenv_parse(const char *file, const struct text *contents, struct arena *arena, struct strings *out,
+                 struct diag *diag)
+{
+    return dotenv_expand(file, contents, NULL, NULL, arena, out, diag);
 }

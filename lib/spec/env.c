@@ -64,16 +64,7 @@ bool read_env(struct reader *reader, const struct value *value, struct strings o
     return is_good;
 }
 
-static int parse_file(struct reader *reader, const char *path, struct strings *out)
-{
-    struct text contents;
-    int error = inputs_read(reader->inputs, path, DOCUMENT_MAX_BYTES, &contents);
-    if (!error && dotenv_parse(path, &contents, &reader->spec->origin->arena, out, reader->diag) < 0)
-        reader->error_count++;
-    return error;
-}
-
-static void report_unreadable(struct reader *reader, struct position at, const char *path, int error)
+void report_unreadable(struct reader *reader, struct position at, const char *path, int error)
 {
     if (error == -EFBIG)
         reader_error(reader, at, "%s is larger than the limit of %d MiB", path, DOCUMENT_MAX_BYTES >> 20);
@@ -81,32 +72,57 @@ static void report_unreadable(struct reader *reader, struct position at, const c
         reader_error(reader, at, "cannot read %.1000s: %s", path, inputs_strerror(error));
 }
 
-void read_env_file(struct reader *reader, const char *path, struct position at)
+/* NULL if the spec is loaded already, and did not read this file. */
+static struct env_file *find_env_file(struct reader *reader, const char *path)
 {
     struct origin *origin = reader->spec->origin;
-    if (shgeti(origin->env_files, path) < 0) {
-        if (!reader->inputs) {
-            reader_error(reader, at, "%s was not read when the stack was loaded; raise 'replicas' and reload",
-                         path);
-            return;
-        }
-        struct strings variables;
-        int error = parse_file(reader, path, &variables);
-        if (error) {
-            report_unreadable(reader, at, path, error);
-            return;
-        }
-        shputs(origin->env_files, ((struct env_file){arena_strdup(&origin->arena, path), variables}));
+    if (shgeti(origin->env_files, path) < 0 && reader->inputs) {
+        struct env_file file = {.key = arena_strdup(&origin->arena, path)};
+        struct text contents;
+        file.error = inputs_read(reader->inputs, path, DOCUMENT_MAX_BYTES, &contents);
+        file.contents.bytes = arena_copy(&origin->arena, text_string(&contents), contents.length + 1);
+        file.contents.length = contents.length;
+        shputs(origin->env_files, file);
     }
-    variables_overlay(&reader->scope.env, shgetp(origin->env_files, path)->variables);
+    return shgetp_null(origin->env_files, path);
 }
 
-struct strings read_dotenv(struct reader *reader)
+void read_env_file(struct reader *reader, const struct env_file_fields *fields, struct position at)
 {
-    const char *folder = reader->spec->folder;
+    struct env_file *file = find_env_file(reader, fields->path);
+    if (!file) {
+        reader_error(reader, at, "%s was not read when the stack was loaded; raise 'replicas' and reload",
+                     fields->path);
+        return;
+    }
+    if (file->error) {
+        if (fields->is_required || (file->error != -ENOENT && file->error != -ENOTDIR))
+            report_unreadable(reader, at, fields->path, file->error);
+        return;
+    }
+    struct strings variables = file->variables;
+    int error = 0;
+    if (fields->expands) {
+        error = dotenv_expand(file->key, &file->contents, scope_look_up, reader, reader->arena, &variables,
+                              reader->diag);
+    } else if (!file->is_parsed) {
+        error =
+            dotenv_parse(file->key, &file->contents, &reader->spec->origin->arena, &variables, reader->diag);
+        file->variables = variables;
+        file->is_parsed = true;
+    }
+    reader->error_count += error < 0;
+    variables_overlay(&reader->scope.env, variables);
+}
+
+struct strings read_dotenv(struct reader *reader, const char *folder)
+{
     AUTO_FREE char *path = xasprintf("%s/.env", folder[1] ? folder : "");
     struct strings all = {0};
-    int error = parse_file(reader, path, &all);
+    struct text contents;
+    int error = inputs_read(reader->inputs, path, DOCUMENT_MAX_BYTES, &contents);
+    if (!error && dotenv_parse(path, &contents, &reader->spec->origin->arena, &all, reader->diag) < 0)
+        reader->error_count++;
     /* A folder of that name is usually a Python environment. */
     if (error && error != -ENOENT && error != -EISDIR && error != -ENOTDIR)
         report_unreadable(reader, (struct position){.file = path}, path, error);

@@ -12,7 +12,7 @@
 #include "base/file.h"
 
 #define MAGIC "coppice-record "
-enum { VERSION = 2, VERSION_WITHOUT_PORTS = 1 };
+enum { VERSION = 2 };
 
 struct recorded_file {
     char *key; /* the path */
@@ -21,7 +21,7 @@ struct recorded_file {
 };
 
 struct inputs {
-    const char **files, **environment; /* growing arrays that end with NULL */
+    const char **files, **environment, **profiles; /* growing arrays that end with NULL */
     const char *folder, *real_path;
     struct recorded_file *recorded_files; /* a string map */
     struct recorded_port {
@@ -29,6 +29,9 @@ struct inputs {
         int value;
     } * ports; /* a string map */
     struct port_source port_source;
+    struct included_file {
+        const char *key, *real_path;
+    } * included_files; /* a string map */
     bool is_restored, shuns_pipes;
     struct arena arena;
 };
@@ -42,6 +45,7 @@ struct inputs *inputs_new(const char *const *files, const char *const *environme
         arrput(inputs->environment, arena_strdup(&inputs->arena, *environment));
     arrput(inputs->files, NULL);
     arrput(inputs->environment, NULL);
+    arrput(inputs->profiles, NULL);
 
     AUTO_FREE char *folder = path_absolute("."), *real_path = path_absolute(files[0]);
     inputs->folder = arena_strdup(&inputs->arena, folder);
@@ -57,6 +61,8 @@ void inputs_free(struct inputs *inputs)
         text_release(&inputs->recorded_files[i].contents);
     shfree(inputs->recorded_files);
     shfree(inputs->ports);
+    shfree(inputs->included_files);
+    arrfree(inputs->profiles);
     arrfree(inputs->files);
     arrfree(inputs->environment);
     arena_release(&inputs->arena);
@@ -74,6 +80,35 @@ const char *const *inputs_copy_files(const struct inputs *inputs, struct arena *
 const char *const *inputs_environment(const struct inputs *inputs)
 {
     return inputs->environment;
+}
+
+void inputs_add_profile(struct inputs *inputs, const char *profile)
+{
+    arrlast(inputs->profiles) = arena_strdup(&inputs->arena, profile);
+    arrput(inputs->profiles, NULL);
+}
+
+const char *const *inputs_profiles(const struct inputs *inputs)
+{
+    return inputs->profiles;
+}
+
+const char *inputs_resolve(struct inputs *inputs, const char *path)
+{
+    if (shgeti(inputs->included_files, path) < 0) {
+        AUTO_FREE char *real_path = inputs->is_restored ? xstrdup(path) : path_absolute(path);
+        shputs(inputs->included_files, ((struct included_file){arena_strdup(&inputs->arena, path),
+                                                               arena_strdup(&inputs->arena, real_path)}));
+    }
+    return shgetp(inputs->included_files, path)->real_path;
+}
+
+bool inputs_has_included(const struct inputs *inputs, const char *real_path)
+{
+    for (ptrdiff_t i = 0; i < shlen(inputs->included_files); i++)
+        if (strcmp(inputs->included_files[i].real_path, real_path) == 0)
+            return true;
+    return false;
 }
 
 const char *inputs_real_path(const struct inputs *inputs)
@@ -137,6 +172,16 @@ static char *absolute_path(const struct inputs *inputs, const char *path)
     return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", inputs->folder, path);
 }
 
+const char **inputs_real_files(const struct inputs *inputs, struct arena *arena)
+{
+    const char **paths = NULL;
+    for (const char **file = inputs->files; *file; file++) {
+        AUTO_FREE char *absolute = absolute_path(inputs, *file), *real_path = path_absolute(absolute);
+        arrput(paths, arena_strdup(arena, real_path));
+    }
+    return paths;
+}
+
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out)
 {
     bool is_known = inputs->is_restored || shgeti(inputs->recorded_files, path) >= 0;
@@ -191,13 +236,21 @@ static void save_string(struct text *out, const char *tag, const char *string)
 
 void inputs_save(const struct inputs *inputs, struct text *out)
 {
-    text_printf(out, MAGIC "%d\n", shlen(inputs->ports) ? VERSION : VERSION_WITHOUT_PORTS);
+    /* The lowest version that has its fields, so that an older coppice reads all that it can. */
+    text_printf(out, MAGIC "%d\n",
+                *inputs->profiles || shlen(inputs->included_files) || shlen(inputs->ports) ? 2 : 1);
     save_string(out, "folder", inputs->folder);
     save_string(out, "real", inputs->real_path);
     for (const char **file = inputs->files; *file; file++)
         save_string(out, "file", *file);
     for (const char **variable = inputs->environment; *variable; variable++)
         save_string(out, "env", *variable);
+    for (const char **profile = inputs->profiles; *profile; profile++)
+        save_string(out, "profile", *profile);
+    for (ptrdiff_t i = 0; i < shlen(inputs->included_files); i++) {
+        save_string(out, "include", inputs->included_files[i].key);
+        save_string(out, "target", inputs->included_files[i].real_path);
+    }
     for (ptrdiff_t i = 0; i < shlen(inputs->recorded_files); i++) {
         const struct recorded_file *recorded_file = &inputs->recorded_files[i];
         save_string(out, recorded_file->error ? "missing" : "path", recorded_file->key);
@@ -260,6 +313,15 @@ static bool restore_fields(struct inputs *inputs, const char *cursor, const char
             arrput(inputs->files, string);
         } else if (has_tag(field, "env")) {
             arrput(inputs->environment, string);
+        } else if (has_tag(field, "profile")) {
+            arrput(inputs->profiles, string);
+        } else if (has_tag(field, "include")) {
+            if (!next_field(&cursor, end, &contents) || !has_tag(contents, "target") ||
+                *contents.bytes != '/')
+                break;
+            shputs(inputs->included_files,
+                   ((struct included_file){string,
+                                           arena_strndup(&inputs->arena, contents.bytes, contents.length)}));
         } else if (has_tag(field, "missing")) {
             record_file(inputs, string);
         } else if (has_tag(field, "path") && next_field(&cursor, end, &contents) &&
@@ -294,6 +356,7 @@ int inputs_restore(const struct text *record, struct inputs **out)
     }
     arrput(inputs->files, NULL);
     arrput(inputs->environment, NULL);
+    arrput(inputs->profiles, NULL);
     *out = inputs;
     return 0;
 }

@@ -2,6 +2,7 @@
  * that a later process can load the very same stack, whatever has happened to the files since. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/arena.h"
@@ -13,6 +14,9 @@ struct inputs;
  * folder, and appear in messages as they were given. */
 struct inputs *inputs_new(const char *const *files, const char *const *environment);
 void inputs_free(struct inputs *inputs);
+
+/* Switches a profile on. */
+void inputs_add_profile(struct inputs *inputs, const char *profile);
 
 /* Makes `path` read as a copy of `contents`, whatever is on the disk. */
 void inputs_supply(struct inputs *inputs, const char *path, const struct text *contents);
@@ -38,10 +42,18 @@ int inputs_restore(const struct text *record, struct inputs **out);
 /* The files that would now read differently, as a growing array of paths in the arena. */
 const char **inputs_changed_files(const struct inputs *inputs, struct arena *arena);
 
+/* Whether the file at this real path was included. */
+bool inputs_has_included(const struct inputs *inputs, const char *real_path);
+/* The files that overlay, as a growing array of real paths in the arena. */
+const char **inputs_real_files(const struct inputs *inputs, struct arena *arena);
+
 /* What follows is for the loader. */
 
 const char *const *inputs_copy_files(const struct inputs *inputs, struct arena *arena);
 const char *const *inputs_environment(const struct inputs *inputs);
+const char *const *inputs_profiles(const struct inputs *inputs);
+/* The real path of an included file, from an absolute one. */
+const char *inputs_resolve(struct inputs *inputs, const char *path);
 /* Of the first file. */
 const char *inputs_real_path(const struct inputs *inputs);
 /* Makes `out` a view of the contents, which last as long as the inputs and are followed by a NUL. Returns 0

@@ -126,8 +126,28 @@ static const struct key limits_keys[] = {
 };
 static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
 
+static const struct key env_file_keys[] = {
+    {KEY("path", PATH, env_file_fields, path), .is_required = true, .foreign_names = " file ",
+     .help = "A dotenv file"},
+    {KEY("required", BOOLEAN, env_file_fields, is_required), .foreign_names = " optional ",
+     .help = "If false, the file may be missing"},
+    {KEY("expand", BOOLEAN, env_file_fields, expands), .foreign_names = " interpolate ",
+     .help = "Fill in $NAME and ${NAME} in its values"},
+};
+static const struct env_file_fields initial_env_file = {.is_required = true};
+static const struct table env_file_table = TABLE("'env_file'", env_file_keys, &initial_env_file);
+
+static const struct foreign_word foreign_restarts[] = {
+    {"no", "temporary"}, {"never", "temporary"}, {"false", "temporary"}, {"off", "temporary"}, {"none", "temporary"},
+    {"always", "permanent"}, {"unless-stopped", "permanent"}, {"true", "permanent"}, {"yes", "permanent"},
+    {"on-failure", "transient"}, {"on_failure", "transient"}, {"OnFailure", "transient"},
+    {"on-abnormal", "transient"}, {"unexpected", "transient"}, {0}};
+static const struct foreign_word foreign_readiness[] = {
+    {"oneshot", "exit"}, {"completed", "exit"}, {"simple", "started"}, {"sd_notify", "notify"}, {0}};
+
 #define RESTART_KEY(fields) \
-    {KEY("restart", WORD, fields, entry.restart), WORDS(restart_names, NULL), .foreign_names = " autorestart ", \
+    {KEY("restart", WORD, fields, entry.restart), WORDS(restart_names, NULL), .foreign_words = foreign_restarts, \
+     .foreign_names = " autorestart restart_policy availability ", \
      .on_change = CHANGE_APPLIES, \
      .help = "Restarted always (permanent), after a crash (transient; the default for a job) or never " \
              "(temporary); intrinsic is transient, but a normal exit ends its supervisor"}
@@ -139,7 +159,7 @@ static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
 
 #define EDGE_KEYS(fields) \
     {KEY("depends_on", NAMES, fields, entry.depends_on), .never_default = true, \
-     .foreign_names = " needs requires depends deps dependencies ", \
+     .foreign_names = " needs requires depends deps dependencies links ", \
      .on_change = CHANGE_APPLIES, \
      .help = "Start when these are ready, stop before them, and restart whenever they restart"}, \
     {KEY("after", NAMES, fields, entry.after), .never_default = true, \
@@ -149,14 +169,14 @@ static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
 static const struct key service_keys[] = {
     [SERVICE_COMMAND] =
     {KEY("command", COMMAND, service_fields, service.command), .is_required = true, .never_default = true,
-     .foreign_names = " cmd run exec script entrypoint ",
+     .foreign_names = " cmd run exec script entrypoint args ExecStart ",
      .help = "A list is executed directly; a string is run by /bin/sh -c"},
     [SERVICE_DOTENV] =
     {KEY("dotenv", BOOLEAN, service_fields, service.dotenv),
      .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Whether it gets the variables of the .env file beside this file"},
     [SERVICE_ENV_FILE] =
-    {KEY("env_file", PATHS, service_fields, env_files),
+    {KEY("env_file", ENV_FILES, service_fields, env_files), .table = &env_file_table,
      .on_change = CHANGE_BY_ENVIRONMENT,
      .help = "Dotenv files; a later one overrides an earlier"},
     [SERVICE_ENV] =
@@ -165,7 +185,9 @@ static const struct key service_keys[] = {
      .help = "Variables, as a map or a list of NAME=VALUE"},
     [SERVICE_READY] =
     {KEY("ready", MAP, service_fields, ready), .table = &ready_table, WORDS(ready_names, NULL),
-     .foreign_names = " readiness readiness_probe ",
+     .foreign_words = foreign_readiness,
+     .foreign_names = " readiness readiness_probe readinessProbe startupProbe ready_log_line healthcheck health_check ",
+     .foreign_advice = " Dependents wait for that; 'health' repeats a check once it is ready",
      .help = "When it counts as ready; exit makes it a job"},
     [SERVICE_READY_TIMEOUT] =
     {KEY("ready_timeout", DURATION, service_fields, service.ready_timeout), .min = 1, WORDS(none, largest),
@@ -174,7 +196,7 @@ static const struct key service_keys[] = {
      .help = "Not being ready by then is a failed start"},
     [SERVICE_HEALTH] =
     {KEY("health", MAP, service_fields, health), .table = &health_table,
-     .foreign_names = " healthcheck health_check liveness_probe ",
+     .foreign_names = " liveness liveness_probe livenessProbe ",
      .on_change = CHANGE_APPLIES,
      .help = "A check that is repeated while it runs"},
     [SERVICE_RESTART] = RESTART_KEY(service_fields),
@@ -227,7 +249,7 @@ static const struct key service_keys[] = {
      .foreign_names = " stop_grace_period stop_timeout stopwaitsecs ",
      .on_change = CHANGE_APPLIES,
      .help = "The time from the stop signal to SIGKILL"},
-    {KEY("stop_signal", SIGNAL, service_fields, service.stop_signal), .foreign_names = " signal ",
+    {KEY("stop_signal", SIGNAL, service_fields, service.stop_signal), .foreign_names = " signal stopsignal kill_signal ",
      .on_change = CHANGE_APPLIES,
      .help = "The signal that asks it to stop"},
     {KEY("stop_command", COMMAND, service_fields, service.stop_command), .foreign_names = " stop ",
@@ -237,6 +259,9 @@ static const struct key service_keys[] = {
      .foreign_names = " exitcodes exit_codes ",
      .on_change = CHANGE_APPLIES,
      .help = "The exit codes that mean a normal exit; by default, 0"},
+    {KEY("profiles", LABELS, service_fields, service.profiles), .min = 1,
+     .on_change = CHANGE_APPLIES,
+     .help = "It starts only with 'up --profile' of one of these, or when it is named or needed"},
     {KEY("autostart", BOOLEAN, service_fields, service.autostart),
      .on_change = CHANGE_APPLIES,
      .help = "If false, it starts only when it is named, or needed by one that starts"},
@@ -288,6 +313,8 @@ const struct table group_table = TABLE("a group", group_keys, &initial_group);
 static const struct key file_keys[] = {
     {KEY("name", TEXT, file_fields, name), .min = 1,
      .help = "For display and export; by default, the folder's name"},
+    {KEY("include", PATHS, file_fields, include), .foreign_names = " import imports extends ",
+     .help = "Other stack files, each with its own folder, defaults and .env"},
     {.name = "services", .type = KEY_ENTRIES, .table = &service_table, .foreign_names = " processes programs apps ",
      .help = "The programs to run, by name"},
     {.name = "defaults", .type = KEY_DEFAULTS, .table = &service_table,

@@ -8,6 +8,7 @@ enum key_type {
     KEY_TEXT,
     KEY_PATH,
     KEY_PATHS,
+    KEY_LABELS, /* a list of words of the user's choice */
     KEY_BOOLEAN,
     KEY_WORD, /* nothing but one of `words` */
     KEY_INTEGER,
@@ -19,7 +20,8 @@ enum key_type {
     KEY_COMMAND,
     KEY_NAMES, /* of services and groups */
     KEY_ENV,
-    KEY_ADDRESS, /* the field of these two is a whole probe_spec */
+    KEY_ENV_FILES, /* each a path, or a map of the keys in `table` */
+    KEY_ADDRESS,   /* the field of these two is a whole probe_spec */
     KEY_URL,
     KEY_PORTS, /* the field of these two is a struct endpoints */
     KEY_LISTEN,
@@ -45,10 +47,17 @@ enum on_change {
     CHANGE_BY_ENVIRONMENT,       /* the environment that results is compared instead, and reported as `env` */
 };
 
+/* What another tool writes for one of a key's words. */
+struct foreign_word {
+    const char *foreign, *own;
+};
+
 struct key {
     const char *name;
     const char *help;
-    const char *foreign_names; /* what other tools call it, between spaces, for suggestions */
+    const char *foreign_names;                /* what other tools call it, between spaces, for suggestions */
+    const struct foreign_word *foreign_words; /* for suggestions; the last is empty */
+    const char *foreign_advice; /* said after the suggestion, if one of `foreign_names` was written */
     size_t offset, size;
     int64_t min, max; /* of a number; for text, `min` is 1 if it may not be empty */
     struct words words;
@@ -67,8 +76,19 @@ struct table {
     const void *initial; /* the default fields, for a table of the file or of an entry */
 };
 
+struct env_file_fields {
+    const char *path;
+    bool is_required, expands;
+};
+
+struct env_files {
+    struct env_file_fields *items;
+    size_t count;
+};
+
 struct file_fields {
     const char *name;
+    struct strings include;
     struct supervisor_fields {
         struct policy policy;
         enum restart_scope scope;
@@ -86,7 +106,7 @@ struct service_fields {
     struct service service;
     struct probe_spec ready, health;
     struct limits limits;
-    struct strings env_files;
+    struct env_files env_files;
 };
 
 struct group_fields {

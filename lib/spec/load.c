@@ -1,4 +1,5 @@
-/* The order of reading: every name, the top-level keys, each entry, and then the links between entries. */
+/* The order of reading: every file, every name, the top-level keys, each entry, and then the links between
+ * entries. */
 #include "spec/load.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include "spec/endpoints.h"
 #include "spec/env.h"
 #include "spec/groups.h"
+#include "spec/include.h"
 #include "spec/peers.h"
 #include "spec/service.h"
 #include "spec/table_reader.h"
@@ -17,14 +19,11 @@
 /* Variables and `defaults` can expand a small file into huge definitions and countless errors. */
 enum { MAX_BYTES_OF_DEFINITIONS = 512 << 20, MAX_ERRORS = 20 * DIAG_MAX_FINDINGS };
 
-struct definition {
-    const struct value *map;
-    bool is_group;
-};
-
 struct loader {
     struct spec *spec;
     struct reader reader;
+    struct arena documents;
+    const struct value **roots;     /* by file */
     struct definition *definitions; /* by entry */
     size_t processes;               /* services and instances */
     size_t bytes_of_instances;
@@ -38,8 +37,11 @@ static struct spec *spec_new(const struct inputs *inputs)
     size_t length = (size_t)(strrchr(spec->file, '/') - spec->file);
     spec->folder = length ? arena_strndup(arena, spec->file, length) : "/";
     spec->origin = ARENA_NEW(arena, struct origin, 1);
-    spec->origin->defaults = ARENA_NEW(arena, const struct value *, service_table.count);
     spec->origin->ports = (struct port_index){.source = inputs_port_source(inputs), .read = read_ports};
+    AUTO_ARRAY const char **profiles = NULL;
+    for (const char *const *profile = inputs_profiles(inputs); *profile; profile++)
+        arrput(profiles, arena_strdup(arena, *profile));
+    spec->profiles = strings_keep(strings_view(profiles), arena);
 
     AUTO_ARRAY const char **environment = NULL;
     for (const char *const *variable = inputs_environment(inputs); *variable; variable++)
@@ -69,7 +71,27 @@ static void check_name(struct reader *reader, const struct value *name)
             name->text);
 }
 
-static void add_entries(struct loader *loader, const struct value *map, const struct table *table)
+/* The name is taken. That is right only if an overlay took it, to change this included definition. */
+static void add_again(struct loader *loader, int index, const struct pair *pair, struct definition definition)
+{
+    struct entry *entry = &loader->spec->entries[index];
+    struct definition *first = &loader->definitions[index];
+    bool is_from_overlay = !first->file && entry->at.file != loader->spec->files->name;
+    if (first->file == definition.file || (is_from_overlay && first->is_group != definition.is_group)) {
+        reader_error(&loader->reader, pair->key.at, "'%.100s' is the name of both a service and a group",
+                     entry->name);
+    } else if (!is_from_overlay) {
+        reader_error(&loader->reader, pair->key.at, "'%.100s' is defined in two files; the other is %s:%u",
+                     entry->name, entry->at.file, entry->at.line);
+    } else {
+        struct value merged = value_overlay(definition.map, first->map, &loader->documents);
+        definition.map = arena_copy(&loader->documents, &merged, sizeof merged);
+        *first = definition;
+        entry->at = pair->key.at;
+    }
+}
+
+static void add_entries(struct loader *loader, int file, const struct value *map, const struct table *table)
 {
     struct spec *spec = loader->spec;
     for (const struct pair *pair = map->pairs; pair && pair < map->pairs + map->count; pair++) {
@@ -77,12 +99,13 @@ static void add_entries(struct loader *loader, const struct value *map, const st
             continue;
         check_name(&loader->reader, &pair->key);
         const char *name = arena_strdup(&spec->arena, pair->key.text);
-        if (name_index_add(&spec->origin->names, name) != UNSET) {
-            reader_error(&loader->reader, pair->key.at, "'%.100s' is the name of both a service and a group",
-                         name);
+        struct definition definition = {&pair->value, file, table == &group_table};
+        int other = name_index_add(&spec->origin->names, name);
+        if (other != UNSET) {
+            add_again(loader, other, pair, definition);
             continue;
         }
-        loader->definitions[spec->count] = (struct definition){&pair->value, table == &group_table};
+        loader->definitions[spec->count] = definition;
         spec->entries[spec->count++] = (struct entry){.name = name, .at = pair->key.at, .parent = UNSET};
     }
 }
@@ -100,21 +123,26 @@ static const struct value *map_under(const struct value *root, const char *key)
     return value && value->kind == VALUE_MAP ? value : &empty;
 }
 
-static bool name_entries(struct loader *loader, const struct value *root)
+static bool name_entries(struct loader *loader)
 {
-    const struct value *services = map_under(root, "services"), *groups = map_under(root, "groups");
-    for (size_t i = 0, count = 0; i < services->count; i++)
-        if (!is_extension(&services->pairs[i], &service_table) && ++count > SPEC_MAX_SERVICES)
-            return report_too_many(loader, services->pairs[i].key.at);
-
-    size_t capacity = (size_t)services->count + groups->count;
+    size_t capacity = 0, count = 0;
+    EACH (root, loader->roots) {
+        const struct value *services = map_under(root, "services");
+        for (size_t i = 0; i < services->count; i++)
+            if (!is_extension(&services->pairs[i], &service_table) && ++count > SPEC_MAX_SERVICES)
+                return report_too_many(loader, services->pairs[i].key.at);
+        capacity += (size_t)services->count + map_under(root, "groups")->count;
+    }
     loader->spec->entries = ARENA_NEW(&loader->spec->arena, struct entry, capacity);
     loader->definitions = xcalloc(capacity, sizeof *loader->definitions);
     loader->reader.list_of_entry = xcalloc(capacity, sizeof *loader->reader.list_of_entry);
-    for (size_t i = 0; i < root->count; i++) {
-        const struct value *map = &root->pairs[i].value;
-        if (map == services || map == groups)
-            add_entries(loader, map, map == services ? &service_table : &group_table);
+    EACH (root, loader->roots) {
+        const struct value *services = map_under(root, "services"), *groups = map_under(root, "groups");
+        for (size_t i = 0; i < root->count; i++) {
+            const struct value *map = &root->pairs[i].value;
+            if (map == services || map == groups)
+                add_entries(loader, (int)root_index, map, map == services ? &service_table : &group_table);
+        }
     }
     return true;
 }
@@ -152,6 +180,31 @@ static void read_top_level(struct loader *loader, const struct value *root)
     spec->log_max_size = fields.logs.max_size;
     spec->log_keep = fields.logs.keep;
     spec->on_failure = fields.on_failure;
+}
+
+/* An included file may also be a stack of its own, so it can have keys that only the first file decides. */
+static void check_included_top_level(struct reader *reader, const struct value *root)
+{
+    struct file_fields unused = *(const struct file_fields *)file_table.initial;
+    if (!read_map(reader, &file_table, NULL, root, &unused))
+        return;
+    for (const struct key *key = file_table.keys; key < file_table.keys + file_table.count; key++) {
+        const struct value *value = value_find(root, key->name);
+        bool is_read =
+            key->type == KEY_ENTRIES || key->type == KEY_DEFAULTS || strcmp(key->name, "include") == 0;
+        if (value_is_given(value) && !is_read && strcmp(key->name, "name") != 0)
+            diag_note(reader->diag, value->at, "'%s' has no effect in an included file", key->name);
+    }
+}
+
+static void show_observer(struct reader *reader, const struct table *table, const char *name,
+                          const struct value *map)
+{
+    if (!reader->observer || reader->error_count)
+        return;
+    AUTO_FREE const struct value **given = xcalloc(table->count, sizeof *given);
+    read_keys(reader, table, NULL, map, false, given);
+    reader->observer->on_definition(reader->observer, reader, table, name, given);
 }
 
 static bool is_small_enough(struct loader *loader, struct position at)
@@ -192,6 +245,11 @@ static bool read_services(struct loader *loader)
             continue;
         struct entry *entry = &spec->entries[i];
         const struct value *map = loader->definitions[i].map;
+        if (loader->reader.file != loader->definitions[i].file) { /* it has other defaults and another .env */
+            loader->reader.file = loader->definitions[i].file;
+            service_cache_release(&cache);
+            cache = service_cache_new(NULL);
+        }
         size_t error_count = loader->reader.error_count;
         bool instances_differ = read_service(&loader->reader, &cache, map, entry);
 
@@ -211,9 +269,8 @@ static bool read_services(struct loader *loader)
 }
 
 /* Copies `defaults` out of the document, which is about to be freed, if instances will need them. */
-static void keep_defaults(struct spec *spec)
+static void keep_defaults(struct spec *spec, const struct value **defaults)
 {
-    const struct value **defaults = spec->origin->defaults;
     for (size_t i = 0; i < service_table.count; i++)
         if (defaults[i] && spec->origin->sources) {
             struct value copy = value_copy(defaults[i], &spec->arena);
@@ -224,51 +281,73 @@ static void keep_defaults(struct spec *spec)
 }
 
 /* True if every entry was read, with or without errors. */
-static bool read_document(struct loader *loader, const struct value *root)
+static bool read_document(struct loader *loader, const char *first_file, const struct value *root)
 {
     struct spec *spec = loader->spec;
     struct reader *reader = &loader->reader;
-    spec->dotenv = read_dotenv(reader);
-    if (!name_entries(loader, root))
+    loader->roots = read_includes(reader, spec, first_file, root, &loader->documents);
+    if (!loader->roots || !name_entries(loader))
         return false;
     read_top_level(loader, root);
-    for (size_t i = 0; i < spec->count; i++)
-        if (loader->definitions[i].is_group)
-            read_group(reader, loader->definitions[i].map, &spec->entries[i]);
-    read_defaults(reader, value_find(root, "defaults"));
-    spec->origin->ports.services = value_find(root, "services");
+    show_observer(reader, &file_table, NULL, root);
+    for (size_t i = 0; i < spec->count; i++) {
+        if (!loader->definitions[i].is_group)
+            continue;
+        reader->file = loader->definitions[i].file;
+        read_group(reader, loader->definitions[i].map, &spec->entries[i]);
+        show_observer(reader, &group_table, spec->entries[i].name, loader->definitions[i].map);
+    }
+    for (reader->file = 0; reader->file < arrlen(loader->roots); reader->file++) {
+        if (reader->file)
+            check_included_top_level(reader, loader->roots[reader->file]);
+        read_defaults(reader, value_find(loader->roots[reader->file], "defaults"));
+    }
+    reader->file = 0;
+    spec->origin->ports.definitions = loader->definitions;
     if (!read_services(loader))
         return false;
-    spec->origin->ports.services = NULL;
+    spec->origin->ports.definitions = NULL;
     spec->has_automatic_ports = spec->origin->ports.chosen != NULL;
 
     link_groups(reader);
     for (struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
         if (entry->service && !reader->error_count && is_small_enough(loader, entry->at))
             entry->service = peers_add(spec, entry, entry->service, &spec->arena);
-    keep_defaults(spec);
+    EACH (file, spec->files)
+        keep_defaults(spec, file.defaults);
     return true;
 }
 
-int spec_load(struct inputs *inputs, struct spec **out, struct diag *diag)
+int spec_load_observed(struct inputs *inputs, struct observer *observer, struct spec **out, struct diag *diag)
 {
     size_t first_finding = arrlenu(diag->findings);
     struct spec *spec = spec_new(inputs);
     struct loader loader = {
         .spec = spec,
-        .reader =
-            {.spec = spec, .inputs = inputs, .arena = &spec->arena, .diag = diag, .scope.sees_dotenv = true},
+        .reader = {.spec = spec,
+                   .inputs = inputs,
+                   .arena = &spec->arena,
+                   .diag = diag,
+                   .observer = observer,
+                   .scope.sees_dotenv = true},
     };
-    AUTO(arena_release) struct arena document = {0};
+    const char *const *files = inputs_copy_files(inputs, &spec->arena);
     const struct value *root;
-    int error = document_load_files(inputs, inputs_copy_files(inputs, &spec->arena), &document, &root, diag);
-    if (root && read_document(&loader, root))
+    int error = document_load_files(inputs, files, &loader.documents, &root, diag);
+    if (root && read_document(&loader, files[0], root))
         *out = spec;
     else
         spec_free(spec);
 
     reader_release(&loader.reader);
     free(loader.definitions);
+    arrfree(loader.roots);
+    arena_release(&loader.documents);
     diag_sort(diag, first_finding);
     return loader.reader.error_count ? -EINVAL : error;
+}
+
+int spec_load(struct inputs *inputs, struct spec **out, struct diag *diag)
+{
+    return spec_load_observed(inputs, NULL, out, diag);
 }

@@ -7,3 +7,7 @@
  * set even on failure, to a spec of the valid parts: use that only to find more errors, such as cycles, and
  * free it. */
 int spec_load(struct inputs *inputs, struct spec **out, struct diag *diag);
+
+struct observer;
+int spec_load_observed(struct inputs *inputs, struct observer *observer, struct spec **out,
+                       struct diag *diag);

@@ -7,15 +7,23 @@
 
 struct reader;
 
+/* An entry as it is written. */
+struct definition {
+    const struct value *map;
+    int file; /* an index into spec.files */
+    bool is_group;
+};
+
 /* What port_variables.c keeps. `variables` and `chosen` are string maps. */
 struct port_index {
-    const struct value *services; /* of the document, until `variables` is made or loading ends */
+    const struct definition *definitions; /* by entry, until `variables` is made or loading ends */
     struct port_variable {
         const char *key; /* COPPICE_PORT_NAME */
         const struct entry *entry;
         const struct entry *rival; /* has another port with this variable; or NULL */
         const char *port;          /* its name, or NULL for the first */
         const struct value *map;
+        int file;
         struct endpoint known; /* of the first instance, once it has been read */
     } * variables;
     struct chosen_port {
@@ -37,15 +45,17 @@ struct origin {
     } * peers;
     struct env_file {
         const char *key; /* the path */
+        int error;
+        struct text contents; /* in the arena */
         struct strings variables;
+        bool is_parsed; /* into `variables`, without expansion */
     } * env_files;
     struct instance_source {
         const char *key; /* the name of a service whose values depend on the instance */
         struct value map;
     } * sources;
-    const struct value **defaults; /* for each key of service_table, or NULL */
-    struct strings environment;    /* of `up` */
-    bool has_ports;                /* some service has */
+    struct strings environment; /* of `up` */
+    bool has_ports;             /* some service has */
     struct port_index ports;
     struct arena arena;
 };

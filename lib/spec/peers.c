@@ -58,7 +58,7 @@ static void add_unless_set(struct additions *additions)
     const char *name = additions->name.bytes;
     if (variables_find(additions->service->env, name) ||
         variables_find(additions->spec->origin->environment, name) ||
-        (additions->service->dotenv && variables_find(additions->spec->dotenv, name)))
+        variables_find(service_dotenv(additions->spec, additions->service), name))
         return;
     text_add_string(&additions->name, "=" PEER_LOCAL_HOST);
     arrput(additions->variables, arena_strdup(additions->arena, additions->name.bytes));

@@ -28,14 +28,18 @@ static void add_variable(struct origin *origin, struct port_variable new)
     }
 }
 
-static void add_service(struct origin *origin, const struct entry *entry, const struct value *map)
+static void add_service(const struct spec *spec, const struct entry *entry, struct definition definition)
 {
+    struct origin *origin = spec->origin;
+    const struct value *map = definition.map;
     const struct value *own = value_find(map, "ports");
-    const struct value *lists[] = {own ? own : origin->defaults[SERVICE_PORTS], value_find(map, "listen")};
+    const struct value *lists[] = {own ? own : spec->files[definition.file].defaults[SERVICE_PORTS],
+                                   value_find(map, "listen")};
     if (!value_is_given(lists[0]) && !value_is_given(lists[1]))
         return;
     struct value copy = value_copy(map, &origin->arena);
-    struct port_variable variable = {.entry = entry, .map = arena_copy(&origin->arena, &copy, sizeof copy)};
+    struct port_variable variable = {
+        .entry = entry, .file = definition.file, .map = arena_copy(&origin->arena, &copy, sizeof copy)};
     add_variable(origin, variable);
     for (size_t list = 0; list < COUNT_OF(lists); list++)
         for (size_t i = 0; value_is_given(lists[list]) && i < endpoint_count(lists[list]); i++) {
@@ -54,13 +58,11 @@ static void add_service(struct origin *origin, const struct entry *entry, const 
 static struct port_variable *index_of_variables(const struct spec *spec)
 {
     struct origin *origin = spec->origin;
-    const struct value *services = origin->ports.services;
-    origin->ports.services = NULL;
-    for (size_t i = 0; services && services->kind == VALUE_MAP && i < services->count; i++) {
-        int entry = spec_find(spec, services->pairs[i].key.text);
-        if (entry != UNSET)
-            add_service(origin, &spec->entries[entry], &services->pairs[i].value);
-    }
+    const struct definition *definitions = origin->ports.definitions;
+    origin->ports.definitions = NULL;
+    for (size_t i = 0; definitions && i < spec->count; i++)
+        if (!definitions[i].is_group)
+            add_service(spec, &spec->entries[i], definitions[i]);
     return origin->ports.variables;
 }
 
@@ -82,6 +84,7 @@ static struct endpoint read_ahead(struct reader *reader, const struct port_varia
     AUTO(reader_release)
     struct reader ahead = {.spec = reader->spec,
                            .inputs = reader->inputs,
+                           .file = variable->file,
                            .arena = &scratch,
                            .diag = reader->diag,
                            .scope.skips_variables = reader->reads_ahead,

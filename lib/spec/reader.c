@@ -49,6 +49,8 @@ static const char *const type_descriptions[] = {
     [KEY_TEXT] = "text",
     [KEY_PATH] = "a path",
     [KEY_PATHS] = "a path or a list of paths",
+    [KEY_LABELS] = "a word or a list of words",
+    [KEY_ENV_FILES] = "a path, a map with 'path', or a list of them",
     [KEY_BOOLEAN] = "true or false",
     [KEY_INTEGER] = "a whole number",
     [KEY_INTEGERS] = "whole numbers",
@@ -81,6 +83,9 @@ bool reader_mismatch(struct reader *reader, const struct key *key, const struct 
         if (i < key->words.count)
             suggestion_offer(&nearest, key->words.names[i]);
     }
+    for (const struct foreign_word *word = key->foreign_words; text && word && word->foreign; word++)
+        if (strcasecmp(text, word->foreign) == 0)
+            nearest.best = word->own;
     if (key->max)
         text_printf(&message, " from %" PRId64 " to %" PRId64, key->min, key->max);
     if (text && *text)

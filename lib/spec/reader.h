@@ -27,11 +27,24 @@ struct uses {
     size_t number;   /* the instance's number */
 };
 
+struct reader;
+
+/* Is shown each definition as it is read, while the reader's scope is that of the definition. */
+struct observer {
+    /* `name` is NULL for the top level. `given` has an item for each key of the table: its value or NULL. For
+     * a service, that includes the defaults, and the scope has the variables of `env_file`, but not `env`. */
+    void (*on_definition)(struct observer *observer, struct reader *reader, const struct table *table,
+                          const char *name, const struct value *const *given);
+    bool env_files_vary; /* for that service: by instance */
+};
+
 struct reader {
     const struct spec *spec;
     struct inputs *inputs; /* NULL once the spec is loaded */
     struct arena *arena;
     struct diag *diag;
+    struct observer *observer; /* or NULL */
+    int file;                  /* an index into spec.files: where the definition that is being read belongs */
     struct scope scope;
     size_t error_count;
     struct uses uses;
@@ -44,6 +57,11 @@ struct reader {
     } * address_owners; /* a string map */
     bool reads_ahead;   /* see port_variables.h */
 };
+
+static inline const struct stack_file *reader_file(const struct reader *reader)
+{
+    return &reader->spec->files[reader->file];
+}
 
 void reader_release(struct reader *reader);
 /* Returns false. */

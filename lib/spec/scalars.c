@@ -23,7 +23,7 @@ static bool parse_word(const struct words *words, const char *text, int64_t *out
     return false;
 }
 
-static bool parse_boolean(const char *text, int64_t *out)
+bool parse_boolean(const char *text, int64_t *out)
 {
     static const char *const names[] = {"true", "false", "yes", "no", "on", "off"};
     static const int64_t values[] = {true, false, true, false, true, false};
@@ -90,6 +90,17 @@ static void add_segments(struct text *out, const char *path)
     }
 }
 
+const char *path_from_value(struct reader *reader, const struct value *value, const char *text)
+{
+    /* An overlay's paths start at the first file, even where it changes an included service. */
+    const struct stack_file *file = reader_file(reader);
+    const char *folder = value->at.file == file->name ? file->folder : reader->spec->folder;
+    AUTO_TEXT struct text path = {0};
+    add_segments(&path, *text == '/' ? "" : folder);
+    add_segments(&path, text);
+    return path.length ? arena_strdup(reader->arena, path.bytes) : "/";
+}
+
 bool read_path(struct reader *reader, const struct key *key, const struct value *value, const char **out)
 {
     const char *text = read_text(reader, key, value);
@@ -101,9 +112,6 @@ bool read_path(struct reader *reader, const struct key *key, const struct value 
         return reader_error(reader, value->at, "'~' is not expanded in a path; write ${HOME}%.100s",
                             text + 1);
 
-    AUTO_TEXT struct text path = {0};
-    add_segments(&path, *text == '/' ? "" : reader->spec->folder);
-    add_segments(&path, text);
-    *out = path.length ? arena_strdup(reader->arena, path.bytes) : "/";
+    *out = path_from_value(reader, value, text);
     return true;
 }

@@ -15,7 +15,7 @@ static void list_layers(const struct reader *reader, struct strings layers[LAYER
 {
     layers[0] = strings_view(reader->scope.env);
     layers[1] = reader->spec->origin->environment;
-    layers[2] = reader->scope.sees_dotenv ? reader->spec->dotenv : (struct strings){0};
+    layers[2] = reader->scope.sees_dotenv ? reader_file(reader)->dotenv : (struct strings){0};
 }
 
 const char *scope_get(const struct reader *reader, const char *name)
@@ -43,7 +43,7 @@ static bool names_instance(const char *name)
     return strcmp(name, "COPPICE_REPLICA") == 0 || strcmp(name, "COPPICE_INSTANCE") == 0;
 }
 
-static const char *look_up(void *context, const char *name)
+const char *scope_look_up(void *context, const char *name)
 {
     struct reader *reader = context;
     const struct scope *scope = &reader->scope;
@@ -136,7 +136,7 @@ const char *read_text(struct reader *reader, const struct key *key, const struct
     if (reader->scope.skips_variables)
         return NULL;
 
-    enum substitution_error error = substitute(value->text, look_up, reader, &reader->substituted);
+    enum substitution_error error = substitute(value->text, scope_look_up, reader, &reader->substituted);
     const char *result = text_string(&reader->substituted);
     if (error == SUBSTITUTION_UNSET)
         report_unset(reader, value->at, result);
@@ -164,7 +164,7 @@ bool scope_check_script(struct reader *reader, const struct value *script)
         if (!(names_peer(start) || is_port) || (has_braces && *end != '}'))
             continue;
         AUTO_FREE char *name = xasprintf("%.*s", (int)(end - start), start);
-        if (!look_up(reader, name))
+        if (!scope_look_up(reader, name))
             is_good = (is_port ? port_report_unusable : report_unknown_peer)(reader, script->at, name);
     }
     return is_good;

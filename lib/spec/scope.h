@@ -8,6 +8,8 @@
 const char *read_text(struct reader *reader, const struct key *key, const struct value *value);
 /* The variable's value, or NULL. Built-in variables such as COPPICE_SERVICE are not looked up. */
 const char *scope_get(const struct reader *reader, const char *name);
+/* The same with the built-in ones, as a variable_lookup whose context is the reader. */
+const char *scope_look_up(void *context, const char *name);
 /* Reports each COPPICE_HOST_ variable in the script that names no service or group, and likewise for ports.
  */
 bool scope_check_script(struct reader *reader, const struct value *script);

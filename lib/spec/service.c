@@ -20,8 +20,8 @@ static const struct probe_spec simple_probes[] = {
 struct service_reader {
     struct reader *reader;
     struct service_cache *cache;
-    const struct value **own; /* these two have an item for each key */
-    bool *is_invalid;
+    const struct value **own; /* these three have an item for each key */
+    bool *is_invalid, *is_refused;
     struct service_fields fields;
 };
 
@@ -29,6 +29,7 @@ static void service_reader_release(struct service_reader *state)
 {
     free(state->own);
     free(state->is_invalid);
+    free(state->is_refused);
 }
 
 struct service_cache service_cache_new(const struct service *last)
@@ -43,7 +44,7 @@ void service_cache_release(struct service_cache *cache)
 
 static const struct value *value_of(const struct service_reader *state, size_t index)
 {
-    return state->own[index] ? state->own[index] : state->reader->spec->origin->defaults[index];
+    return state->own[index] ? state->own[index] : reader_file(state->reader)->defaults[index];
 }
 
 static void copy_field(size_t index, struct service_fields *to, const struct service_fields *from)
@@ -80,7 +81,7 @@ static struct strings read_default_env(struct service_reader *state, struct stri
 {
     struct reader *reader = state->reader;
     struct service_cache *cache = state->cache;
-    const struct value *value = reader->spec->origin->defaults[SERVICE_ENV];
+    const struct value *value = reader_file(reader)->defaults[SERVICE_ENV];
     bool sees_only_dotenv = !arrlen(reader->scope.env) && reader->scope.sees_dotenv;
     if (!value_is_given(value) || cache->default_env_reuse == REUSE_ALWAYS ||
         (cache->default_env_reuse == REUSE_WITH_ONLY_DOTENV && sees_only_dotenv))
@@ -106,9 +107,7 @@ static void read_env_files(struct service_reader *state)
         return;
     AUTO(arena_release) struct arena scratch = {0};
     struct arena *arena = reader->arena;
-    bool uses_variables = false;
-    for (size_t i = 0; i < value_item_count(paths); i++)
-        uses_variables |= value_is_scalar(value_item(paths, i)) && strstr(value_item(paths, i)->text, "${");
+    bool uses_variables = value_has_variables(paths);
     for (size_t i = COUNT_OF(reader->scope.env_keys); uses_variables && i--;) {
         struct strings literal = {0};
         reader->arena = &scratch;
@@ -122,7 +121,7 @@ static void read_env_files(struct service_reader *state)
     read_key(state, SERVICE_ENV_FILE);
     ARRAY_CLEAR(reader->scope.env);
     for (size_t i = 0; i < state->fields.env_files.count; i++)
-        read_env_file(reader, state->fields.env_files.items[i], value_item(paths, i)->at);
+        read_env_file(reader, &state->fields.env_files.items[i], value_item(paths, i)->at);
 }
 
 static void add_variable(const char ***env, const char *variable)
@@ -138,7 +137,7 @@ static void read_environment(struct service_reader *state)
     ARRAY_CLEAR(scope->ports);
     arena_release(&scope->arena);
     scope->env_keys[0] = state->own[SERVICE_ENV];
-    scope->env_keys[1] = reader->spec->origin->defaults[SERVICE_ENV];
+    scope->env_keys[1] = reader_file(reader)->defaults[SERVICE_ENV];
     scope->sees_dotenv = true;
     read_key(state, SERVICE_DOTENV);
     scope->sees_dotenv = state->fields.service.dotenv;
@@ -176,6 +175,7 @@ static void refuse(struct service_reader *state, enum service_key index, const c
         return;
     if (state->own[index])
         reader_error(state->reader, state->own[index]->at, "'%s' %s", service_table.keys[index].name, reason);
+    state->is_refused[index] = true;
     copy_field(index, &state->fields, service_table.initial);
 }
 
@@ -239,7 +239,8 @@ static const struct service *keep_service(struct service_reader *state)
             share_or_copy(arena, last ? last->limits : NULL, &fields->limits, sizeof fields->limits);
     service->ready_is_written = value_is_given(value_of(state, SERVICE_READY));
     if (!service->dir)
-        service->dir = state->reader->spec->folder;
+        service->dir = reader_file(state->reader)->folder;
+    service->file = state->reader->file;
     return state->cache->service = share_or_copy(arena, last, service, sizeof *service);
 }
 
@@ -275,9 +276,24 @@ static void find_own_keys(struct service_reader *state, const struct entry *entr
     struct value owner = {.at = entry->at, .text = entry->name};
     state->own = xcalloc(service_table.count, sizeof *state->own);
     state->is_invalid = xcalloc(service_table.count, sizeof *state->is_invalid);
+    state->is_refused = xcalloc(service_table.count, sizeof *state->is_refused);
     state->reader->scope.service = entry->name;
     read_keys(state->reader, &service_table, &owner, map, false, state->own);
     state->reader->scope.listen = state->own[SERVICE_LISTEN];
+}
+
+static void show_observer(struct service_reader *state, const char *name)
+{
+    struct reader *reader = state->reader;
+    AUTO_FREE const struct value **given = xcalloc(service_table.count, sizeof *given);
+    for (size_t i = 0; i < service_table.count; i++)
+        given[i] = state->is_refused[i] ? NULL : value_of(state, i);
+    struct uses uses = reader->uses;
+    ARRAY_CLEAR(reader->scope.env);
+    read_env_files(state);
+    reader->observer->env_files_vary = reader->uses.number != uses.number;
+    reader->observer->on_definition(reader->observer, reader, &service_table, name, given);
+    reader->uses = uses;
 }
 
 bool read_service(struct reader *reader, struct service_cache *cache, const struct value *map,
@@ -304,6 +320,8 @@ bool read_service(struct reader *reader, struct service_cache *cache, const stru
     fields->parent = entry->parent;
     fields->service = keep_service(&state);
     *entry = *fields;
+    if (reader->observer && !reader->error_count)
+        show_observer(&state, entry->name);
     return reader->uses.number != number_uses;
 }
 
@@ -312,17 +330,10 @@ const struct service *read_instance(struct reader *reader, const struct entry *e
 {
     AUTO(service_cache_release) struct service_cache cache = service_cache_new(entry->service);
     AUTO(service_reader_release) struct service_reader state = {.reader = reader, .cache = &cache};
+    reader->file = entry->service->file;
     find_own_keys(&state, entry, map);
     read_fields(&state, number, false);
     return keep_service(&state);
-}
-
-static bool has_variables(const struct value *endpoints)
-{
-    for (size_t i = 0; endpoints && i < endpoint_count(endpoints); i++)
-        if (value_is_scalar(endpoint_value(endpoints, i)) && strstr(endpoint_value(endpoints, i)->text, "${"))
-            return true;
-    return false;
 }
 
 struct service read_ports(struct reader *reader, const struct entry *entry, const struct value *map,
@@ -335,8 +346,8 @@ struct service read_ports(struct reader *reader, const struct entry *entry, cons
                               value_is_given(value_of(&state, SERVICE_TEMPLATE));
     reader->scope.number = number ? number : may_have_instances;
     memcpy(&state.fields, service_table.initial, sizeof state.fields);
-    if (!reader->scope.skips_variables &&
-        (has_variables(value_of(&state, SERVICE_PORTS)) || has_variables(state.own[SERVICE_LISTEN])))
+    if (!reader->scope.skips_variables && (value_has_variables(value_of(&state, SERVICE_PORTS)) ||
+                                           value_has_variables(state.own[SERVICE_LISTEN])))
         read_environment(&state);
 
     /* Their errors are reported when the service itself is read. */
@@ -353,7 +364,7 @@ struct service read_ports(struct reader *reader, const struct entry *entry, cons
 
 void read_defaults(struct reader *reader, const struct value *map)
 {
-    const struct value **defaults = reader->spec->origin->defaults;
+    const struct value **defaults = reader_file(reader)->defaults;
     if (!map || map->kind != VALUE_MAP)
         return;
     read_keys(reader, &service_table, NULL, map, true, defaults);
@@ -403,7 +414,8 @@ const struct service *spec_plain_service(const struct spec *spec, struct strings
         service->command.argv.items[i] = arena_strdup(arena, argv.items[i]);
     service->dir = spec->folder;
     service->ready = service->health = &simple_probes[PROBE_NONE];
-    if (!variables_find(spec->origin->environment, *unbuffered) && !variables_find(spec->dotenv, *unbuffered))
+    if (!variables_find(spec->origin->environment, *unbuffered) &&
+        !variables_find(spec->files->dotenv, *unbuffered))
         service->env = (struct strings){unbuffered, 1};
     return service;
 }

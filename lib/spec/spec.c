@@ -52,10 +52,25 @@ const struct endpoint *service_probed_socket(const struct service *service, cons
     return NULL;
 }
 
+struct strings service_dotenv(const struct spec *spec, const struct service *service)
+{
+    return service->dotenv ? spec->files[service->file].dotenv : (struct strings){0};
+}
+
+bool service_starts_by_itself(const struct spec *spec, const struct service *service)
+{
+    bool is_in_profile = !service->profiles.count;
+    for (size_t i = 0; i < service->profiles.count; i++)
+        for (size_t j = 0; j < spec->profiles.count; j++)
+            is_in_profile |= strcmp(service->profiles.items[i], spec->profiles.items[j]) == 0;
+    return service->autostart && is_in_profile;
+}
+
 void spec_free(struct spec *spec)
 {
     if (!spec)
         return;
+    arrfree(spec->files);
     name_index_release(&spec->origin->names);
     shfree(spec->origin->peers);
     shfree(spec->origin->env_files);

@@ -107,7 +107,7 @@ struct service {
     struct command_line command, stop_command;
     const char *dir;
     const char *user;   /* or NULL */
-    struct strings env; /* K=V, each K once: what goes on top of the environment of `up` and of spec.dotenv */
+    struct strings env; /* K=V, each K once: what goes on top of the environment of `up` and of its .env */
     const struct probe_spec *ready, *health; /* never NULL */
     const struct limits *limits;             /* or NULL */
     millis ready_timeout;                    /* or FOREVER */
@@ -118,8 +118,10 @@ struct service {
     struct endpoints declared_ports, listen;
     struct numbers ports; /* of both */
     struct strings watch;
+    struct strings profiles;
     const char *creates, *description; /* or NULL */
     int stop_signal;
+    int file;     /* an index into spec.files */
     int replicas; /* or UNSET */
     bool dotenv, allow_failure, autostart, is_template, tty;
     bool ready_is_written; /* even if as `started` */
@@ -159,6 +161,14 @@ struct entry {
     struct references shares_state_with; /* only among services that no group lists */
 };
 
+/* The first file with its overlays, or an included one. */
+struct stack_file {
+    const char *name; /* as in positions */
+    const char *folder;
+    struct strings dotenv;         /* K=V from its .env, less what the environment of `up` overrides */
+    const struct value **defaults; /* for lib/spec alone: for each key of service_table, or NULL */
+};
+
 struct spec {
     const char *name;
     const char *file, *folder; /* real paths, of the first file */
@@ -170,8 +180,9 @@ struct spec {
     int log_keep;
     bool keeps_logs;
     struct command_line on_failure;
-    struct strings dotenv; /* K=V from .env, less what the environment of `up` overrides */
-    struct entry *entries; /* in file order */
+    struct stack_file *files; /* a growing array */
+    struct strings profiles;  /* those that are switched on */
+    struct entry *entries;    /* in file order */
     size_t count;
     struct origin *origin; /* for lib/spec alone */
     struct arena arena;
@@ -194,6 +205,11 @@ static inline bool service_holds_port(const struct service *service, int port)
 {
     return service_probed_socket(service, &(struct probe_spec){.port = port});
 }
+
+/* The variables that the service gets from a .env. */
+struct strings service_dotenv(const struct spec *spec, const struct service *service);
+/* Whether a plain `up` starts it even if nothing needs it. */
+bool service_starts_by_itself(const struct spec *spec, const struct service *service);
 
 /* An entry's `service` is that of instance 1 if it is replicated or a template. This gives any instance, with
  * COPPICE_REPLICA in its environment and its values; NULL if one of those is invalid for this number. */

@@ -17,12 +17,17 @@ static const struct key *find_key(const struct table *table, const char *name)
     return NULL;
 }
 
-static const struct key *nearest_key(const struct table *table, const char *typed)
+static bool is_foreign_name(const struct key *key, const char *typed)
 {
     AUTO_FREE char *word = xasprintf(" %.100s ", typed);
+    return key->foreign_names && strstr(key->foreign_names, word);
+}
+
+static const struct key *nearest_key(const struct table *table, const char *typed)
+{
     struct suggestion nearest = {.typed = typed};
     for (const struct key *key = table->keys; key < table->keys + table->count; key++) {
-        if (key->foreign_names && strstr(key->foreign_names, word))
+        if (is_foreign_name(key, typed))
             return key;
         suggestion_offer(&nearest, key->name);
     }
@@ -39,7 +44,9 @@ static const struct key *report_unknown_key(struct reader *reader, const struct 
         advice = "; a space must follow the colon";
     else if (!meant && table == &file_table && find_key(&service_table, name->text))
         advice = "; it belongs in a service";
-    reader_error(reader, name->at, "unknown key '%.100s' in %s%s", name->text, what, advice);
+    bool says_more = meant && meant->foreign_advice && is_foreign_name(meant, name->text);
+    reader_error(reader, name->at, "unknown key '%.100s' in %s%s%s", name->text, what, advice,
+                 says_more ? meant->foreign_advice : "");
     return meant;
 }
 
@@ -107,6 +114,32 @@ static bool read_strings(struct reader *reader, const struct key *key, const str
         is_good &= read_item(reader, key, value_item(list, i), &items[i]);
     if (is_good)
         *out = (struct strings){items, count};
+    return is_good;
+}
+
+static bool read_label(struct reader *reader, const struct key *key, const struct value *value,
+                       const char **out)
+{
+    if (!read_string(reader, key, value, out))
+        return false;
+    return !strpbrk(*out, ", \t\n") ||
+           reader_error(reader, value->at, "'%s' takes single words; write a list, as [a, b]", key->name);
+}
+
+static bool read_env_file_list(struct reader *reader, const struct key *key, const struct value *list,
+                               struct env_files *out)
+{
+    struct env_files files = {ARENA_NEW(reader->arena, struct env_file_fields, value_item_count(list)),
+                              value_item_count(list)};
+    bool is_good = true;
+    for (size_t i = 0; i < files.count; i++) {
+        const struct value *item = value_item(list, i), owner = {.at = item->at, .text = key->name};
+        files.items[i] = *(const struct env_file_fields *)key->table->initial;
+        is_good &= item->kind == VALUE_MAP ? read_map(reader, key->table, &owner, item, &files.items[i])
+                                           : read_path(reader, key, item, &files.items[i].path);
+    }
+    if (is_good)
+        *out = files;
     return is_good;
 }
 
@@ -188,7 +221,7 @@ static bool read_word_or_number(struct reader *reader, const struct key *key, co
 static bool is_null_meant_as_text(const struct reader *reader, const struct key *key,
                                   const struct value *value)
 {
-    if (key->type == KEY_PATH || key->type == KEY_PATHS)
+    if (key->type == KEY_PATH || key->type == KEY_PATHS || key->type == KEY_ENV_FILES)
         return *value->text == '~';
     return key->type == KEY_NAMES && spec_find(reader->spec, value->text) != UNSET;
 }
@@ -205,6 +238,10 @@ bool read_value(struct reader *reader, const struct key *key, const struct value
         return read_path(reader, key, value, field);
     case KEY_PATHS:
         return read_strings(reader, key, value, read_path, field);
+    case KEY_LABELS:
+        return read_strings(reader, key, value, read_label, field);
+    case KEY_ENV_FILES:
+        return read_env_file_list(reader, key, value, field);
     case KEY_INTEGERS:
         return read_numbers(reader, key, value, field);
     case KEY_PORTS:

@@ -12,6 +12,16 @@ const struct value *value_find(const struct value *map, const char *key)
     return NULL;
 }
 
+bool value_has_variables(const struct value *value)
+{
+    if (!value || value_is_scalar(value))
+        return value && strstr(value->text, "${");
+    for (size_t i = 0; i < value->count; i++)
+        if (value_has_variables(value->kind == VALUE_MAP ? &value->pairs[i].value : &value->items[i]))
+            return true;
+    return false;
+}
+
 struct value value_overlay(const struct value *lower, const struct value *upper, struct arena *arena)
 {
     if (lower->kind != VALUE_MAP || upper->kind != VALUE_MAP)

@@ -52,6 +52,9 @@ static inline const struct value *value_item(const struct value *value, size_t i
 /* NULL if there is no such key, or if `map` is NULL or no map. It searches from the start. */
 const struct value *value_find(const struct value *map, const char *key);
 
+/* Whether there is a `${` anywhere in it. `value` may be NULL. */
+bool value_has_variables(const struct value *value);
+
 /* Two maps merge, key by key; otherwise the upper value replaces the lower. */
 struct value value_overlay(const struct value *lower, const struct value *upper, struct arena *arena);
 

@@ -1,4 +1,5 @@
-/* Sets of variables: K=V strings, sorted by K, each K once. A service's env and spec.dotenv are such sets. */
+/* Sets of variables: K=V strings, sorted by K, each K once. A service's env and a file's dotenv are such
+ * sets. */
 #pragma once
 
 #include "spec/spec.h"

@@ -291,7 +291,7 @@ static void layers_the_environment(void **state)
         "  a: {command: ['${A}', '${B}', '${C}', '${D}', '${E}', '${COPPICE_SERVICE}'], shutdown: '${N}s',\n"
         "      env_file: [one.env, '${STAGE}.env'], env: {D: '${D}+env', STAGE: two}}\n"
         "  b: {command: ['${A:-none}'], dotenv: false, env: PYTHONUNBUFFERED=}\n");
-    assert_string_equal(joined(spec->dotenv), "A=dotenv|D=dotenv");
+    assert_string_equal(joined(spec->files->dotenv), "A=dotenv|D=dotenv");
     assert_string_equal(joined(service(spec, "first")->env), "F=up|PYTHONUNBUFFERED=1");
     const struct service *a = service(spec, "a"), *b = service(spec, "b");
     assert_string_equal(joined(a->command.argv), "dotenv|up|one|one+env|two|a");
@@ -417,6 +417,9 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"command", "", "command: [x]", "restart: command"},
         {"dotenv", "", "dotenv: false", "restart: env (DOT)"},
         {"env_file", "", "env_file: 1.env", "restart: env (A)"},
+        {"env_file.path", "", "env_file: {path: 1.env}", "restart: env (A)"},
+        {"env_file.required", "env_file: 1.env", "env_file: {path: gone, required: no}", "restart: env (A)"},
+        {"env_file.expand", "env_file: 2.env", "env_file: {path: 2.env, expand: yes}", "restart: env (A)"},
         {"env", "env: {A: 1, B: 1, C: 1}", "env: {B: 1, C: 2, AB: 1}", "restart: env (A|AB|C)"},
         {"ready", "", "ready: notify", "restart: ready"},
         {"ready", "ready: {log: /x}", "ready: {file: /x}", "restart: ready"},
@@ -464,6 +467,7 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"stop_signal", "", "stop_signal: INT", "update: stop_signal"},
         {"stop_command", "", "stop_command: x", "update: stop_command"},
         {"success_codes", "", "success_codes: 1", "update: success_codes"},
+        {"profiles", "", "profiles: debug", "update: profiles"},
         {"autostart", "", "autostart: false", "update: autostart"},
         {"watch", "watch: x", "watch: y", "update: watch"},
         {"tty", "", "tty: true", "restart: tty"},
@@ -474,6 +478,7 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
     };
     write_file(".env", "DOT=1");
     write_file("1.env", "A=1");
+    write_file("2.env", "A=$DOT");
     check_edits(load_a, edits, COUNT_OF(edits));
     require_an_edit_of_each_key(&service_table, "", edits, COUNT_OF(edits));
 }

@@ -148,7 +148,8 @@ static bool uses_outside_value(const struct definitions *definitions, int entry,
         const struct value *own = place == IN_ENV ? NULL : find_in_env(definitions, entry, mention.name);
         if (own ? uses_outside_value(definitions, entry, own, IN_ENV)
                 : !variable_is_builtin(mention.name) &&
-                      (getenv(mention.name) || variables_find(definitions->spec->dotenv, mention.name) ||
+                      (getenv(mention.name) ||
+                       variables_find(definitions->spec->files->dotenv, mention.name) ||
                        (has_env_file &&
                         variables_find(definitions->spec->entries[entry].service->env, mention.name))))
             return true;

@@ -51,10 +51,10 @@ static bool is_fixed_path(const char *path)
 
 static struct value move_to_secret(struct pod_file *pod_file, const struct value *path)
 {
-    if (!is_fixed_path(path->text)) {
-        diag_warning(
-            pod_file->cluster->source->diag, path->at,
-            "only an env_file with a fixed, printable path moves into the Secret; mount this one yourself");
+    if (!value_is_scalar(path) || !is_fixed_path(path->text)) {
+        diag_warning(pod_file->cluster->source->diag, path->at,
+                     "only an env_file that is just a fixed, printable path moves into the Secret; mount "
+                     "this one yourself");
         return *path;
     }
     if (shgeti(*pod_file->all_files, path->text) < 0) {
@@ -122,8 +122,8 @@ static void warn_of_losses(const struct cluster *cluster, int index)
 static bool keeps_running(const struct plan *plan, int entry)
 {
     const struct service *service = plan->spec->entries[entry].service;
-    return plan_instances(&plan->nodes[plan->node_of_entry[entry]]) && service->autostart &&
-           service->ready->kind != PROBE_EXIT;
+    return plan_instances(&plan->nodes[plan->node_of_entry[entry]]) &&
+           service_starts_by_itself(plan->spec, service) && service->ready->kind != PROBE_EXIT;
 }
 
 /* A pod with nothing but jobs would end, and be restarted for ever, and nobody could wait for it. */

@@ -98,8 +98,8 @@ static struct peer peer_of(struct cluster *cluster, struct labeller *labeller, i
 {
     const struct service *service = cluster->source->plan->spec->entries[entry].service;
     /* These may have ports and yet not be listening. */
-    bool may_be_down = !service || !service->autostart || service->every || service->is_template ||
-                       service->replicas == 0 || service->ready->kind == PROBE_EXIT;
+    bool may_be_down = !service || !service->autostart || service->profiles.count || service->every ||
+                       service->is_template || service->replicas == 0 || service->ready->kind == PROBE_EXIT;
     if (cluster->ports[entry] && !may_be_down)
         return (struct peer){cluster->service_names[entry], service->ports.items[0]};
     struct pod *pod = &cluster->pods[cluster->pod_of[entry]];

@@ -1,0 +1,140 @@
+#include "stack_files.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/file.h"
+#include "control/address.h"
+#include "control/client.h"
+#include "run/run.h"
+#include "spec/document.h"
+#include "spec/dotenv.h"
+#include "spec/variables.h"
+#include "state_folders.h"
+
+#define FILES_VARIABLE "COPPICE_FILE"
+
+/* A file in the current folder goes by its bare name in messages. */
+static const char *shortest_path(const char *real_path)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    const char *name = basename(real_path);
+    size_t length = (size_t)(name - 1 - real_path);
+    return here && strlen(here) == length && strncmp(here, real_path, length) == 0 ? name : real_path;
+}
+
+/* Relative paths start at `folder`, unless that is NULL. `list` may be NULL. */
+static void add_list(struct stack_files *files, const char *list, const char *folder)
+{
+    for (size_t length; list && *list; list += length + (list[length] == ':')) {
+        length = strcspn(list, ":");
+        const char *path = arena_strndup(&files->arena, list, length);
+        if (folder && *path != '/')
+            path = shortest_path(arena_printf(&files->arena, "%s/%s", folder, path));
+        if (length)
+            arrput(files->paths, path);
+    }
+}
+
+/* Errors in the .env are left to the loader, so that they do not keep `down` from its stack. */
+static void add_from_dotenv(struct stack_files *files, const char *found)
+{
+    struct arena *arena = &files->arena;
+    const char *folder = arena_strndup(arena, found, (size_t)(strrchr(found, '/') - found));
+    const char *path = arena_printf(arena, "%s/.env", folder);
+    AUTO_TEXT struct text contents = {0};
+    AUTO(diag_release) struct diag ignored = {0};
+    struct strings variables;
+    struct stat about;
+    /* A pipe could be read only once. */
+    if (stat(path, &about) < 0 || !S_ISREG(about.st_mode) ||
+        file_read(AT_FDCWD, path, DOCUMENT_MAX_BYTES, &contents) < 0)
+        return;
+    dotenv_parse(path, &contents, arena, &variables, &ignored);
+    add_list(files, variables_get(variables, FILES_VARIABLE), folder);
+}
+
+/* NULL unless a supervisor runs there. */
+static struct inputs *running_inputs(const char *state_folder)
+{
+    AUTO_CLIENT struct client client = CLIENT_CLOSED;
+    struct inputs *inputs = NULL;
+    return client_open(&client, state_folder) == 0 && run_read_record(state_folder, &inputs) == 0 ? inputs
+                                                                                                  : NULL;
+}
+
+/* Returns whether a stack runs there. */
+static bool take_if_includer(struct stack_files *files, const char *state_folder, const char *file)
+{
+    struct inputs *inputs = running_inputs(state_folder);
+    if (!inputs)
+        return false;
+    if (inputs_has_included(inputs, file) && strcmp(inputs_real_path(inputs), file) != 0) {
+        arrfree(files->paths);
+        files->paths = inputs_real_files(inputs, &files->arena);
+        files->includer_folder = arena_strdup(&files->arena, state_folder);
+    }
+    inputs_free(inputs);
+    return true;
+}
+
+static void look_for_includer(struct stack_files *files, const char *found)
+{
+    AUTO_FREE char *own = address_state_folder(NULL, files->paths[0]),
+                   *chosen = address_state_folder(NULL, NULL);
+    if (take_if_includer(files, own, found) || chosen)
+        return;
+    AUTO_ARRAY const char **folders = state_folders_list(&files->arena);
+    EACH (folder, folders)
+        if (!files->includer_folder)
+            take_if_includer(files, folder, found);
+}
+
+struct stack_files stack_files_choose(const struct cli_args *cli)
+{
+    struct stack_files files = {.paths = flag_values(cli, "file")};
+    if (!files.paths)
+        add_list(&files, getenv(FILES_VARIABLE), NULL);
+    AUTO_FREE char *found = files.paths ? NULL : address_find_file();
+    if (!found)
+        return files;
+    add_from_dotenv(&files, found);
+    if (!files.paths)
+        arrput(files.paths, arena_strdup(&files.arena, shortest_path(found)));
+    if (!flag_given(cli, "name"))
+        look_for_includer(&files, found);
+    return files;
+}
+
+void stack_files_release(struct stack_files *files)
+{
+    arrfree(files->paths);
+    arena_release(&files->arena);
+}
+
+static bool is_among(const char *real_path, const char *const *paths)
+{
+    for (; *paths; paths++) {
+        AUTO_FREE char *other = path_absolute(*paths);
+        if (strcmp(other, real_path) == 0)
+            return true;
+    }
+    return false;
+}
+
+const char **stack_files_missing_overlays(const char *const *paths, struct arena *arena)
+{
+    AUTO_FREE char *state_folder = address_state_folder(NULL, paths[0]);
+    struct inputs *inputs = running_inputs(state_folder);
+    AUTO_ARRAY const char **running = inputs ? inputs_real_files(inputs, arena) : NULL;
+    inputs_free(inputs);
+    const char **missing = NULL;
+    /* COPPICE_STATE_DIR may point at the stack of another file. */
+    for (ptrdiff_t i = 1; i < arrlen(running) && is_among(running[0], paths); i++)
+        if (!is_among(running[i], paths))
+            arrput(missing, shortest_path(running[i]));
+    return missing;
+}
