@@ -14,15 +14,14 @@ struct hint {
     const char *keys, *meaning;
 };
 
-static void add_state_counts(struct text *out, const json_t *services)
+static void add_state_counts(struct text *out, const struct table *table)
 {
-    static const char *const states[] = {"failed",   "backoff", "waiting", "starting",
+    static const char *const states[] = {"failed",   "backoff", "failing", "waiting", "starting",
                                          "stopping", "running", "stopped", "done"};
     for (size_t state = 0; state < COUNT_OF(states); state++) {
-        size_t i, count = 0;
-        const json_t *service;
-        json_array_foreach (services, i, service)
-            count += strcmp(json_get_string(service, "state"), states[state]) == 0;
+        size_t count = 0;
+        EACH (row, table->rows)
+            count += row.service && strcmp(row.state, states[state]) == 0;
         if (count)
             text_printf(out, "%s%zu %s", out->length ? ", " : "", count, states[state]);
     }
@@ -49,7 +48,7 @@ static void draw_title(const struct top *top)
         screen_write(
             &cursor, PLAIN, "  %s %s", strcmp(phase, "running") == 0 ? "up" : phase,
             strcmp(phase, "stopping") == 0 ? "" : duration_round(json_get_integer(status, "uptime_ms")).text);
-        add_state_counts(&summary, json_object_get(status, "services"));
+        add_state_counts(&summary, &top->table);
     }
     cursor.x = MAX(cursor.x + 2, cursor.right - (int)summary.length);
     screen_write(&cursor, is_responsive ? PLAIN : BAD, "%s", text_string(&summary));
@@ -181,6 +180,7 @@ static void draw_help(void)
         {"↑ ↓  k j", "choose a row; a supervisor shows the stack's events"},
         {"PgUp PgDn Home End", "a page at a time; the first or the last"},
         {"← →  h l", "fold or unfold a supervisor"},
+        {"t", "switch between the tree and a flat list of services"},
         {"f", "find by name; Tab goes to the next that matches"},
         {"Enter  Tab", "open the log"},
         {"", "In the log"},
@@ -195,7 +195,7 @@ static void draw_help(void)
         {"/", "search the log; case counts if you type a capital"},
         {"q", "quit, and leave the stack running"},
     };
-    for (int i = 0, y = 1; i < (int)COUNT_OF(hints) && (y += !*hints[i].keys && LINES >= 22) < LINES - 1;
+    for (int i = 0, y = 1; i < (int)COUNT_OF(hints) && (y += !*hints[i].keys && LINES >= 23) < LINES - 1;
          i++, y++) {
         struct cursor cursor = {.y = y, .x = *hints[i].keys ? 3 : 1, .right = COLS};
         if (*hints[i].keys)
@@ -207,13 +207,14 @@ static void draw_help(void)
 /* Hints that do not fit are left out, except the last two. */
 static void draw_hints(const struct top *top)
 {
-    static const struct hint hints[][9] = {
+    static const struct hint hints[][10] = {
         [MODE_TREE] = {{"s", "start"},
                        {"x", "stop"},
                        {"r", "restart"},
                        {"Enter", "log"},
                        {"/", "search"},
                        {"f", "find"},
+                       {"t", "view"},
                        {"?", "help"},
                        {"q", "quit"}},
         [MODE_LOG] = {{"Esc", "tree"},
@@ -240,12 +241,13 @@ static void draw_hints(const struct top *top)
     }
     for (const struct hint *hint = hints[top->mode]; hint->keys; hint++) {
         int reserved = hint[1].keys && hint[2].keys ? (int)strlen(" ? help  q quit") : 0;
-        if (cursor.x + screen_width(hint->keys) + screen_width(hint->meaning) + 2 + reserved >= COLS)
+        if (cursor.x + screen_width(hint->keys) + screen_width(hint->meaning) + 2 + reserved > COLS)
             continue;
         cursor.extra = A_BOLD;
         screen_write(&cursor, ACCENT, " %s", hint->keys);
         cursor.extra = A_NORMAL;
-        screen_write(&cursor, PLAIN, " %s ", hint->meaning);
+        screen_write(&cursor, PLAIN, " %s", hint->meaning);
+        cursor.x++;
     }
 }
 
@@ -257,6 +259,11 @@ static void draw_panes(struct top *top)
     int y = 1, room = LINES - 3;
     if (top->mode != MODE_LOG && top->mode != MODE_SEARCH) {
         int max_height = room - 1 - MIN(MAX(MIN_LOG_ROWS, room / 3), room - 2);
+        /* It opens flat if that shows every service and the tree does not. */
+        ptrdiff_t services = (ptrdiff_t)json_array_size(json_object_get(top->table.status, "services"));
+        if (!top->has_chosen_view && services <= max_height && arrlen(top->table.rows) > max_height)
+            table_set_flat(&top->table, true);
+        top->has_chosen_view = true;
         int height = MIN((int)arrlen(top->table.shown), max_height);
         draw_tree(top, y, height);
         y += 1 + height;

@@ -22,7 +22,8 @@ static const struct state_style {
     enum style style;
 } state_styles[] = {
     {"running", "●", GOOD}, {"done", "✓", PLAIN},  {"starting", "◐", BUSY}, {"stopping", "◑", BUSY},
-    {"waiting", "○", BUSY}, {"backoff", "↻", BAD}, {"failed", "✗", BAD},    {NULL, "■", QUIET},
+    {"waiting", "○", BUSY}, {"backoff", "↻", BAD}, {"failed", "✗", BAD},    {"failing", "!", BAD},
+    {"degraded", "!", BAD}, {NULL, "■", QUIET},
 };
 
 struct layout {
@@ -80,7 +81,7 @@ static int widest_name(const struct table *table, int indent)
 {
     int widest = MIN_NAME_WIDTH;
     EACH (row, table->rows)
-        widest = MAX(widest, indent * row.depth + (int)strlen(row.name) + 3);
+        widest = MAX(widest, (table->is_flat ? 0 : indent * row.depth) + (int)strlen(row.name) + 3);
     return widest;
 }
 
@@ -121,8 +122,9 @@ static void draw_name(struct cursor *cursor, struct table *table, const struct r
     struct cursor cell = *cursor;
     cell.right = MIN(cursor->right, cursor->x + layout->name_width);
     cursor->x += layout->name_width + 1;
-    draw_branch(&cell, table, row, MIN(row->depth, layout->name_width / 2 / layout->indent), layout->indent,
-                true);
+    if (!table->is_flat)
+        draw_branch(&cell, table, row, MIN(row->depth, layout->name_width / 2 / layout->indent),
+                    layout->indent, true);
 
     /* Long names tend to differ at their ends, so the middle is cut out. */
     const char *fold = table_is_folded(table, row) ? " +" : "";
@@ -164,6 +166,13 @@ static void draw_numbers(struct cursor *cursor, struct top *top, const struct ro
                         cells[column].text);
 }
 
+/* Otherwise an open supervisor shows its strategy. */
+static bool is_told_by_no_child(const struct row *row)
+{
+    return style_of_state(json_get_string(row->node, "state")) == BAD ||
+           !json_array_size(json_object_get(row->node, "children"));
+}
+
 static void draw_row(struct top *top, int y, const struct row *row, const struct layout *layout)
 {
     bool is_selected = row == table_selected(&top->table),
@@ -176,10 +185,10 @@ static void draw_row(struct top *top, int y, const struct row *row, const struct
     screen_cell(&cursor, MARGIN - 1, BUSY, is_selected ? ">" : is_affected ? "*" : "");
     draw_name(&cursor, &top->table, row, layout);
 
-    const char *state = json_get_string(row->service ? row->service : row->node, "state");
+    const char *state = row->state;
     AUTO_FREE char *state_label = xasprintf("%s %s", find_state_style(state)->symbol, state);
-    if (row->service || style_of_state(state) == BAD || (table_is_folded(&top->table, row) && *state))
-        screen_cell(&cursor, STATE_WIDTH, top->client.fd < 0 ? QUIET : style_of_state(state), state_label);
+    if (row->service || table_is_folded(&top->table, row) || is_told_by_no_child(row))
+        screen_cell(&cursor, STATE_WIDTH, is_stale ? QUIET : style_of_state(state), state_label);
     else
         screen_cell(&cursor, STATE_WIDTH, QUIET, json_get_string(row->node, "strategy"));
     draw_numbers(&cursor, top, row, layout);

@@ -124,6 +124,8 @@ static void press_in_tree(struct top *top, int key)
         top->mode = MODE_LOG;
     else if (key == 'f')
         start_typing(top, MODE_FIND);
+    else if (key == 't')
+        table_set_flat(&top->table, !top->table.is_flat);
 }
 
 static void press_in_log(struct top *top, int key)

@@ -7,36 +7,75 @@
 
 enum { MEASURE_EVERY_MS = 1000 };
 
-static void add_rows(struct table *table, const json_t *services, struct row row)
+/* A supervisor shows the first of these that a child has. Up to "degraded", they are trouble. */
+static const char *const by_precedence[] = {"failed",   "backoff",  "failing", "degraded",
+                                            "stopping", "starting", "waiting", "running",
+                                            "stopped",  "done",     "empty"};
+enum { RANK_DEGRADED = 3, RANK_EMPTY = COUNT_OF(by_precedence) - 1 };
+
+static int rank_of(const char *state)
+{
+    int rank = 0;
+    while (rank < RANK_EMPTY && strcmp(by_precedence[rank], state) != 0)
+        rank++;
+    return rank;
+}
+
+/* The status calls a supervisor "running" while it is alive, and periodic work while it is scheduled. That
+ * would hide what is wrong with them. */
+static const char *shown_state(const struct row *row, int first_rank_below)
+{
+    const char *state = json_get_string(row->service ? row->service : row->node, "state");
+    if (strcmp(state, "running") != 0)
+        return state;
+    if (row->service)
+        return json_get_integer(row->service, "failed_runs") ? "failing" : state;
+    return by_precedence[MAX(first_rank_below, RANK_DEGRADED)];
+}
+
+/* Returns the row's state. */
+static const char *add_rows(struct table *table, const json_t *services, struct row row)
 {
     const json_t *children = json_object_get(row.node, "children"), *child;
     row.name = json_get_string(row.node, "name");
     row.service = children ? NULL : json_object_get(services, row.name);
     int index = (int)arrlen(table->rows);
     arrput(table->rows, row);
+    int first_rank = RANK_EMPTY;
     size_t i;
-    json_array_foreach (children, i, child)
-        add_rows(table, services,
-                 (struct row){.node = child,
-                              .parent = index,
-                              .depth = row.depth + 1,
-                              .is_last = i + 1 == json_array_size(children)});
+    json_array_foreach (children, i, child) {
+        int rank = rank_of(add_rows(table, services,
+                                    (struct row){.node = child,
+                                                 .parent = index,
+                                                 .depth = row.depth + 1,
+                                                 .is_last = i + 1 == json_array_size(children)}));
+        first_rank = MIN(first_rank, rank);
+    }
+    return table->rows[index].state = shown_state(&row, first_rank);
 }
 
 bool table_is_folded(struct table *table, const struct row *row)
 {
-    return !row->service && shget(table->folded, row->name);
+    return !row->service && !table->is_flat && shget(table->folded, row->name);
 }
 
-/* Unfolds whatever hides the row. */
+/* The flat view keeps an empty supervisor, which no service would stand for. So it is never without a row. */
+static bool is_in_view(const struct table *table, const struct row *row)
+{
+    return !table->is_flat || !json_array_size(json_object_get(row->node, "children"));
+}
+
+/* Unfolds whatever hides the row. In the flat view, a supervisor stands for its first service. */
 static void select_row(struct table *table, int selected)
 {
     for (int above = table->rows[selected].parent; above >= 0; above = table->rows[above].parent)
         (void)shdel(table->folded, table->rows[above].name);
+    while (!is_in_view(table, &table->rows[selected]))
+        selected++;
     ARRAY_CLEAR(table->shown);
     int hidden_below = INT_MAX;
     EACH (row, table->rows) {
-        if (row.depth > hidden_below)
+        if (row.depth > hidden_below || !is_in_view(table, &row))
             continue;
         hidden_below = table_is_folded(table, &row) ? row.depth : INT_MAX;
         if (row_index == selected)
@@ -113,10 +152,16 @@ void table_fit(struct table *table, int height)
     table->height = height;
 }
 
+void table_set_flat(struct table *table, bool is_flat)
+{
+    table->is_flat = is_flat;
+    select_row(table, table->shown[table->selection]);
+}
+
 void table_fold(struct table *table, bool fold)
 {
     const struct row *row = table_selected(table);
-    if (!row)
+    if (!row || table->is_flat)
         return;
     bool leaves = fold && (row->service || table_is_folded(table, row));
     if (!leaves)
@@ -129,7 +174,8 @@ static int next_match(const struct table *table, const char *part, bool skip, bo
     int count = (int)arrlen(table->rows);
     for (int step = 0; step < count; step++) {
         int index = (table->shown[table->selection] + skip + step) % count;
-        if (strcasestr(table->rows[index].name, part) && (table->rows[index].service || !only_services))
+        const struct row *row = &table->rows[index];
+        if (strcasestr(row->name, part) && is_in_view(table, row) && (row->service || !only_services))
             return index;
     }
     return -1;

@@ -13,6 +13,7 @@ struct row {
     const char *name;
     const json_t *node;    /* of the tree */
     const json_t *service; /* its row of the status; NULL for a supervisor */
+    const char *state;     /* as it is shown; see shown_state */
     int parent, depth;     /* the root's parent is -1 */
     bool is_last;          /* among its siblings */
 };
@@ -27,6 +28,7 @@ struct sample {
 struct table {
     json_t *status;
     bool pids_are_ours; /* not those of another PID namespace */
+    bool is_flat;       /* only the services are shown */
     struct row *rows;   /* depth first */
     int *shown;         /* the rows that no fold hides */
     int selection;      /* an index into `shown`, as is `first_on_screen` */
@@ -51,6 +53,7 @@ void table_move(struct table *table, int distance);
 void table_fit(struct table *table, int height);
 /* Folding what is folded already, or a service, goes to its parent. */
 void table_fold(struct table *table, bool fold);
+void table_set_flat(struct table *table, bool is_flat);
 bool table_is_folded(struct table *table, const struct row *row);
 /* Goes to the next row, this one included unless `skip`, whose name contains `part`; a whole name comes
  * first. */

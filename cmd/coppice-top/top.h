@@ -31,6 +31,7 @@ struct top {
     struct text notice;
     bool notice_is_bad;
     millis notice_until;
+    bool has_chosen_view; /* between the tree and the flat view */
     bool quit;
 };
 

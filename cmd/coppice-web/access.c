@@ -24,11 +24,12 @@ static bool make_token(struct access *access)
     return true;
 }
 
-bool access_choose_token(struct access *access)
+/* Leaves `token` alone if the variable is unset or empty. */
+static bool token_from_variable(const char *variable, char **token)
 {
-    const char *given = getenv("COPPICE_WEB_TOKEN");
+    const char *given = getenv(variable);
     if (!given || !*given)
-        return make_token(access);
+        return true;
 
     /* A token that was read from a file often ends with a newline, which no header can carry. */
     given += strspn(given, " \t\r\n");
@@ -36,11 +37,24 @@ bool access_choose_token(struct access *access)
     while (isgraph((unsigned char)given[length]))
         length++;
     if (!length || given[length + strspn(given + length, " \t\r\n")]) {
-        fputs("coppice: COPPICE_WEB_TOKEN must be one word of ASCII letters, digits and punctuation\n",
-              stderr);
+        fprintf(stderr, "coppice: %s must be one word of ASCII letters, digits and punctuation\n", variable);
         return false;
     }
-    access->token = xasprintf("%.*s", length, given);
+    *token = xasprintf("%.*s", length, given);
+    return true;
+}
+
+bool access_choose_tokens(struct access *access)
+{
+    if (!token_from_variable("COPPICE_WEB_TOKEN", &access->token) ||
+        !token_from_variable("COPPICE_WEB_READ_TOKEN", &access->read_token))
+        return false;
+    if (!access->token)
+        return make_token(access);
+    if (access->read_token && strcmp(access->token, access->read_token) == 0) {
+        fputs("coppice: COPPICE_WEB_READ_TOKEN must differ from COPPICE_WEB_TOKEN\n", stderr);
+        return false;
+    }
     return true;
 }
 
@@ -57,6 +71,7 @@ bool access_allow_host(struct access *access, const char *name)
 void access_release(struct access *access)
 {
     free(access->token);
+    free(access->read_token);
     EACH (host, access->hosts)
         free(host);
     arrfree(access->hosts);
@@ -107,12 +122,21 @@ static bool is_token(const char *token, const char *given)
     return difference == 0;
 }
 
-bool access_check_token(const struct access *access, struct request *request)
+bool access_check_token(const struct access *access, struct request *request, const char *method)
 {
     const char *given = after("Bearer ", request_header(request, MHD_HTTP_HEADER_AUTHORIZATION));
-    if (is_token(access->token, given + strspn(given, " ")))
+    const char *word = given + strspn(given, " ");
+    request->is_read_only = !is_token(access->token, word);
+    if (!request->is_read_only)
         return true;
-    reply_error(request, "unauthorized",
-                *given ? "the token is wrong" : "send 'Authorization: Bearer TOKEN'");
-    return false;
+    if (!access->read_token || !is_token(access->read_token, word)) {
+        reply_error(request, "unauthorized",
+                    *given ? "the token is wrong" : "send 'Authorization: Bearer TOKEN'");
+        return false;
+    }
+    if (strcmp(method, "GET") != 0) {
+        reply_error(request, "forbidden", "this token is read-only");
+        return false;
+    }
+    return true;
 }

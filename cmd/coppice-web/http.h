@@ -16,6 +16,7 @@ struct request {
     const char *state_folder;
     const char *name;  /* the NAME in the path, if the route has one */
     const char *allow; /* the Allow header of a 405 reply */
+    bool is_read_only; /* by its token */
     bool answered;
 };
 

@@ -1,5 +1,6 @@
 /* The logs of a service, or of all below a supervisor, merged by time. File names come from the supervisor's
- * status, never from the request. */
+ * status or from the folder of logs, never from the request. */
+#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 
@@ -48,20 +49,62 @@ static void tail_free(void *state)
     free(tail);
 }
 
+static void add_source(struct tail *tail, const struct request *request, const char *name)
+{
+    char *path = xasprintf("%s/logs/%s.log", request->state_folder, name);
+    arrput(tail->sources, ((struct source){xstrdup(name), path, NULL}));
+}
+
 /* Returns whether the name is in this part of the tree. */
 static bool find_sources(struct tail *tail, const struct request *request, const json_t *node, bool wanted)
 {
     const char *name = json_get_string(node, "name");
     const json_t *children = json_object_get(node, "children");
     wanted |= strcmp(name, request->name) == 0;
-    if (wanted && !children) {
-        char *path = xasprintf("%s/logs/%s.log", request->state_folder, name);
-        arrput(tail->sources, ((struct source){xstrdup(name), path, NULL}));
-    }
+    if (wanted && !children)
+        add_source(tail, request, name);
     bool found = wanted;
     for (size_t i = 0; i < json_array_size(children); i++)
         found |= find_sources(tail, request, json_array_get(children, i), wanted);
     return found;
+}
+
+/* Without a supervisor the tree is unknown, so a name is `root`, a service or an instance. */
+static bool find_sources_in_folder(struct tail *tail, const struct request *request)
+{
+    AUTO_FREE char *path = xasprintf("%s/logs", request->state_folder);
+    bool wants_all = strcmp(request->name, "root") == 0;
+    DIR *folder = opendir(path);
+    if (!folder)
+        return wants_all;
+    for (const struct dirent *file; (file = readdir(folder));) {
+        const char *extension = strrchr(file->d_name, '.');
+        if (!extension || strcmp(extension, ".log") != 0)
+            continue;
+        AUTO_FREE char *name = xasprintf("%.*s", (int)(extension - file->d_name), file->d_name);
+        AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(name, "@"), name);
+        if (wants_all || strcmp(name, request->name) == 0 || strcmp(service, request->name) == 0)
+            add_source(tail, request, name);
+    }
+    closedir(folder);
+    return wants_all || tail->sources;
+}
+
+/* Answers the request if it returns false. */
+static bool choose_sources(struct tail *tail, struct request *request)
+{
+    AUTO_CLIENT struct client client = CLIENT_CLOSED;
+    AUTO_JSON json_t *operation = json_pack("{ss}", "op", "status"), *reply = NULL;
+    supervisor_exchange(request, &client, operation, WAIT_BRIEFLY, &reply);
+    const json_t *tree = json_object_get(json_object_get(reply, "result"), "tree");
+    if (tree ? find_sources(tail, request, tree, false) : find_sources_in_folder(tail, request))
+        return true;
+    if (tree)
+        reply_error(request, "not_found", "no service or supervisor is called '%s'", request->name);
+    else
+        reply_error(request, "no_stack", "no supervisor answers, and '%s' has no log of its own",
+                    request->name);
+    return false;
 }
 
 static void add_entry(struct tail *tail, const struct source *source, const struct log_line *line)
@@ -106,13 +149,8 @@ static void keep_newest(struct tail *tail, size_t limit)
 /* Reads the last lines of all the logs together. Answers the request if it returns false. */
 static bool tail_open(struct tail *tail, struct request *request, size_t limit, enum log_extent extent)
 {
-    AUTO_JSON json_t *status = supervisor_status(request);
-    if (!status)
+    if (!choose_sources(tail, request))
         return false;
-    if (!find_sources(tail, request, json_object_get(status, "tree"), false)) {
-        reply_error(request, "not_found", "no service or supervisor is called '%s'", request->name);
-        return false;
-    }
     if (arrlen(tail->sources) > MAX_LOGS) {
         reply_error(request, "refused", "no more than %d logs are merged; choose a service", MAX_LOGS);
         return false;

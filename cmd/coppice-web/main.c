@@ -52,7 +52,7 @@ static enum exit_code serve(struct server *server, const struct listener *listen
 
 static enum exit_code run(struct server *server, const char *address, char **allowed_hosts)
 {
-    if (!access_choose_token(&server->access))
+    if (!access_choose_tokens(&server->access))
         return EXIT_USAGE;
     for (char **host = allowed_hosts; *host; host++)
         if (!access_allow_host(&server->access, *host))

@@ -15,7 +15,14 @@ struct route {
     void (*handle)(struct request *request);
 };
 
+static void get_access(struct request *request)
+{
+    AUTO_JSON json_t *body = json_pack("{sb}", "read_only", request->is_read_only);
+    reply_json(request, MHD_HTTP_OK, body);
+}
+
 static const struct route routes[] = {
+    {"GET", "/api/access", get_access},
     {"GET", "/api/status", get_status},
     {"GET", "/api/graph", get_graph},
     {"GET", "/api/events", get_events},
@@ -71,7 +78,7 @@ static void dispatch(struct request *request, const char *method, const char *pa
 /* This is called when the headers have come, then for each piece of the body, then once more. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *body,
-                                  size_t *body_size, void **admitted)
+                                  size_t *body_size, void **has_headers)
 {
     (void)version, (void)body;
     const struct server *server = context;
@@ -83,11 +90,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     method = strcmp(method, "HEAD") == 0 ? "GET" : method; /* the library leaves out the body */
     const struct page_file *file = find_page_file(method, path);
 
-    if (!*admitted) {
-        if (access_check_site(&server->access, &request) &&
-            (file || access_check_token(&server->access, &request)))
-            *admitted = context;
-        return *admitted || request.answered ? MHD_YES : MHD_NO;
+    if (!access_check_site(&server->access, &request) ||
+        (!file && !access_check_token(&server->access, &request, method)))
+        return request.answered ? MHD_YES : MHD_NO;
+    if (!*has_headers) {
+        *has_headers = context;
+        return MHD_YES;
     }
     if (*body_size) {
         *body_size = 0; /* no route reads one */

@@ -1,10 +1,20 @@
+#include <unistd.h>
+
 #include "base/containers.h"
 #include "locate.h"
+
+static bool has_history(const char *state_folder)
+{
+    AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder);
+    return access(path, F_OK) == 0;
+}
 
 static int run(const struct cli_args *cli)
 {
     AUTO_FREE char *state_folder = locate_state_folder(cli);
-    int code = state_folder ? locate_running(state_folder, NULL) : EXIT_NO_STACK;
+    if (!state_folder)
+        return EXIT_NO_STACK;
+    int code = has_history(state_folder) ? EXIT_DONE : locate_running(state_folder, NULL);
     if (code)
         return code;
 
@@ -30,9 +40,11 @@ const struct command command_web = {
     .details =
         "Prints the address of a page with the live graph and tree, what each crash would restart, a "
         "timeline, the logs, and buttons to start, stop and restart. It serves until it is interrupted, "
-        "through 'down' and the next 'up', and leaves the stack running.\n\n"
+        "through 'down' and the next 'up', and leaves the stack running. While the stack is down, it shows "
+        "its history and logs.\n\n"
         "Everything but the empty page needs a bearer token: the value of COPPICE_WEB_TOKEN or, without "
-        "that, a random one that is part of the printed address. It speaks plain HTTP, so reach it from "
+        "that, a random one that is part of the printed address. COPPICE_WEB_READ_TOKEN is a second "
+        "token, which can change nothing. It speaks plain HTTP, so reach it from "
         "another machine through SSH or a proxy that adds TLS.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK,

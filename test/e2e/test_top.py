@@ -5,6 +5,7 @@ import re
 import signal
 
 import pytest
+from actors import idle, script
 from terminal import Terminal
 
 STACK = """
@@ -167,6 +168,21 @@ def test_any_size_and_no_colour(shop):
             terminal.resize(columns, rows)
             terminal.wait(re.compile(rf"\A coppice(.*\n){{{rows - 1}}}.*q quit\n\Z"), "db is up")
         terminal.wait("MEMORY", row("mailer", "running"))
+
+
+def test_eleven_services_fit_a_small_screen_in_the_flat_view(stack):
+    chain = {f"s{n}": idle(f"s{n - 1}") for n in range(1, 9)}
+    stack.define({"s0": idle(), **chain, "pool": idle(replicas=1), "tick": script("exit 1", every="1h")})
+    stack.up()
+    with top(stack, size=(80, 24)) as terminal:
+        rows = [re.compile(rf"^. {name} +● running .*iB", re.MULTILINE) for name in (*chain, "s0", "pool@1")]
+        terminal.wait(*rows, re.compile("tick +! failing"), "1 failing, 10 running", without="root")
+        stack.run("scale", "pool", "0")
+        terminal.wait(re.compile("pool +■ empty"))
+        terminal.press("t", "Home", "Left")
+        terminal.wait(re.compile(r"root \+ +! degraded"))
+        terminal.press("t")
+        terminal.wait(re.compile("^> s0 ", re.MULTILINE), without="root")
 
 
 def test_a_thousand_services_and_a_flood(stack):

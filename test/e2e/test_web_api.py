@@ -88,12 +88,30 @@ def test_other_reasons_not_to_start(shared, web, stack):
 
 def test_every_route_needs_the_token(shared, web):
     routes = re.findall(r"^\| `(GET|POST) (/(?:api|metrics)[^`]*)`", SPEC, re.MULTILINE)
-    assert len(routes) == 11
+    assert len(routes) == 12
     before = shared.pids()
     for method, path in [*routes, ("GET", "/nothing"), ("POST", "/")]:
         response = web.fetch(method, f"{path.replace('NAME', 'db')}?token={web.token}", Authorization=None)
         assert (response.status, response.headers["WWW-Authenticate"]) == (401, 'Bearer realm="coppice"')
     assert shared.pids() == before
+
+
+def test_the_read_token_reads_everything_and_changes_nothing(shared):
+    web = Web(shared, read_token="look\n")
+    reader = {"Authorization": "Bearer look"}
+    before = shared.pids()
+    assert web.get("/api/access") == {"read_only": False}
+    assert web.get("/api/access", **reader) == {"read_only": True}
+    for method, route in re.findall(r"`(GET|POST) (/\S+)`", SPEC):
+        with web.send(method, route.replace("NAME", "db"), **reader) as connection:
+            assert connection.getresponse().status == (200 if method == "GET" else 403), route
+    assert shared.pids() == before
+    web.get("/api/access", 401, Authorization="Bearer loo")
+    same = {"COPPICE_WEB_TOKEN": "a", "COPPICE_WEB_READ_TOKEN": "a"}
+    assert "must differ" in shared.run("web", env=same, code=2).err
+    assert (
+        "READ_TOKEN must be one word" in shared.run("web", env={"COPPICE_WEB_READ_TOKEN": "a b"}, code=2).err
+    )
 
 
 def test_only_the_whole_token_will_do(web):

@@ -1,16 +1,19 @@
 """The dashboard, as a user sees it."""
 
 import json
+import os
+from contextlib import ExitStack
 from itertools import combinations
 
 import pytest
 import yaml
 from selenium.webdriver.common.keys import Keys
 
-from actors import ENDLESS_BACKOFF, idle, job, script
-from harness import REPO, wait_until
+from actors import ENDLESS_BACKOFF, gate, idle, job, script
+from harness import REPO, port_answers, wait_until
 from web_browser import Browser
 from web_client import Web
+from web_firefox import run_in_firefox
 
 SHOP = {
     "db": script("echo accepting connections; exec sleep infinity"),
@@ -33,6 +36,7 @@ def browser(tmp_path_factory):
 def page(browser, stack):
     yield browser
     browser.get("about:blank")
+    browser.emulate()
     assert browser.complaints() == []
 
 
@@ -171,6 +175,284 @@ def test_buttons_act_and_report_failure(page, stack):
     page.wait_text("#outcome", "Could not start broken: ")
 
 
+def test_each_of_two_changes_has_its_outcome_told(page, stack):
+    slow = job(f"{gate('go')}; exit 7", autostart=False, restart="temporary")
+    show(page, stack, {"db": idle(), "slow": slow, "quick": idle(autostart=False)})
+    page.item("graph", "slow").send_keys("s")
+    page.wait_text("#outcome", "Starting slow")
+    page.item("graph", "quick").send_keys("s")
+    page.wait_text("#outcome", "Started quick.")
+    stack.touch("go")
+    page.wait_text("#outcome", "Could not start slow: ")
+    assert "Started quick." in page.text("#outcome")
+
+
+def test_nothing_that_is_stopped_empty_or_failing_looks_well(page, stack):
+    services = {"pool": idle(replicas=2), "none": idle(replicas=1), "tick": script("exit 1", every="1h")}
+    show(page, stack, services)
+    stack.run("stop", "pool")
+    stack.run("scale", "none", "0")
+    expected = {"pool": "stopped", "none": "empty", "tick": "failing", "root": "degraded"}
+    wait_until(lambda: expected.items() <= page.marks("tree", "state").items(), "the true states")
+    assert page.all("#counts li") == ["2 stopped", "1 failing"]
+    page.item("tree", "root").send_keys(Keys.LEFT)
+    assert "1 failing" in page.item("tree", "root").text
+    stack.run("stop", "root")
+    wait_until(lambda: page.marks("tree", "state")["root"] == "stopped", "a stopped root")
+
+
+def test_a_search_reaches_into_folds_and_the_choice_outlasts_a_reload(page, stack):
+    show(page, stack)
+    page.item("tree", "root").send_keys(Keys.LEFT)
+    for name in "proxy", "worker@2":
+        page.press("/", name, Keys.ENTER)
+        assert page.focused() == page.text("#service-name") == name
+    page.refresh()
+    page.wait_text('#tree [aria-selected="true"]', "worker@2")
+
+
+def test_the_read_token_gets_no_buttons(page, stack):
+    stack.define({"db": idle()})
+    stack.up()
+    web = Web(stack, token="all", read_token="look")
+    page.open(f"{web.url}#token=look")
+    page.item("graph", "db").send_keys("x")
+    page.wait_text("#forecast", "A crash of db")
+    assert page.text("#service-name") == "db" and not requests(page, "action=stop")
+    assert page.one("#read-only").is_displayed() and not page.one("#actions").is_displayed()
+
+
+# The log
+
+
+class Talker:
+    """A service that prints the next numbers whenever it is told to."""
+
+    def __init__(self, stack):
+        self.stack, self.count = stack, 0
+        os.mkfifo(stack.dir / "say")
+        self.service = script("exec cat <>say")
+
+    def say(self, lines):
+        first, self.count = self.count + 1, self.count + lines
+        (self.stack.dir / "say").write_text("".join(f"{n}\n" for n in range(first, self.count + 1)))
+        self.stack.wait_log("talker", str(self.count))
+
+    def wait_shown(self, page):
+        """The numbers in the view, once it has the last. Each jump among them must have a mark."""
+        wait_until(lambda: page.all("#log div:last-child samp") == [str(self.count)], "the last line")
+        lines = page.all("#log :is(samp, em)", "each.localName === 'em' ? null : Number(each.textContent)")
+        assert all(None in (a, b) or b == a + 1 for a, b in zip(lines, lines[1:]))
+        return lines
+
+
+def is_at_end(page):
+    return page.all("#log", "each.scrollHeight - each.scrollTop - each.clientHeight < 2") == [True]
+
+
+def test_the_log_keeps_its_lines_and_its_place(page, stack):
+    talker = Talker(stack)
+    show(page, stack, {"talker": talker.service})
+    wait_until(lambda: page.all("#log.live"), "the stream")
+    talker.say(801)
+    assert talker.wait_shown(page) == list(range(1, 802))
+    page.emulate(width=390)
+    talker.say(1)
+    talker.wait_shown(page)
+    assert is_at_end(page) and not page.one("#log-resume").is_displayed()
+    page.emulate()
+
+    page.execute_script("document.getElementById('log').scrollTop = 100")
+    page.wait_text("#log-resume:not([hidden])", "Paused")
+    with page.other("tab"):
+        talker.say(900)
+    talker.wait_shown(page)
+    stack.define({"talker": talker.service, "new": idle()})
+    stack.run("reload")
+    wait_mirrored(page, stack)
+    talker.say(900)
+    assert talker.wait_shown(page) == list(range(1, 2603))
+    assert page.all("#log", "each.scrollTop") == [100]
+
+    page.one("#log-resume").click()
+    assert is_at_end(page) and page.all("#log.has-earlier")
+    page.one("#log-search").send_keys("260")
+    assert page.all("#log div:not([hidden]) samp") == ["1260", "2260", "2600", "2601", "2602"]
+    assert page.text("#log-note") == "5 of 2,000 lines"
+
+
+def test_the_log_marks_what_it_missed_while_the_server_was_away(page, stack):
+    talker = Talker(stack)
+    stack.define({"talker": talker.service})
+    stack.up()
+    address = "--listen", f"127.0.0.1:{stack.free_port()}"
+    web = Web(stack, *address, token="t")
+    page.open(f"{web.url}#token=t")
+    talker.say(3)
+    talker.wait_shown(page)
+    web.stop()
+    page.wait_text("#banner", "cannot be reached")
+    talker.say(2500)
+    Web(stack, *address, token="t")
+    assert None in talker.wait_shown(page)
+
+
+def test_history_and_logs_can_be_read_while_the_stack_is_down(page, stack):
+    services = {name: script(f"echo I am {name}; exec sleep infinity") for name in ("db", "api")}
+    show(page, stack, services)
+    stack.crash("db")
+    page.item("graph", "db").click()
+    page.wait_text("#log", "I am db")
+    stack.run("down")
+    page.wait_text("#banner", "no stack is running")
+    page.item("graph", "api").click()
+    page.wait_text("#log", "I am api")
+    assert "I am db" not in page.text("#log")
+
+    page.get(Web(stack).url)
+    page.wait_text('#events [data-event="exited"]', "db")
+    page.wait_text("#log", "I am db")
+    assert page.one("#events").is_displayed() and "no stack is running" in page.one("#banner").text
+
+
+# Screens and networks
+
+LONG = "payments-reconciliation-worker-for-the-european-region"
+EVERY_EDGE = {
+    "db": idle(ports=[5432]),
+    "cache": idle(),
+    "api": idle("db", after="cache"),
+    LONG: idle("db", after="cache"),
+    "sidecar": idle(shares_state_with=LONG),
+    "front": idle(),
+    "proxy": idle("edge"),
+    "mailer": idle(autostart=False),
+}
+EDGE_GROUP = {"edge": {"children": ["front"], "depends_on": ["api"]}}
+CONTROLS = "header :is(button, input[type=search], select, label), #log-search"
+IS_CUT_OFF = """(box => box.left < 0 || box.right > each.closest('section, body').getBoundingClientRect().right
+    || each.scrollWidth > each.clientWidth + 1)(each.getBoundingClientRect())"""
+
+
+def test_details_have_every_edge_both_ways_and_ports_as_links(page, stack):
+    show(page, stack, EVERY_EDGE, groups=EDGE_GROUP)
+    expected = {
+        "cache": {f"before api, {LONG}"},
+        LONG: {"depends on db", "after cache", "shares state with sidecar"},
+        "front": {"depends on (through edge) api", "needed by (through edge) proxy"},
+        "api": {"depends on db", "after cache", "needed by edge"},
+    }
+    for name, edges in expected.items():
+        page.item("tree", name).click()
+        assert set(page.all("#facts div:has(button)")) == edges
+    page.item("facts", "db").click()
+    assert page.all("#facts a", "each.href") == ["http://127.0.0.1:5432/"]
+
+
+def test_all_can_be_read_and_reached_at_any_width(page, stack):
+    show(page, stack, EVERY_EDGE, groups=EDGE_GROUP, name=LONG)
+    stack.run("stop", LONG)
+    for width in 360, 390, 1280:
+        page.emulate(width, 800)
+        page.press(Keys.ESCAPE)
+        page.execute_script(
+            "arguments[0].scrollIntoView({inline: 'start'}); scrollTo(0, 0)", page.item("graph", LONG)
+        )
+        page.tap(page.item("graph", LONG))
+        page.wait_text("#service-state", "stopped, until started")
+        page.wait_text("#forecast", f"A crash of {LONG}")
+        assert page.all(
+            "#forecast", "scrollY === 0 && each.getBoundingClientRect().bottom <= innerHeight"
+        ) == [True]
+        cut_off = page.all(
+            f"h1, section h2, #forecast, .legend, #facts, {CONTROLS}", f"{IS_CUT_OFF} && each.outerHTML"
+        )
+        assert not any(cut_off)
+        assert page.all("html", "each.scrollWidth <= innerWidth") == [True]
+        if width < 600:
+            sizes = page.all(
+                f"{CONTROLS}, .item",
+                "Math.min(...(box => [box.width, box.height])(each.getBoundingClientRect()))",
+            )
+            assert min(sizes) >= 44
+
+
+def test_three_windows_are_all_live(page, stack):
+    talker = Talker(stack)
+    web = show(page, stack, {"talker": talker.service, "db": idle()})
+    with ExitStack() as windows:
+        for _ in range(2):
+            windows.enter_context(page.other("window"))
+            page.open(web.url)
+        page.item("graph", "db").send_keys("x")
+        page.wait_text("#confirm[open]", "Stop db?")
+        page.press(Keys.ENTER)
+        page.wait_text("#outcome", "Stopped db.")
+        page.press(Keys.ESCAPE)
+        talker.say(1)
+        for window in page.window_handles:
+            page.switch_to.window(window)
+            wait_mirrored(page, stack)
+            talker.wait_shown(page)
+
+
+NGINX = """
+daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+    access_log off;
+    client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+    server {{
+        listen 127.0.0.1:{front};
+        location /stack/ {{ proxy_pass http://127.0.0.1:{back}/; proxy_set_header Host $http_host; }}
+    }}
+}}
+"""
+
+
+def test_behind_nginx_a_server_that_is_frozen_or_gone_is_never_shown_as_live(page, stack):
+    def wait_stale(text):
+        page.wait_text(".stale #banner", text)
+        assert page.title.startswith("(?)") and not page.one("#counts").is_displayed()
+
+    def wait_live():
+        wait_until(lambda: page.all("body:not(.stale) #log.live"), "the page to be live")
+
+    front, back = stack.free_port(), stack.free_port()
+    stack.write(NGINX.format(front=front, back=back), "nginx.conf")
+    stack.define({"db": idle(), "nginx": script("exec /usr/sbin/nginx -p . -e stderr -c nginx.conf")})
+    stack.up()
+    web = Web(stack, "--listen", back, token="t")
+    wait_until(lambda: port_answers(front), "nginx")
+    page.open(f"http://127.0.0.1:{front}/stack/#token=t")
+    wait_live()
+    with web.frozen():
+        wait_stale("does not answer")
+        stack.run("stop", "db")
+    wait_live()
+    wait_mirrored(page, stack)
+    web.stop()
+    wait_stale("HTTP 502")
+    Web(stack, "--listen", back, token="t")
+    wait_live()
+
+
+def test_it_works_in_firefox(stack):
+    stack.define(SHOP)
+    stack.up()
+    before = stack.pids()
+    run_in_firefox(
+        stack,
+        Web(stack).url,
+        "document.querySelector('#drawing .link').getTotalLength() > 0",
+        "!document.querySelector('#graph [data-name=db][data-state=running]').click()",
+        "document.querySelector('#log').innerText.includes('accepting connections')",
+        "!document.querySelector('[value=restart]').click()",
+        "!document.querySelector('#confirm[open] #confirm-yes').click()",
+        "document.querySelector('#outcome').innerText.includes('Restarted db.')",
+    )
+    assert {"db", "api"} <= stack.changed_since(before)
+
+
 def test_the_timeline_has_each_event_once_from_before_and_after_loading(page, stack):
     groups = {"pair": {"children": ["db"], "max_restarts": 1, "max_seconds": 3600}}
     stack.define({"db": idle()}, groups=groups, supervisor={"backoff": ENDLESS_BACKOFF})
@@ -298,6 +580,10 @@ def test_a_real_graph_is_drawn_truly_and_readably_on_one_screen(page, stack, nam
         width = min(a["right"], b["right"]) - max(a["left"], b["left"])
         height = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
         assert min(width, height) < 0.5
+
+    page.emulate(1280, 800)
+    page.one("#zoom-fit").click()
+    assert page.all("#graph", overflows) == [False]
 
     links = page.execute_script(LINKS)
     assert len(links) <= 30 and not any(link["hidden"] for link in links)

@@ -1,6 +1,7 @@
 """The dashboard in headless Chromium."""
 
 import shutil
+from contextlib import contextmanager
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -58,8 +59,28 @@ class Browser(webdriver.Chrome):
     def point_at(self, element):
         webdriver.ActionChains(self, duration=0).move_to_element(element).perform()
 
+    def tap(self, element):
+        place = element.rect
+        left, top = self.execute_script("return [scrollX, scrollY]")
+        finger = {"x": place["x"] - left + 20, "y": place["y"] - top + place["height"] / 2}
+        self.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [finger]})
+        self.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
     def press(self, *keys):
         webdriver.ActionChains(self, duration=0).send_keys(*keys).perform()
+
+    @contextmanager
+    def other(self, kind):
+        """Goes to a new "tab" or "window", and afterwards closes it."""
+        first = self.current_window_handle
+        self.switch_to.new_window(kind)
+        new = self.current_window_handle
+        try:
+            yield
+        finally:
+            self.switch_to.window(new)
+            self.close()
+            self.switch_to.window(first)
 
     def focused(self):
         return self.execute_script("return document.activeElement.dataset.name ?? document.activeElement.id")

@@ -1,6 +1,7 @@
 """Starts `coppice web` on a stack, and talks to it."""
 
 import json
+import signal
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -9,13 +10,22 @@ from harness import DEADLINE
 
 
 class Web:
-    def __init__(self, stack, *args, token=None):
-        self.command = stack.spawn("web", *args, env={"COPPICE_WEB_TOKEN": token})
+    def __init__(self, stack, *args, token=None, read_token=None):
+        tokens = {"COPPICE_WEB_TOKEN": token, "COPPICE_WEB_READ_TOKEN": read_token}
+        self.command = stack.spawn("web", *args, env=tokens)
         self.command.wait_output("http://")
         self.url = self.command.out.strip()
         parts = urlsplit(self.url)
         self.host, self.port = parts.hostname, parts.port
         self.token = token.strip() if token else parts.fragment.removeprefix("token=")
+
+    @contextmanager
+    def frozen(self):
+        self.command.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.command.send_signal(signal.SIGCONT)
 
     def stop(self):
         self.command.terminate()

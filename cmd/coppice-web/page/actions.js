@@ -20,12 +20,6 @@ const MOST_AWAITED = 3;
 
 let isAsking = false;
 
-/** Takes away the reports of what is over.
- * @param {string} [selector] which of them */
-export function dismiss(selector = '.succeeded') {
-    byId('outcome').querySelectorAll(selector).forEach(line => line.remove());
-}
-
 /** @param {string} kind @param {string} text */
 function report(kind, text) {
     const close = html('button', {'type': 'button', 'aria-label': 'Dismiss'}, '×');
@@ -80,7 +74,7 @@ async function confirmed(verb, name) {
 /** @param {string} verb @param {string} name */
 async function send(verb, name) {
     const wait = byId('outcome').querySelectorAll('.pending').length < MOST_AWAITED;
-    dismiss();
+    [...byId('outcome').querySelectorAll('.succeeded')].slice(1).forEach(line => line.remove());
     const pending = report('pending', `${WORDS[verb].doing} ${name}…`);
     try {
         await api.post(`${api.servicePath(name)}/${verb}?wait=${wait}`);

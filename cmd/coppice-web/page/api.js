@@ -25,7 +25,7 @@ export function takeTokenFromAddress() {
     const token = /^#token=([!-~]+)$/.exec(location.hash)?.[1];
     if (token) {
         setToken(token);
-        history.replaceState(null, '', location.pathname);
+        history.replaceState(null, '', location.pathname + location.search);
     }
 }
 
@@ -88,7 +88,15 @@ export async function stream(path, signal) {
     return batches(/** @type {ReadableStream<Uint8Array>} */ ((await send(path, {signal})).body));
 }
 
-/** @param {number} ms */
-export function pause(ms) {
-    return new Promise(resolve => setTimeout(resolve, ms));
+/** Ends early if the signal aborts.
+ * @param {number} ms @param {AbortSignal} [signal] @returns {Promise<void>} */
+export function pause(ms, signal) {
+    return new Promise(resolve => {
+        const end = () => {
+            signal?.removeEventListener('abort', end);
+            resolve();
+        };
+        signal?.addEventListener('abort', end);
+        setTimeout(end, ms);
+    });
 }

@@ -1,66 +1,98 @@
-// Keeps the page up to date for as long as there is a supervisor, and waits for one when there is not.
+// Keeps the page up to date, and marks it as stale whenever it is not.
+//
+// A browser allows a host six connections in all its windows. So the status and the events are polled, and
+// only the log keeps a connection open.
 
 import * as api from './api.js';
 import {ask, byId, update} from './dom.js';
+import {clock} from './format.js';
 import {Stack} from './stack.js';
 import * as timeline from './timeline.js';
 
 /**
  * @typedef {object} Listener
  * @property {(stack: Stack, signal: AbortSignal) => Promise<void>} changed
- * @property {() => void} disconnected
+ * @property {(hasServer: boolean) => void} disconnected
  */
 
-/** Between two looks at the status: the least during a storm of events, the most without any. */
-const REFRESH_MS = {least: 100, most: 2000};
-const RETRY_MS = 1000;
+/** The pause after a look at the stack is a multiple of its cost, to leave the supervisor time to work. */
+const PAUSE = {leastMs: 300, mostMs: 2000, perCost: 3};
+/** An answer that takes longer than this makes the page stale. */
+const LATE_MS = 3000;
+const RECENT_EVENTS = 50;
 
+/** @type {Stack | undefined} */
+let stack;
+let seenAt = 0;
+/** The newest event that the timeline has, as JSON. */
+let lastEvent = '';
 let edgesMayDiffer = false;
-let wake = () => {};
 
-/** @param {AsyncGenerator<StackEvent[]>} batches */
-async function followEvents(batches) {
-    for await (const events of batches) {
+/** @param {AbortSignal} signal */
+async function readEvents(signal) {
+    /** @type {StackEvent[]} */
+    let events = (await api.get(`history?limit=${RECENT_EVENTS}`, signal)).events;
+    const known = events.map(event => JSON.stringify(event)).lastIndexOf(lastEvent);
+    if (known >= 0) {
+        events = events.slice(known + 1);
         timeline.add(events);
-        edgesMayDiffer ||= events.some(({event}) => event === 'reloaded' || event === 'missed');
-        wake();
+    } else {
+        if (events.length > 0)
+            events = (await api.get(`history?limit=${timeline.MOST_KEPT}`, signal)).events;
+        timeline.reset(events);
     }
+    if (events.length > 0) {
+        lastEvent = JSON.stringify(events.at(-1));
+        edgesMayDiffer = true;
+    }
+    timeline.draw();
 }
 
-/** @param {Listener} listener @param {AbortSignal} signal */
-async function followStatus(listener, signal) {
-    /** @type {Stack | undefined} */
-    let stack;
-    while (!signal.aborted) {
-        const woken = new Promise(resolve => wake = () => resolve(undefined));
-        const known = edgesMayDiffer ? undefined : stack;
-        edgesMayDiffer = false;
-        const began = performance.now();
-        const status = await api.get('status', signal);
-        stack = new Stack(status, known?.edges ?? []);
-        if (stack.shape !== known?.shape)
-            stack = new Stack(status, (await api.get('graph', signal)).edges);
-        showProblem('');
-        await listener.changed(stack, signal);
-        // The status of a large stack is costly, so the supervisor is given time for its own work.
-        const cost = performance.now() - began;
-        await api.pause(Math.max(REFRESH_MS.least, Math.min(2 * cost, REFRESH_MS.most)));
-        await Promise.race([woken, api.pause(REFRESH_MS.most - REFRESH_MS.least)]);
-    }
+/** @param {AbortSignal} signal */
+async function readStack(signal) {
+    const status = await api.get('status', signal);
+    let latest = new Stack(status, stack?.edges ?? []);
+    if (edgesMayDiffer || latest.shape !== stack?.shape)
+        latest = new Stack(status, (await api.get('graph', signal)).edges);
+    edgesMayDiffer = false;
+    seenAt = Date.now();
+    return stack = latest;
 }
 
-/** @param {Listener} listener @param {AbortSignal} signal */
+/** @param {string} problem */
+function showProblem(problem) {
+    const age = seenAt ? ` The states are those of ${clock(seenAt)}.` : '';
+    update(byId('banner'), problem && `${problem}.${age}`);
+    byId('banner').hidden = problem === '';
+    document.body.classList.toggle('stale', problem !== '');
+}
+
+/** Looks at the stack until that fails.
+ * @param {Listener} listener @param {AbortSignal} signal */
 async function follow(listener, signal) {
-    const batches = await api.stream('events', signal);
-    timeline.reset((await api.get(`history?limit=${timeline.MOST_KEPT}`, signal)).events);
-    await Promise.race([followEvents(batches), followStatus(listener, signal)]);
-}
-
-/** @param {string} text */
-function showProblem(text) {
-    update(byId('banner'), text);
-    byId('banner').hidden = text === '';
-    document.body.classList.toggle('stale', text !== '');
+    let awaited = 'coppice web';
+    const onLate = () => {
+        showProblem(`Waiting for ${awaited}: it does not answer`);
+        listener.disconnected(awaited !== 'coppice web');
+    };
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
+        const began = performance.now();
+        const timer = setTimeout(onLate, LATE_MS);
+        try {
+            awaited = 'coppice web';
+            if (isFirst)
+                document.body.classList.toggle('read-only', (await api.get('access', signal)).read_only);
+            await readEvents(signal);
+            awaited = 'the supervisor';
+            const latest = await readStack(signal);
+            showProblem('');
+            await listener.changed(latest, signal);
+        } finally {
+            clearTimeout(timer);
+        }
+        const pause = PAUSE.perCost * (performance.now() - began);
+        await api.pause(Math.max(PAUSE.leastMs, Math.min(pause, PAUSE.mostMs)), signal);
+    }
 }
 
 /** @param {string} problem */
@@ -73,18 +105,15 @@ async function signIn(problem) {
         api.setToken(field.value.trim());
 }
 
-/** @param {unknown} error */
-async function recover(error) {
-    if (error instanceof api.ApiError && error.code === 'unauthorized')
-        return signIn('That token is not the right one.');
-    if (error instanceof api.ApiError && error.code !== 'unreachable')
-        showProblem(`Waiting for the supervisor: ${error.message}.`);
-    else if (!document.hidden)
-        showProblem('Waiting for coppice web: it cannot be reached.');
-    return api.pause(RETRY_MS);
+/** @param {Listener} listener @param {api.ApiError} error */
+async function recover(listener, {code, message}) {
+    const hasServer = ['no_stack', 'timeout', 'failed'].includes(code);
+    showProblem(hasServer ? `Waiting for the supervisor: ${message}` : `Not connected: ${message}`);
+    listener.disconnected(hasServer);
+    await (code === 'unauthorized' ? signIn('That token is not the right one.') : api.pause(1000));
 }
 
-/** A browser allows a host six connections in all its tabs, so a hidden tab gives up its streams.
+/** A hidden tab asks for nothing.
  * @param {Listener} listener */
 export async function stayConnected(listener) {
     let attempt = new AbortController();
@@ -92,6 +121,7 @@ export async function stayConnected(listener) {
     addEventListener('hashchange', () => {
         api.takeTokenFromAddress();
         /** @type {HTMLDialogElement} */ (byId('sign-in')).close();
+        attempt.abort();
     });
     api.takeTokenFromAddress();
     for (;;) {
@@ -101,8 +131,11 @@ export async function stayConnected(listener) {
             await new Promise(shown => document.addEventListener('visibilitychange', shown, {once: true}));
         attempt = new AbortController();
         const error = await follow(listener, attempt.signal).catch(reason => reason);
-        attempt.abort();
-        listener.disconnected();
-        await (error ? recover(error) : api.pause(REFRESH_MS.least));
+        if (attempt.signal.aborted) {
+            document.body.classList.add('stale');
+            listener.disconnected(false);
+        } else {
+            await recover(listener, error);
+        }
     }
 }

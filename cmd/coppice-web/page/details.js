@@ -1,12 +1,15 @@
 // The facts about the chosen service or supervisor.
 
 import * as api from './api.js';
-import {byId, html, icon, update} from './dom.js';
+import {byId, html, icon, update, updateEach} from './dom.js';
 import {counted, duration, size} from './format.js';
 
 /** @typedef {import('./stack.js').Stack} Stack */
-/** @typedef {[string, string | number | false | null | undefined][]} Facts */
+/** @typedef {[string, string | number | (Node | string)[] | false | null | undefined][]} Facts */
 
+/** What an edge is called from its other end.
+ * @type {Record<string, string | undefined>} */
+const REVERSED = {depends_on: 'needed by', after: 'before'};
 const SHORTEST_SAMPLE_MS = 1000;
 
 /** The last look at a process.
@@ -26,6 +29,18 @@ export async function measure(known, signal) {
     sample = {row, at, cpuShare: last && spent >= 0 ? 1000 * spent / (at - last.at) : undefined};
 }
 
+/** @param {Node[]} nodes */
+function listOf(nodes) {
+    return nodes.flatMap((node, index) => index > 0 ? [', ', node] : [node]);
+}
+
+/** The services run on the machine that serves the page.
+ * @param {number} port */
+function portLink(port) {
+    const href = `http://${location.hostname}:${port}/`;
+    return html('a', {href, target: '_blank', rel: 'noreferrer'}, String(port));
+}
+
 /** @param {Stack} stack @param {Row} row @returns {Facts} */
 function factsOfService(stack, row) {
     const {row: usage, cpuShare} = (sample?.row.pid === row.pid ? sample : undefined) ?? {};
@@ -35,10 +50,12 @@ function factsOfService(stack, row) {
         ['restarts', row.restarts],
         ['CPU', cpuShare !== undefined && `${(100 * cpuShare).toFixed(1)}%`],
         ['memory', usage?.memory_bytes !== undefined && size(usage.memory_bytes)],
-        ['ports', row.ports?.join(', ')],
+        ['ports', row.ports && listOf(row.ports.map(portLink))],
         ['restart', stack.nodes.get(row.name)?.restart],
         ['waiting for', row.waiting_for],
         ['retry in', row.retry_in_ms !== undefined && duration(row.retry_in_ms)],
+        ['failed runs in a row', row.failed_runs || undefined],
+        ['next run in', row.next_run_in_ms !== undefined && duration(row.next_run_in_ms)],
         ['last time it', row.last_exit],
         ['about', row.description],
     ];
@@ -53,22 +70,33 @@ function factsOfSupervisor(stack, node) {
     ];
 }
 
-/** Its edges as the file has them, with those that the drawing leaves out.
+/** Its edges both ways, and those of the groups that it is in, whether or not the drawing has them.
  * @param {Stack} stack @param {string} name @returns {Facts} */
 function factsOfEdges(stack, name) {
-    const own = stack.edges.filter(edge => edge.from === name);
-    return [...new Set(own.map(edge => edge.kind))].map(kind => [
-        kind.replaceAll('_', ' '), own.filter(edge => edge.kind === kind).map(edge => edge.to).join(', '),
+    const own = new Set([name, stack.rows.get(name)?.service]);
+    const groups = new Set(stack.ancestorsOf(name));
+    /** @type {Map<string, Set<string>>} */
+    const others = new Map();
+    /** @param {string} end @param {string} kind @param {string} other */
+    const add = (end, kind, other) => {
+        const term = kind.replaceAll('_', ' ') + (own.has(end) ? '' : ` (through ${end})`);
+        if (own.has(end) || groups.has(end))
+            others.set(term, (others.get(term) ?? new Set()).add(other));
+    };
+    stack.edges.forEach(({from, to, kind}) => add(from, kind, to));
+    stack.edges.forEach(({from, to, kind}) => add(to, REVERSED[kind] ?? kind, from));
+    return [...others].map(([term, names]) => [
+        term, listOf([...names].map(each => html('button', {'type': 'button', 'data-name': each}, each))),
     ]);
 }
 
-/** @param {Stack} stack @param {string | undefined} name undefined for the whole stack */
+/** @param {Stack | undefined} stack @param {string | undefined} name undefined for the whole stack */
 export function draw(stack, name) {
-    const node = name ? stack.nodes.get(name) : undefined;
-    update(byId('service-name'), node?.name ?? 'Logs');
-    byId('service-panel').classList.toggle('chosen', node !== undefined);
-    if (!node) {
-        update(byId('service-state'), html('span', {class: 'quiet'}, 'All services'));
+    const node = name ? stack?.nodes.get(name) : undefined;
+    update(byId('service-name'), name ?? 'Logs');
+    byId('service-panel').classList.toggle('chosen', name !== undefined);
+    if (!stack || !node) {
+        update(byId('service-state'), html('span', {class: 'quiet'}, name ? '' : 'All services'));
         update(byId('facts'));
         return;
     }
@@ -77,8 +105,9 @@ export function draw(stack, name) {
     update(byId('service-state'), icon(state), row?.held ? `${state}, until started` : state);
     const facts = [
         ...row ? factsOfService(stack, row) : factsOfSupervisor(stack, node),
-        ...factsOfEdges(stack, row?.service ?? node.name),
+        ...factsOfEdges(stack, node.name),
     ].filter(([, value]) => value || value === 0);
-    update(byId('facts'), ...facts.map(([term, value]) =>
-        html('div', {}, html('dt', {}, term), ' ', html('dd', {}, String(value)))));
+    updateEach(byId('facts'), facts.map(([term, value]) => html(
+        'div', {}, html('dt', {}, term), ' ',
+        html('dd', {}, ...Array.isArray(value) ? value : [String(value)]))));
 }

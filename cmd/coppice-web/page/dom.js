@@ -51,6 +51,19 @@ export function update(parent, ...children) {
         parent.replaceChildren(...fresh.childNodes);
 }
 
+/** Replaces only those children that differ, so that the others keep the focus, and a click under way.
+ * @param {Element} parent @param {Element[]} children */
+export function updateEach(parent, children) {
+    const old = [...parent.children];
+    old.slice(children.length).forEach(child => child.remove());
+    children.forEach((child, index) => {
+        if (!old[index])
+            parent.append(child);
+        else if (!old[index].isEqualNode(child))
+            old[index].replaceWith(child);
+    });
+}
+
 /** Shows a dialog, and gives the value of the button that closed it.
  * @param {string} id @returns {Promise<string>} */
 export function ask(id) {

@@ -10,21 +10,25 @@ import {MOST_DRAWN} from './stack.js';
 const ROWS_IN_BOX = 24;
 const MOST_COLUMNS_IN_BOX = 8;
 const MARGIN = 16;
-/** Below the least, names cannot be read, so the drawing scrolls instead. */
-const FITTED_SCALE = {least: 0.75, most: 1.25};
+/** Until the user asks for the whole, a drawing that is too small to read or to touch scrolls instead. */
+const LEAST_SCALE = {toRead: 0.6, toTouch: 1};
+const MOST_FITTED_SCALE = 1.25;
 const ZOOM_STEP = 1.25;
 /** @type {Record<string, number[] | undefined>} */
 const DIRECTIONS = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1]};
 
 const viewport = byId('graph');
 const drawing = byId('drawing');
+/** The query under which the style sheets make items larger. */
+export const touch = matchMedia('(pointer: coarse), (max-width: 600px)');
 export const items = new Items(viewport, 'aria-pressed');
 
 /** @type {{path: SVGElement, needers: string[], needed: string[]}[]} */
 let drawnLinks = [];
 let extent = {width: 0, height: 0};
 let scale = 1;
-let fitted = true;
+/** @type {'usable' | 'whole' | 'zoomed'} */
+let fit = 'usable';
 
 /** @param {string[]} names */
 function drawBox(names) {
@@ -107,10 +111,11 @@ export function filter(matches) {
 }
 
 function rescale() {
-    if (fitted) {
+    if (fit !== 'zoomed') {
         const across = (viewport.offsetWidth - 2 * MARGIN) / extent.width;
         const down = (parseFloat(getComputedStyle(viewport).maxHeight) - 2 * MARGIN - 1) / extent.height;
-        scale = Math.max(FITTED_SCALE.least, Math.min(across, down, FITTED_SCALE.most));
+        const least = fit === 'whole' ? 0 : LEAST_SCALE[touch.matches ? 'toTouch' : 'toRead'];
+        scale = Math.max(least, Math.min(across, down, MOST_FITTED_SCALE));
     }
     drawing.style.scale = String(scale);
     Object.assign(byId('graph-frame').style, {
@@ -122,8 +127,8 @@ function rescale() {
 
 /** @param {number} factor */
 function zoom(factor) {
-    fitted = false;
-    scale = Math.max(0.1, Math.min(scale * factor, 3));
+    fit = 'zoomed';
+    scale = Math.max(Math.min(scale, 0.1), Math.min(scale * factor, 3));
     rescale();
 }
 
@@ -157,7 +162,7 @@ viewport.addEventListener('pointermove', event => {
 byId('zoom-in').addEventListener('click', () => zoom(ZOOM_STEP));
 byId('zoom-out').addEventListener('click', () => zoom(1 / ZOOM_STEP));
 byId('zoom-fit').addEventListener('click', () => {
-    fitted = true;
+    fit = 'whole';
     rescale();
 });
 addEventListener('resize', rescale);

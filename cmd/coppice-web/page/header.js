@@ -2,23 +2,24 @@
 
 import {byId, html, icon, update} from './dom.js';
 import {duration} from './format.js';
+import {TROUBLE} from './stack.js';
 
-const STATES = ['running', 'done', 'starting', 'waiting', 'stopping', 'stopped', 'backoff', 'failed'];
+const STATES = ['running', 'done', 'starting', 'waiting', 'stopping', 'stopped', ...TROUBLE];
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 
-/** @param {Status} status */
-export function draw(status) {
-    const counts = new Map(STATES.map(state => [state, 0]));
-    for (const {state} of status.services)
-        counts.set(state, (counts.get(state) ?? 0) + 1);
-    const troubled = (counts.get('failed') ?? 0) + (counts.get('backoff') ?? 0);
-    document.title = `${troubled > 0 ? `(${troubled}) ` : ''}${status.name} · coppice`;
+/** @param {import('./stack.js').Stack} stack @param {boolean} isLive */
+export function draw(stack, isLive) {
+    const {status} = stack;
+    const counts = stack.countStates(status.tree.name);
+    const troubled = TROUBLE.reduce((sum, state) => sum + (counts.get(state) ?? 0), 0);
+    const sign = isLive ? troubled : '?';
+    document.title = `${sign ? `(${sign}) ` : ''}${status.name} · coppice`;
     update(byId('stack-name'), status.name);
     byId('stack-name').title = status.file;
     const uptime = `up ${duration(status.uptime_ms)}`;
     update(byId('stack-facts'), status.phase === 'running' ? uptime : status.phase);
-    update(byId('counts'), ...[...counts].filter(([, count]) => count > 0).map(([state, count]) =>
-        html('li', {}, icon(state), html('b', {}, String(count)), ` ${state}`)));
+    update(byId('counts'), ...STATES.filter(state => counts.has(state)).map(state =>
+        html('li', {}, icon(state), html('b', {}, String(counts.get(state))), ` ${state}`)));
 }
 
 function systemTheme() {

@@ -37,7 +37,7 @@ export class Items {
         }
         this.moveTabStop(this.byName.has(this.#tabStop) ? this.#tabStop : [...this.byName.keys()][0]);
         if (hadFocus)
-            this.byName.get(this.#tabStop)?.focus();
+            this.byName.get(this.#tabStop)?.focus({preventScroll: true});
     }
 
     /** @param {string | undefined} name */
@@ -75,8 +75,15 @@ export class Items {
             mark(item, this.chosenAttribute, String(name === chosen));
     }
 
-    /** @param {string} name */
+    /** Scrolls the container alone: scrollIntoView would move the page too.
+     * @param {string} name */
     reveal(name) {
-        this.byName.get(name)?.scrollIntoView({block: 'nearest', inline: 'nearest'});
+        const item = this.byName.get(name)?.getBoundingClientRect();
+        if (!item)
+            return;
+        const {left, top} = this.container.getBoundingClientRect();
+        const [right, bottom] = [left + this.container.clientWidth, top + this.container.clientHeight];
+        this.container.scrollBy(Math.min(item.left - left, Math.max(0, item.right - right)),
+                                Math.min(item.top - top, Math.max(0, item.bottom - bottom)));
     }
 }

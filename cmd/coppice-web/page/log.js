@@ -1,17 +1,34 @@
-// The log of the chosen service, or of all below a supervisor, followed live.
+// The log of the chosen service, or of all below a supervisor, followed live. Wherever lines are left out,
+// a mark says so.
 
 import * as api from './api.js';
-import {byId, html} from './dom.js';
-import {capital, clock} from './format.js';
+import {byId, html, update} from './dom.js';
+import {capital, clock, counted} from './format.js';
 
-const MOST_LINES = 500;
+/** How many past lines are asked for: at first, and after the stream was interrupted. */
+const BACKLOG = {first: 500, again: 2000};
+/** How many lines the view holds. While it is paused none is removed, and new ones wait when it is full. */
+const MOST_LINES = {following: 2000, paused: 5000, waiting: 1000};
 /** A service that floods its log is drawn only this often. */
 const DRAW_INTERVAL_MS = 100;
+const END_SLACK_PX = 24;
 
 const view = byId('log');
+const search = /** @type {HTMLInputElement} */ (byId('log-search'));
+
 let following = new AbortController();
+/** One for each child of the view.
+ * @type {LogLine[]} */
+let drawn = [];
 /** @type {LogLine[]} */
-let undrawn = [];
+let waiting = [];
+/** The number of lines that were dropped between the two. */
+let skipped = 0;
+let drawTimer = 0;
+let isPaused = false;
+let lastScrollTop = 0;
+/** Why new lines do not arrive; empty while they do. */
+let problem = '';
 
 /** @param {string} name */
 function hueOf(name) {
@@ -19,64 +36,159 @@ function hueOf(name) {
 }
 
 /** @param {LogLine} line */
-function drawLine({time, name, text, gap}) {
-    const source = html('b', {}, name);
-    source.style.setProperty('--hue', String(hueOf(name)));
-    return html('div', {}, html('time', {datetime: time, title: time}, clock(Date.parse(time))),
-                html('span', {}, source, html(gap ? 'em' : 'samp', {}, text)));
+function isShown({text, gap}) {
+    return gap || text.toLowerCase().includes(search.value.toLowerCase());
 }
 
-/** Nothing moves while the reader has scrolled back; the newest lines wait until they return. */
-function draw() {
-    if (undrawn.length === 0 || view.scrollHeight - view.scrollTop - view.clientHeight > 24)
-        return;
-    view.append(...undrawn.splice(0).map(drawLine));
-    while (view.childElementCount > MOST_LINES)
-        view.firstElementChild?.remove();
+/** @param {LogLine} line */
+function drawLine(line) {
+    const {time, name, text, gap} = line;
+    const source = html('b', {}, name);
+    source.style.setProperty('--hue', String(hueOf(name)));
+    const row = html('div', {}, html('time', {datetime: time, title: time}, clock(Date.parse(time))),
+                     html('span', {}, source, html(gap ? 'em' : 'samp', {}, text)));
+    row.hidden = !isShown(line);
+    return row;
+}
+
+/** @param {string} text @returns {LogLine} */
+function gapLine(text) {
+    return {time: '', name: '', text, gap: true};
+}
+
+function drawSigns() {
+    const lines = drawn.filter(line => !line.gap);
+    const found = search.value && `${lines.filter(isShown).length} of ${counted(lines.length, 'line')}`;
+    update(byId('log-note'), [problem, found].filter(Boolean).join(' '));
+    byId('log-resume').hidden = !isPaused;
+    view.classList.toggle('live', problem === '');
+}
+
+function scrollToEnd() {
     view.scrollTop = view.scrollHeight;
+    lastScrollTop = view.scrollTop;
+}
+
+/** The scroll event comes late, so this is also called before each drawing. Only a move back pauses: the end
+ * also goes out of sight when the window narrows. */
+function noticeScroll() {
+    const isAtEnd = view.scrollHeight - view.scrollTop - view.clientHeight <= END_SLACK_PX;
+    isPaused = !isAtEnd && (isPaused || view.scrollTop < lastScrollTop);
+    lastScrollTop = view.scrollTop;
+}
+
+function draw() {
+    clearTimeout(drawTimer);
+    drawTimer = 0;
+    noticeScroll();
+    if (!isPaused || drawn.length < MOST_LINES.paused) {
+        const mark = skipped > 0 ? [gapLine(`${counted(skipped, 'line')} skipped here`)] : [];
+        const lines = [...mark, ...waiting.splice(0)];
+        skipped = 0;
+        drawn.push(...lines);
+        view.append(...lines.map(drawLine));
+    }
+    if (!isPaused) {
+        drawn.splice(0, drawn.length - MOST_LINES.following).forEach(() => view.firstElementChild?.remove());
+        view.classList.toggle('has-earlier', drawn.length >= BACKLOG.first);
+        scrollToEnd();
+    }
+    drawSigns();
+}
+
+/** @param {LogLine[]} lines */
+function add(lines) {
+    waiting = waiting.concat(lines);
+    const most = isPaused ? MOST_LINES.waiting : MOST_LINES.following - 1;
+    skipped += waiting.splice(0, waiting.length - most).length;
+    drawTimer ||= setTimeout(draw, DRAW_INTERVAL_MS);
+}
+
+/** A new stream begins with past lines. This gives a filter that drops those that the view has had, and
+ * marks a gap unless the two overlap.
+ * @param {LogLine[]} had @returns {(line: LogLine) => LogLine[]} */
+function continuation(had) {
+    const keyOf = (/** @type {LogLine} */ line) => `${line.time} ${line.name} ${line.text}`;
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    had.forEach(line => counts.set(keyOf(line), (counts.get(keyOf(line)) ?? 0) + 1));
+    const last = had.at(-1)?.time ?? '';
+    let [overlaps, isPast] = [had.length === 0, had.length === 0];
+    return line => {
+        const count = counts.get(keyOf(line)) ?? 0;
+        if (count > 0 || (!isPast && line.time < last)) {
+            counts.set(keyOf(line), count - 1);
+            overlaps = true;
+            return [];
+        }
+        const mark = overlaps ? [] : [gapLine('lines may be missing here: the log was not followed')];
+        overlaps = isPast = true;
+        return [...mark, line];
+    };
 }
 
 /** @param {string} name @param {AbortSignal} signal */
 async function read(name, signal) {
-    const batches = await api.stream(`${api.servicePath(name)}/logs?follow=true&limit=${MOST_LINES}`, signal);
-    view.replaceChildren();
-    undrawn = [];
+    const had = [...drawn, ...waiting].filter(line => !line.gap);
+    const limit = had.length > 0 ? BACKLOG.again : BACKLOG.first;
+    const batches = await api.stream(`${api.servicePath(name)}/logs?follow=true&limit=${limit}`, signal);
+    const fresh = continuation(had);
     for await (const lines of batches) {
-        if (undrawn.length === 0)
-            setTimeout(draw, DRAW_INTERVAL_MS);
-        undrawn = undrawn.concat(lines).slice(-MOST_LINES);
+        signal.throwIfAborted();
+        problem = '';
+        add(lines.flatMap(fresh));
     }
+}
+
+/** Empties the view, unless it is of this name already.
+ * @param {string} name @param {boolean} isMerged whether the lines are of several services */
+export function show(name, isMerged) {
+    view.classList.toggle('merged', isMerged);
+    if (view.dataset.of === name)
+        return;
+    view.dataset.of = name;
+    view.replaceChildren();
+    [drawn, waiting, skipped] = [[], [], 0];
+    stop();
+    draw();
 }
 
 /** What has been shown stays. */
 export function stop() {
     following.abort();
+    problem = 'Not live.';
+    drawSigns();
 }
 
-/** @param {string} name @param {boolean} isMerged whether the lines are of several services */
-export async function follow(name, isMerged) {
-    stop();
+/** Opens the stream, unless it is open. */
+export async function follow() {
+    if (!following.signal.aborted)
+        return;
     const {signal} = following = new AbortController();
-    if (view.dataset.of !== name) {
-        view.replaceChildren();
-        undrawn = [];
-    }
-    view.dataset.of = name;
-    view.classList.toggle('merged', isMerged);
     while (!signal.aborted) {
-        const error = await read(name, signal).catch(reason => reason);
-        // If the server or the supervisor cannot be reached, it is the banner that says so.
-        if (error instanceof api.ApiError && ['refused', 'failed'].includes(error.code)) {
-            view.replaceChildren(html('em', {}, `${capital(error.message)}.`));
+        const error = await read(view.dataset.of ?? '', signal).catch(reason => reason);
+        if (signal.aborted)
             return;
-        }
-        await api.pause(1000);
+        problem = error instanceof api.ApiError ? `${capital(error.message)}.` : 'Not live.';
+        drawSigns();
+        await api.pause(error?.code === 'refused' ? 60000 : 1000, signal);
     }
 }
 
-view.addEventListener('scroll', draw);
-let lastHeight = 0;
-new ResizeObserver(() => {
-    view.scrollTop += Math.max(0, lastHeight - view.clientHeight);
-    lastHeight = view.clientHeight;
-}).observe(view);
+function resume() {
+    scrollToEnd();
+    draw();
+}
+
+view.addEventListener('scroll', () => {
+    const wasPaused = isPaused;
+    noticeScroll();
+    if (isPaused !== wasPaused)
+        draw();
+});
+byId('log-resume').addEventListener('click', resume);
+search.addEventListener('input', () => {
+    [...view.children].forEach((row, index) => row.toggleAttribute('hidden', !isShown(drawn[index])));
+    resume();
+});
+new ResizeObserver(() => isPaused || scrollToEnd()).observe(view);

@@ -8,7 +8,6 @@ import * as forecast from './forecast.js';
 import * as graph from './graph.js';
 import * as header from './header.js';
 import * as log from './log.js';
-import * as timeline from './timeline.js';
 import * as tree from './tree.js';
 
 /** @type {Record<string, string | undefined>} */
@@ -22,8 +21,9 @@ const views = [graph.items, tree.items];
 /** @type {import('./stack.js').Stack | undefined} */
 let stack;
 let connected = false;
-/** @type {string | undefined} */
-let chosen;
+/** Whether coppice web answers, as it can without a supervisor. */
+let hasServer = false;
+let chosen = new URLSearchParams(location.search).get('service') || undefined;
 /** By the pointer or the keyboard's focus, whichever moved last.
  * @type {string | undefined} */
 let pointedAt;
@@ -54,33 +54,49 @@ function pointAt(name) {
 }
 
 function paint() {
+    byId('panels').hidden = !stack && !hasServer;
+    byId('panels').classList.toggle('no-stack', !stack);
+    details.draw(stack, chosen);
+    const name = chosen ?? 'root';
+    log.show(name, stack ? !stack.rows.has(name) : !chosen);
+    if (hasServer)
+        log.follow();
+    else
+        log.stop();
     if (!stack)
         return;
-    header.draw(stack.status);
+    header.draw(stack, connected);
     graph.items.paint(stack);
     tree.paint(stack);
     views.forEach(items => items.choose(chosen));
-    details.draw(stack, chosen);
-    timeline.draw();
     showForecast();
-}
-
-function followLog() {
-    const name = chosen ?? 'root';
-    if (connected)
-        log.follow(name, !stack?.rows.has(name));
 }
 
 /** @param {string | undefined} name */
 function choose(name) {
-    if (name === chosen || (name && !stack?.nodes.has(name)))
+    if (name && stack && !stack.nodes.has(name))
         return;
     chosen = name;
-    actions.dismiss();
+    history.replaceState(null, '', name ? `?service=${encodeURIComponent(name)}` : location.pathname);
     paint();
-    followLog();
-    if (name)
+    if (name) {
+        tree.unfold(stack?.ancestorsOf(name) ?? []);
         views.forEach(items => items.reveal(name));
+    }
+}
+
+/** @param {string} verb */
+function act(verb) {
+    if (chosen && connected && !document.body.classList.contains('read-only'))
+        actions.perform(verb, chosen);
+}
+
+function redraw() {
+    if (stack) {
+        tree.makeRoom(stack);
+        graph.draw(stack);
+    }
+    filter();
 }
 
 function filter() {
@@ -92,35 +108,36 @@ function filter() {
 
 /** @param {import('./stack.js').Stack} latest @param {AbortSignal} signal */
 async function changed(latest, signal) {
-    const reshaped = latest.shape !== stack?.shape;
-    const logIsStale = reshaped || !connected;
+    const previous = stack;
+    const reshaped = latest.shape !== previous?.shape;
+    // A stream has the logs of the services that there were when it was opened.
+    if (reshaped || !connected)
+        log.stop();
     stack = latest;
-    connected = true;
-    byId('panels').hidden = false;
+    connected = hasServer = true;
     if (chosen && !latest.nodes.has(chosen))
-        chosen = undefined;
-    if (reshaped) {
-        tree.makeRoom(latest);
-        graph.draw(latest);
-        filter();
-    } else {
-        paint();
-    }
-    if (logIsStale)
-        followLog();
+        choose(undefined);
+    paint();
+    if (reshaped)
+        redraw();
+    if (!previous)
+        choose(chosen);
     await details.measure(latest.rows.get(chosen ?? ''), signal);
     details.draw(latest, chosen);
 }
 
-function disconnected() {
+/** @param {boolean} serverAnswers */
+function disconnected(serverAnswers) {
     connected = false;
-    log.stop();
+    hasServer = serverAnswers;
     paint();
 }
 
 /** @param {KeyboardEvent} event */
 function onShortcut(event) {
     const verb = VERB_OF_KEY[event.key];
+    if (event.target === byId('log-search'))
+        return;
     if (event.key === 'Escape') {
         search.value = '';
         filter();
@@ -136,12 +153,12 @@ function onShortcut(event) {
     } else if (event.key === '/') {
         event.preventDefault();
         search.focus();
+        search.select();
     } else if (event.key === '?') {
         ask('keys');
     } else if (verb && !event.repeat) {
         choose(itemAt(event.target)?.dataset.name ?? chosen);
-        if (chosen)
-            actions.perform(verb, chosen);
+        act(verb);
     }
 }
 
@@ -150,11 +167,18 @@ panels.addEventListener('pointerover', event => pointAt(itemAt(event.target)?.da
 panels.addEventListener('pointerleave', () => pointAt(undefined));
 panels.addEventListener('focusin', event => pointAt(itemAt(event.target)?.dataset.name));
 panels.addEventListener('focusout', () => pointAt(undefined));
-panels.addEventListener('click', event => choose(itemAt(event.target)?.dataset.name ?? chosen));
-byId('actions').addEventListener('click', ({target}) => {
-    if (chosen && target instanceof HTMLButtonElement)
-        actions.perform(target.value, chosen);
+panels.addEventListener('click', event => {
+    const name = itemAt(event.target)?.dataset.name;
+    if (name) {
+        choose(name);
+        pointAt(name); // a finger has left by now
+    }
 });
+byId('actions').addEventListener('click', ({target}) => {
+    if (target instanceof HTMLButtonElement)
+        act(target.value);
+});
+graph.touch.addEventListener('change', redraw);
 byId('deselect').addEventListener('click', () => choose(undefined));
 byId('show-keys').addEventListener('click', () => ask('keys'));
 search.addEventListener('input', filter);

@@ -1,6 +1,23 @@
 /** More services than this are not drawn at once. */
 export const MOST_DRAWN = 2000;
 
+export const TROUBLE = ['failed', 'backoff', 'failing'];
+/** A supervisor with no trouble below it shows the first of these that one of its children has. */
+const BY_PRECEDENCE = ['stopping', 'starting', 'waiting', 'running', 'stopped', 'done'];
+
+/** The status calls a supervisor `running` while it is alive, and periodic work while it is scheduled. That
+ * would hide what is wrong with them.
+ * @param {Row | undefined} row @param {TreeNode} node @param {Set<string>} below its children's states */
+function shownState(row, node, below) {
+    if (row)
+        return row.state === 'running' && row.failed_runs ? 'failing' : row.state;
+    if (node.state !== 'running')
+        return node.state ?? 'stopped';
+    if (below.has('degraded') || TROUBLE.some(each => below.has(each)))
+        return 'degraded';
+    return BY_PRECEDENCE.find(each => below.has(each)) ?? 'empty';
+}
+
 /** What the supervisor last said, indexed by name. */
 export class Stack {
     /** @param {Status} status @param {Edge[]} edges */
@@ -12,6 +29,8 @@ export class Stack {
         this.nodes = new Map();
         /** @type {Map<string, TreeNode>} */
         this.parents = new Map();
+        /** @type {Map<string, string>} */
+        this.states = new Map();
         this.#index(status.tree);
         /** Equal for two stacks that are drawn alike. */
         this.shape = JSON.stringify([status.tree, edges], (key, value) => key === 'state' ? null : value);
@@ -26,11 +45,32 @@ export class Stack {
             this.parents.set(child.name, node);
             this.#index(child);
         }
+        const below = new Set(node.children?.map(child => this.stateOf(child.name)));
+        this.states.set(node.name, shownState(this.rows.get(node.name), node, below));
     }
 
     /** @param {string} name */
     stateOf(name) {
-        return (this.rows.get(name) ?? this.nodes.get(name))?.state ?? 'stopped';
+        return this.states.get(name) ?? 'stopped';
+    }
+
+    /** The supervisors above a node, nearest first.
+     * @param {string} name */
+    ancestorsOf(name) {
+        const names = [];
+        for (let above = this.parents.get(name); above; above = this.parents.get(above.name))
+            names.push(above.name);
+        return names;
+    }
+
+    /** How many of the services at or below a node are in each state.
+     * @param {string} name */
+    countStates(name) {
+        /** @type {Map<string, number>} */
+        const counts = new Map();
+        for (const leaf of this.leavesOf(name).filter(each => this.rows.has(each)))
+            counts.set(this.stateOf(leaf), (counts.get(this.stateOf(leaf)) ?? 0) + 1);
+        return counts;
     }
 
     /** The services at or below a node. A template with no instance stands for itself.

@@ -18,9 +18,6 @@ const span = /** @type {HTMLSelectElement} */ (byId('span'));
 
 /** @type {Entry[]} */
 let entries = [];
-/** The history is read after subscribing, so the stream may repeat some of it.
- * @type {Set<string>} */
-let inHistory = new Set();
 /** @type {Entry[]} */
 let listed = [];
 
@@ -40,10 +37,7 @@ function isNotable(entry) {
 
 /** @param {StackEvent[]} events */
 export function add(events) {
-    for (const event of events) {
-        if (!inHistory.delete(JSON.stringify(event)))
-            entries.push({...event, at: Date.parse(event.time), lane: laneOf(event)});
-    }
+    entries.push(...events.map(event => ({...event, at: Date.parse(event.time), lane: laneOf(event)})));
     if (entries.length > 2 * MOST_KEPT) {
         const recent = entries.length - MOST_KEPT / 2;
         entries = entries.filter((entry, index) => index >= recent || isNotable(entry)).slice(-MOST_KEPT);
@@ -53,9 +47,7 @@ export function add(events) {
 /** @param {StackEvent[]} history */
 export function reset(history) {
     entries = [];
-    inHistory.clear();
     add(history);
-    inHistory = new Set(history.map(event => JSON.stringify(event)));
 }
 
 /** Events that would overlap share a mark.

@@ -3,7 +3,7 @@
 import {byId, html, icon, itemAt, update} from './dom.js';
 import {counted} from './format.js';
 import {Items} from './items.js';
-import {MOST_DRAWN} from './stack.js';
+import {MOST_DRAWN, TROUBLE} from './stack.js';
 
 const SHALLOW_LEVELS = 6;
 
@@ -12,6 +12,7 @@ export const items = new Items(container, 'aria-selected');
 
 /** @type {Set<string>} */
 const folded = new Set();
+let isSearched = false;
 
 /** @param {TreeNode} node @param {number} level @param {HTMLElement[]} children */
 function drawNode({name, strategy}, level, children) {
@@ -23,8 +24,9 @@ function drawNode({name, strategy}, level, children) {
         row.append(html('span', {class: 'state'}), label, html('span', {class: 'remark'}));
         return html('div', {class: 'node'}, row);
     }
-    row.setAttribute('aria-expanded', String(!folded.has(name)));
-    row.append(icon('fold'), label, html('span', {class: 'strategy'}, strategy));
+    row.setAttribute('aria-expanded', String(isSearched || !folded.has(name)));
+    row.append(icon('fold'), label, html('span', {class: 'remark'}),
+               html('span', {class: 'strategy'}, strategy));
     return html('div', {class: `node ${strategy}`}, row, html('div', {class: 'children'}, ...children));
 }
 
@@ -39,9 +41,10 @@ export function makeRoom(stack) {
     document.body.classList.toggle('deep-tree', levelsOf(stack.status.tree) > SHALLOW_LEVELS);
 }
 
-/** Draws what matches, with all that is above and below it.
+/** Draws what matches, with all that is above and below it. No fold hides the result of a search.
  * @param {import('./stack.js').Stack} stack @param {(name: string) => boolean} matches */
 export function draw(stack, matches) {
+    isSearched = !matches('');
     let found = 0;
     /** @param {TreeNode} node @param {number} level @param {boolean} inMatch @returns {HTMLElement[]} */
     const visit = (node, level, inMatch) => {
@@ -58,16 +61,33 @@ export function draw(stack, matches) {
                                    : `${counted(found - MOST_DRAWN, 'more service')}: find one by name.`;
 }
 
+/** @param {import('./stack.js').Stack} stack @param {string} name */
+function remarkOn(stack, name) {
+    const [state, row] = [stack.stateOf(name), stack.rows.get(name)];
+    if (state === 'degraded') {
+        const counts = stack.countStates(name);
+        return TROUBLE.filter(each => counts.has(each)).map(each =>
+            html('span', {class: 'trouble'}, icon(each), `${counts.get(each)} ${each}`));
+    }
+    const restarts = row?.restarts ?? 0;
+    return [
+        state === 'running' ? '' : state,
+        restarts ? html('span', {title: counted(restarts, 'restart')}, icon('restart'), `${restarts}`) : '',
+    ].filter(Boolean);
+}
+
 /** @param {import('./stack.js').Stack} stack */
 export function paint(stack) {
     items.paint(stack);
-    for (const [name, item] of items.byName) {
-        const [row, remark] = [stack.rows.get(name), item.querySelector('.remark')];
-        if (row && remark) {
-            const restarts = html('span', {title: counted(row.restarts, 'restart')}, icon('restart'),
-                                  String(row.restarts));
-            update(remark, row.state === 'running' ? '' : row.state, row.restarts > 0 ? restarts : '');
-        }
+    for (const [name, item] of items.byName)
+        update(/** @type {Element} */ (item.querySelector('.remark')), ...remarkOn(stack, name));
+}
+
+/** @param {string[]} names */
+export function unfold(names) {
+    for (const name of names) {
+        folded.delete(name);
+        items.byName.get(name)?.setAttribute('aria-expanded', 'true');
     }
 }
 

@@ -11,6 +11,8 @@ interface Row {
     waiting_for?: string;
     retry_in_ms?: number;
     last_exit?: string;
+    failed_runs?: number;
+    next_run_in_ms?: number;
     ports?: number[];
     description?: string;
     cpu_seconds?: number;
