@@ -18,7 +18,7 @@ const struct command command_top = {
     .summary = "Watch and steer the stack in the terminal",
     .details =
         "Shows the live tree with each service's state, uptime, restarts, CPU and memory, and the log of the "
-        "chosen one. Before a stop or a restart it shows what else that would take, and asks.\n\n"
+        "chosen one. Before a stop or a restart it shows what else that would change, and asks.\n\n"
         "The keys are on the screen, and ? lists them all. Quitting leaves the stack running.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK,
