@@ -31,6 +31,11 @@ static void print_changes(const json_t *result)
     const json_t *changes = json_object_get(result, "changes"), *updated = json_object_get(result, "updated"),
                  *item;
     size_t index;
+    json_array_foreach (json_object_get(result, "warnings"), index, item) {
+        AUTO_TEXT struct text warning = {0};
+        printable_add(&warning, json_string_value(item), json_string_length(item), false);
+        fprintf(stderr, "coppice: warning: %s\n", text_string(&warning));
+    }
     json_array_foreach (changes, index, item) {
         printf("%-7s ", json_get_string(item, "action"));
         if (json_object_get(item, "instances"))

@@ -181,6 +181,10 @@ static json_t *key_schema(const struct key *key, const void *initial)
 {
     const void *field = (const char *)initial + key->offset;
     json_t *forms = type_forms(key, field);
+    if (key->plain) {
+        AUTO_JSON json_t *plain_forms = type_forms(key->plain, field);
+        json_array_extend(forms, plain_forms);
+    }
     if (key->words.count) {
         json_t *words = json_array();
         for (size_t i = 0; i < key->words.count; i++)

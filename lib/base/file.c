@@ -82,3 +82,11 @@ char *path_absolute(const char *path)
     AUTO_FREE char *base = *parent ? path_absolute(parent) : xstrdup("");
     return xasprintf("%s/%s", strcmp(base, "/") == 0 ? "" : base, slash ? slash + 1 : path);
 }
+
+const char *path_below(const char *folder, const char *path)
+{
+    size_t length = strlen(folder);
+    if (strncmp(folder, path, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}

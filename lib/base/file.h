@@ -15,3 +15,5 @@ int folder_make(const char *path, mode_t mode);
 
 /* The real path, as far as it exists. The caller frees it. */
 char *path_absolute(const char *path);
+/* What follows `folder` and a slash in `path`; "" if the two are equal, and NULL if it is elsewhere. */
+const char *path_below(const char *folder, const char *path);

@@ -102,6 +102,11 @@ void call_fail(struct call *call, const char *code, const char *format, ...)
     reply(call, false, "error", body, strlen(body));
 }
 
+bool call_is_abandoned(const struct call *call)
+{
+    return !call->connection;
+}
+
 void call_set_note(struct call *call, void *note)
 {
     call->note = note;

@@ -33,6 +33,7 @@ void server_close(struct server *server);
 /* `line` is an event as a line of JSON. */
 void server_publish(struct server *server, const struct text *line);
 
+bool call_is_abandoned(const struct call *call);
 /* Attaches a pointer for on_abandoned. */
 void call_set_note(struct call *call, void *note);
 /* Takes ownership of `result`; NULL stands for {}. */

@@ -1,13 +1,16 @@
 #include "loop/file_watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 
-enum { BATCH_SIZE = 16 * 1024 };
+enum { BATCH_SIZE = 16 * 1024, NANOSECONDS = 1000 * 1000 * 1000 };
 
 static const struct {
     enum file_change_kind kind;
@@ -18,14 +21,15 @@ static const struct {
     {FILE_ATTRIBUTES_CHANGED, IN_ATTRIB},
     {FILE_DELETED, IN_DELETE},
     {FILE_MOVED_AWAY, IN_MOVED_FROM},
-    {WATCHED_FOLDER_GONE, IN_MOVE_SELF | IN_DELETE_SELF},
+    {WATCHED_FOLDER_DELETED, IN_DELETE_SELF},
+    {WATCHED_FOLDER_MOVED, IN_MOVE_SELF},
     {WATCH_ENDED, IN_IGNORED},
     {CHANGES_LOST, IN_Q_OVERFLOW},
 };
 
 int file_watch_open(void)
 {
-    return inotify_init1(IN_CLOEXEC);
+    return inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 }
 
 int file_watch_add(int fd, const char *folder, unsigned kinds)
@@ -34,6 +38,12 @@ int file_watch_add(int fd, const char *folder, unsigned kinds)
     for (size_t index = 0; index < COUNT_OF(masks); index++)
         mask |= kinds & masks[index].kind ? masks[index].mask : 0;
     int watch = inotify_add_watch(fd, folder, mask);
+    return watch < 0 ? -errno : watch;
+}
+
+int file_watch_add_file(int fd, const char *file)
+{
+    int watch = inotify_add_watch(fd, file, IN_MODIFY | IN_ATTRIB);
     return watch < 0 ? -errno : watch;
 }
 
@@ -51,7 +61,7 @@ static unsigned kind_of(uint32_t mask)
     return 0;
 }
 
-void file_watch_read(int fd, file_change_callback *on_change, void *context)
+bool file_watch_read(int fd, file_change_callback *on_change, void *context)
 {
     alignas(struct inotify_event) char bytes[BATCH_SIZE];
     ssize_t length = read(fd, bytes, sizeof bytes);
@@ -63,4 +73,23 @@ void file_watch_read(int fd, file_change_callback *on_change, void *context)
                                                  .is_folder = event->mask & IN_ISDIR});
         offset += (ssize_t)(sizeof *event + event->len);
     }
+    return length > 0;
+}
+
+int64_t file_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * NANOSECONDS + now.tv_nsec;
+}
+
+bool file_examine(int folder_fd, const char *path, struct file_facts *out)
+{
+    struct statx about;
+    if (statx(folder_fd, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_CTIME, &about) < 0)
+        return false;
+    *out = (struct file_facts){.changed_at = about.stx_ctime.tv_sec * NANOSECONDS + about.stx_ctime.tv_nsec,
+                               .is_folder = S_ISDIR(about.stx_mode),
+                               .is_mount = about.stx_attributes & STATX_ATTR_MOUNT_ROOT};
+    return true;
 }

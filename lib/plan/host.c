@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/glob.h"
 #include "spec/script.h"
 #include "spec/variables.h"
 
@@ -102,12 +103,25 @@ static void check_user(struct inspection *inspection, const char *user)
         report(inspection, "user", user, "is someone else, whom only root can become", false);
 }
 
+void host_check_watch(const struct entry *entry, struct diag *diag)
+{
+    const struct watch *watch = entry->service ? entry->service->watch : NULL;
+    for (size_t i = 0; watch && i < watch->paths.count; i++) {
+        const char *path = watch->paths.items[i];
+        AUTO_FREE char *start = xasprintf("%.*s", (int)glob_literal_length(path), path);
+        if (*start && access(start, F_OK) < 0)
+            diag_warning(diag, entry->at, "'%s' watches '%s', which %s", entry->name, start,
+                         errno == EACCES ? "cannot be reached" : "does not exist");
+    }
+}
+
 bool host_check_service(const struct spec *spec, const struct entry *entry, struct diag *diag)
 {
     const struct service *service = entry->service;
     if (!service)
         return true;
     struct inspection inspection = {.spec = spec, .entry = entry, .diag = diag};
+    host_check_watch(entry, diag);
     if (service->user)
         check_user(&inspection, service->user);
 

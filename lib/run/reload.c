@@ -27,6 +27,17 @@ static bool can_start_changes(const struct spec *spec, const struct forecast *fo
     return can_start;
 }
 
+static json_t *list_warnings(const struct spec *spec)
+{
+    AUTO(diag_release) struct diag diag = {0};
+    for (size_t index = 0; index < spec->count; index++)
+        host_check_watch(&spec->entries[index], &diag);
+    json_t *warnings = json_array();
+    EACH (finding, diag.findings)
+        json_array_append_new(warnings, json_text(finding.message));
+    return warnings;
+}
+
 /* What it would change, or NULL if it is invalid. */
 static json_t *read_config(struct supervisor *supervisor, struct config **config, struct diag *diag)
 {
@@ -69,6 +80,7 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
                   text_string(&errors));
         return;
     }
+    json_object_set_new(result, "warnings", list_warnings(config->stack.spec));
     if (is_dry_run) {
         call_succeed(call, result);
         supervisor_dispatch(supervisor);

@@ -11,6 +11,7 @@
 #include "run/replies.h"
 #include "run/request.h"
 #include "run/sockets.h"
+#include "run/watch.h"
 #include "spec/variables.h"
 
 static struct open_request *open_request_for(const struct control_request *request)
@@ -82,12 +83,12 @@ static void serve_restart(const struct control_request *request)
         change_nodes(request, core_restart, is_forced);
 }
 
-static void serve_wait(const struct control_request *request)
+static void begin_wait(const struct control_request *request)
 {
     AUTO_ARRAY struct node **nodes = NULL;
     if (!request_nodes(request, true, &nodes))
         return;
-    if (request->is_cast) {
+    if (request->is_cast || call_is_abandoned(request->call)) {
         call_succeed(request->call, NULL);
         return;
     }
@@ -95,6 +96,11 @@ static void serve_wait(const struct control_request *request)
     call_set_note(request->call, open);
     open_request_submitted(request->supervisor, open,
                            core_wait(core_now(request->supervisor), open_request_id(open), nodes));
+}
+
+static void serve_wait(const struct control_request *request)
+{
+    watcher_serve_when_settled(request, begin_wait);
 }
 
 static void on_wait_abandoned(void *supervisor, void *open)

@@ -1,8 +1,12 @@
 /* Restarts a service when a file under its `watch` changes. */
 #pragma once
 
-#include "run/supervisor.h"
+#include "run/request.h"
 
 /* Watches what the config says, and no more. */
 void watcher_update(struct supervisor *supervisor);
 void watcher_close(struct supervisor *supervisor);
+
+/* Serves the request once every change made so far has led to its restart, which may be at once. */
+void watcher_serve_when_settled(const struct control_request *request,
+                                void (*serve)(const struct control_request *request));

@@ -126,6 +126,17 @@ static const struct key limits_keys[] = {
 };
 static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
 
+static const struct key watch_keys[] = {
+    {KEY("paths", PATHS, watch, paths), .is_required = true, .foreign_names = " include ",
+     .help = "Files, folders or globs whose change restarts it"},
+    {KEY("ignore", PATHS, watch, ignore), .matches_anywhere = true, .foreign_names = " exclude ",
+     .help = "Paths or globs to leave out; one with no slash matches at any depth"},
+    {KEY("gitignore", BOOLEAN, watch, gitignore),
+     .help = "Also leave out what git ignores"},
+};
+static const struct table watch_table = TABLE("'watch'", watch_keys, NULL);
+static const struct key plain_watch = {KEY("watch", PATHS, watch, paths)};
+
 static const struct key env_file_keys[] = {
     {KEY("path", PATH, env_file_fields, path), .is_required = true, .foreign_names = " file ",
      .help = "A dotenv file"},
@@ -265,9 +276,9 @@ static const struct key service_keys[] = {
     {KEY("autostart", BOOLEAN, service_fields, service.autostart),
      .on_change = CHANGE_APPLIES,
      .help = "If false, it starts only when it is named, or needed by one that starts"},
-    {KEY("watch", PATHS, service_fields, service.watch),
+    {KEY("watch", MAP, service_fields, watch), .table = &watch_table, .plain = &plain_watch,
      .on_change = CHANGE_APPLIES,
-     .help = "Files or folders whose change restarts it"},
+     .help = "Files, folders or globs whose change restarts it"},
     {KEY("tty", BOOLEAN, service_fields, service.tty),
      .help = "Take its output through a pseudo-terminal, so that it keeps colour and line buffering"},
     {KEY("description", TEXT, service_fields, service.description),
@@ -284,6 +295,7 @@ static const struct service_fields initial_service = {
     },
     .ready = {.interval = 250, .timeout = 2000},
     .health = {.interval = 5000, .timeout = 2000, .failures = 3},
+    .watch = {.gitignore = true},
     .limits = {{UNSET, UNSET, UNSET, UNSET}},
 };
 const struct table service_table = TABLE("a service", service_keys, &initial_service);

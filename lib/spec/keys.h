@@ -62,11 +62,13 @@ struct key {
     int64_t min, max; /* of a number; for text, `min` is 1 if it may not be empty */
     struct words words;
     const struct table *table;
+    const struct key *plain; /* of a map: reads a value that is no map, and leaves the other fields zero */
     enum key_type type;
     enum on_change on_change;
     enum probe_kind probe; /* a probe has exactly one of the keys that set this */
     bool is_required, never_default;
-    bool is_ordered; /* of names: their order matters, and a repeat is an error */
+    bool matches_anywhere; /* of paths: a bare name, or one after `**`, stays relative */
+    bool is_ordered;       /* of names: their order matters, and a repeat is an error */
 };
 
 struct table {
@@ -106,6 +108,7 @@ struct service_fields {
     struct service service;
     struct probe_spec ready, health;
     struct limits limits;
+    struct watch watch;
     struct env_files env_files;
 };
 

@@ -101,6 +101,13 @@ const char *path_from_value(struct reader *reader, const struct value *value, co
     return path.length ? arena_strdup(reader->arena, path.bytes) : "/";
 }
 
+static bool is_unanchored(const char *glob)
+{
+    const char *slash = glob + strcspn(glob, "/");
+    bool is_one_name = !slash[strspn(slash, "/")] && strspn(glob, ".") < (size_t)(slash - glob);
+    return is_one_name || strncmp(glob, "**/", 3) == 0;
+}
+
 bool read_path(struct reader *reader, const struct key *key, const struct value *value, const char **out)
 {
     const char *text = read_text(reader, key, value);
@@ -112,6 +119,12 @@ bool read_path(struct reader *reader, const struct key *key, const struct value 
         return reader_error(reader, value->at, "'~' is not expanded in a path; write ${HOME}%.100s",
                             text + 1);
 
-    *out = path_from_value(reader, value, text);
+    if (key->matches_anywhere && is_unanchored(text)) {
+        AUTO_TEXT struct text glob = {0};
+        add_segments(&glob, text);
+        *out = arena_strdup(reader->arena, glob.bytes + 1);
+    } else {
+        *out = path_from_value(reader, value, text);
+    }
     return true;
 }

@@ -237,6 +237,9 @@ static const struct service *keep_service(struct service_reader *state)
     if (is_set(state, SERVICE_LIMITS))
         service->limits =
             share_or_copy(arena, last ? last->limits : NULL, &fields->limits, sizeof fields->limits);
+    if (fields->watch.paths.count)
+        service->watch =
+            share_or_copy(arena, last ? last->watch : NULL, &fields->watch, sizeof fields->watch);
     service->ready_is_written = value_is_given(value_of(state, SERVICE_READY));
     if (!service->dir)
         service->dir = reader_file(state->reader)->folder;
@@ -254,6 +257,7 @@ void service_to_fields(const struct entry *entry, const struct service *service,
         .ready = *service->ready,
         .health = *service->health,
         .limits = service->limits ? *service->limits : initial->limits,
+        .watch = service->watch ? *service->watch : initial->watch,
     };
 }
 

@@ -101,6 +101,12 @@ struct limits {
     int64_t values[LIMIT_COUNT]; /* UNSET, or INT64_MAX for unlimited */
 };
 
+struct watch {
+    struct strings paths;  /* absolute, and perhaps globs */
+    struct strings ignore; /* likewise; or relative, to match at any depth */
+    bool gitignore;
+};
+
 #define BRUTAL_KILL ((millis)-1)
 
 struct service {
@@ -116,8 +122,8 @@ struct service {
     struct intensity intensity;              /* either field may be UNSET */
     struct numbers success_codes;
     struct endpoints declared_ports, listen;
-    struct numbers ports; /* of both */
-    struct strings watch;
+    struct numbers ports;      /* of both */
+    const struct watch *watch; /* or NULL */
     struct strings profiles;
     const char *creates, *description; /* or NULL */
     int stop_signal;

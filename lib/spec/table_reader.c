@@ -221,7 +221,7 @@ static bool read_word_or_number(struct reader *reader, const struct key *key, co
 static bool is_null_meant_as_text(const struct reader *reader, const struct key *key,
                                   const struct value *value)
 {
-    if (key->type == KEY_PATH || key->type == KEY_PATHS || key->type == KEY_ENV_FILES)
+    if (key->type == KEY_PATH || key->type == KEY_PATHS || key->type == KEY_ENV_FILES || key->plain)
         return *value->text == '~';
     return key->type == KEY_NAMES && spec_find(reader->spec, value->text) != UNSET;
 }
@@ -261,7 +261,10 @@ bool read_value(struct reader *reader, const struct key *key, const struct value
         return read_pattern(reader, key, value, field);
     case KEY_MAP:
         if (value->kind == VALUE_MAP)
-            return read_map(reader, key->table, NULL, value, field);
+            return read_map(reader, key->table, &(struct value){.at = value->at, .text = key->name}, value,
+                            field);
+        if (key->plain)
+            return read_value(reader, key->plain, value, memset(field, 0, key->size));
         return read_word_or_number(reader, key, value, field);
     case KEY_DEFAULTS: /* load.c reads these, once it knows every name */
     case KEY_ENTRIES:

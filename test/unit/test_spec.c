@@ -169,7 +169,7 @@ static void reads_each_key_by_its_type(void **state)
     assert_string_equal(joined(no->command.argv), "true|null|010|");
     assert_string_equal(joined(no->env), "E=|N=~|V=1.10");
     assert_string_equal(no->dir, in_folder("a/b"));
-    assert_string_equal(joined(no->watch), "/x");
+    assert_string_equal(joined(no->watch->paths), "/x");
     assert_true(no->stop_signal == SIGUSR1 && no->shutdown == BRUTAL_KILL && no->tty &&
                 no->ports.items[0] == 80);
     assert_memory_equal(no->limits, (&(struct limits){{UNSET, INT64_MAX, UNSET, 1024}}),
@@ -470,6 +470,9 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"profiles", "", "profiles: debug", "update: profiles"},
         {"autostart", "", "autostart: false", "update: autostart"},
         {"watch", "watch: x", "watch: y", "update: watch"},
+        {"watch.paths", "watch: {paths: x}", "watch: {paths: y}", "update: watch"},
+        {"watch.gitignore", "watch: x", "watch: {paths: x}", "update: watch"},
+        {"watch.ignore", "watch: {paths: x}", "watch: {paths: x, ignore: y}", "update: watch"},
         {"tty", "", "tty: true", "restart: tty"},
         {"ports", "ports: 1", "ports: [1, 2]", "update: ports"},
         {"ports", "ports: {a: 1}", "ports: {a: 1, b: 2}", "restart: env|ports (COPPICE_PORT_A_B)"},

@@ -106,7 +106,7 @@ static void warn_of_losses(const struct cluster *cluster, int index)
 {
     const struct entry *entry = &cluster->source->plan->spec->entries[index];
     struct diag *diag = cluster->source->diag;
-    if (entry->service && entry->service->watch.count)
+    if (entry->service && entry->service->watch)
         diag_warning(diag, definitions_key(&cluster->definitions, index, "watch")->at,
                      "'watch' is left out: the files of an image never change");
     if (entry->service && entry->service->creates)
