@@ -112,6 +112,8 @@ static bool repair_folder(struct repair *repair)
 static void on_timer(struct timer *timer)
 {
     struct repair *repair = CONTAINER_OF(timer, struct repair, timer);
+    if (fd_watch_is_open(&repair->guard))
+        fd_watch_await(&repair->guard, UV_READABLE);
     if (!repair_folder(repair))
         repair_pipes(repair);
     if (repair->lacks_pipes)
@@ -134,8 +136,13 @@ static void on_changes(struct fd_watch *changes, int events)
 static void on_guard(struct fd_watch *guard, int events)
 {
     (void)events;
-    repair_folder(CONTAINER_OF(guard, struct repair, guard));
+    struct repair *repair = CONTAINER_OF(guard, struct repair, guard);
+    repair_folder(repair);
     int caller = unix_socket_accept(guard->fd);
+    if (caller < 0) { /* out of descriptors: it stays in the queue, which must not keep the loop awake */
+        fd_watch_await(guard, 0);
+        timer_set(&repair->timer, RETRY_MS, on_timer);
+    }
     close_descriptor(&caller);
 }
 

@@ -87,3 +87,15 @@ def test_a_moved_project_is_warned_of(stack):
     finally:
         stack.run("down", "-f", "new/coppice.yaml", code=None)
         stack.run("down", env={"COPPICE_STATE_DIR": old})
+
+
+def test_a_project_that_is_deleted_and_checked_out_again_is_the_same_stack(stack):
+    stack.env.pop("COPPICE_STATE_DIR")
+    stack.write({"services": {"api": idle()}}, "app/coppice.yaml")
+    stack.up("-f", "app/coppice.yaml")
+    try:
+        shutil.rmtree(stack.dir / "app")
+        stack.write({"services": {"api": idle()}}, "app/coppice.yaml")
+        assert "already running" in stack.run("up", "-d", "-f", "app/coppice.yaml", code=1).err
+    finally:
+        stack.run("down", "-f", "app/coppice.yaml")
