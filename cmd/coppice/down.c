@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "ask.h"
@@ -7,25 +6,18 @@
 #include "locate.h"
 #include "loop/descriptors.h"
 #include "proc/exit_watch.h"
-#include "run/journal.h"
 #include "run/run.h"
 #include "stack_files.h"
 
 /* It may still be waiting for whoever reads its output. */
 enum { EXIT_TIMEOUT_MS = 5000 };
 
-static int stop_orphans(const char *state_folder)
-{
-    AUTO_FREE char *journal = xasprintf("%s/" JOURNAL_FILE, state_folder);
-    return access(journal, F_OK) == 0 ? run_stop_orphans(state_folder) : EXIT_NO_STACK;
-}
-
 static int stop_stack(const struct cli_args *cli, const char *state_folder)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     int error = client_open(&client, state_folder);
     if (error == -ENOENT || error == -ECONNREFUSED) {
-        int code = stop_orphans(state_folder);
+        int code = run_stop_orphans(state_folder);
         return code == EXIT_NO_STACK ? locate_fail(state_folder, NULL) : code;
     }
     if (error)
@@ -40,7 +32,7 @@ static int stop_stack(const struct cli_args *cli, const char *state_folder)
         return code;
     exit_watch_wait(supervisor, EXIT_TIMEOUT_MS);
     /* Without a reply it was ending already, or has been killed. */
-    code = reply ? EXIT_DONE : stop_orphans(state_folder);
+    code = reply ? EXIT_DONE : run_stop_orphans(state_folder);
     return code == EXIT_NO_STACK ? EXIT_DONE : code;
 }
 

@@ -236,9 +236,13 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
 
 int run_stop_orphans(const char *state_folder)
 {
+    if (!store_has_files_of_a_run(state_folder))
+        return EXIT_NO_STACK;
     struct run run = {.supervisor.options = &(struct run_options){.state_folder = state_folder}};
     struct supervisor *supervisor = &run.supervisor;
-    bool has_stack = open_supervisor(&run) && supervisor->core;
+    bool is_open = open_supervisor(&run), has_stack = is_open && supervisor->core;
+    if (is_open && !has_stack)
+        store_erase(supervisor);
     if (has_stack && open_server(&run)) {
         core_shut_down(core_now(supervisor));
         supervisor_dispatch(supervisor);

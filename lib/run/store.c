@@ -21,6 +21,10 @@
 
 enum { LOCK_TIMEOUT_MS = 5000, REWRITE_RETRY_MS = 5000 };
 
+/* With those that a kill leaves in the middle of file_replace. */
+static const char *const files_of_a_run[] = {JOURNAL_FILE, RECORD_FILE, JOURNAL_FILE ".new",
+                                             RECORD_FILE ".new"};
+
 struct store {
     int lock_fd, guard_fd;
     int record_fd; /* so that the record can be copied if it is deleted */
@@ -196,14 +200,24 @@ bool store_reopen(struct supervisor *supervisor, struct text *problem)
     return true;
 }
 
+bool store_has_files_of_a_run(const char *state_folder)
+{
+    for (size_t index = 0; index < COUNT_OF(files_of_a_run); index++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", state_folder, files_of_a_run[index]);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 void store_erase(struct supervisor *supervisor)
 {
     struct journal *journal = &supervisor->store->journal;
     journal_close(journal);
-    /* The journal goes last, since it makes the next supervisor clean up. */
+    /* The journal goes first, since it is of no use without the record. */
     remove_pipes(supervisor, false);
-    unlinkat(journal->folder_fd, RECORD_FILE, 0);
-    unlinkat(journal->folder_fd, JOURNAL_FILE, 0);
+    for (size_t index = 0; index < COUNT_OF(files_of_a_run); index++)
+        unlinkat(journal->folder_fd, files_of_a_run[index], 0);
 }
 
 void store_close(struct supervisor *supervisor)

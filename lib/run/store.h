@@ -18,6 +18,8 @@ bool store_is_in_place(const struct supervisor *supervisor);
 bool store_reopen(struct supervisor *supervisor, struct text *problem);
 /* Removes the journal, the record and the pipes, when nothing is left to adopt. */
 void store_erase(struct supervisor *supervisor);
+/* Whether that has yet to be done. */
+bool store_has_files_of_a_run(const char *state_folder);
 void store_close(struct supervisor *supervisor);
 
 /* These only queue what is to be written. */

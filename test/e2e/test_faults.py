@@ -157,8 +157,9 @@ def check_down(stack):
     assert stack.run("down", code=None).returncode in (0, 4)
     wait_until(lambda: not stack.processes(), "every process to end")
     assert stack.cgroups() == [] and stack.lines("doubles") == []
-    for name in "state.jsonl", "stack.record":
-        assert not (stack.state_dir / name).exists()
+    assert [
+        path for pattern in ("state.*", "stack.*", "pipes/*") for path in stack.state_dir.glob(pattern)
+    ] == []
 
 
 def survives(trial):
