@@ -6,7 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
-enum { BATCHES_PER_TURN = 16 };
+/* In a turn, the second read usually finds the queue empty. */
+enum { BATCHES_PER_TURN = 2, BATCHES_ON_REQUEST = 32 };
 
 struct watch_table {
     struct supervisor *supervisor;
@@ -44,9 +45,9 @@ static void take_change(void *context, const struct file_change *change)
     }
 }
 
-void watch_table_read(struct watch_table *table)
+static void read_batches(struct watch_table *table, int most)
 {
-    for (int batch = 0; batch < BATCHES_PER_TURN; batch++) {
+    for (int batch = 0; batch < most; batch++) {
         int64_t now = file_clock();
         if (!file_watch_read(table->changes.fd, take_change, table)) {
             table->emptied_at = now;
@@ -55,10 +56,15 @@ void watch_table_read(struct watch_table *table)
     }
 }
 
+void watch_table_read(struct watch_table *table)
+{
+    read_batches(table, BATCHES_ON_REQUEST);
+}
+
 static void on_readable(struct fd_watch *changes, int events)
 {
     (void)events;
-    watch_table_read(CONTAINER_OF(changes, struct watch_table, changes));
+    read_batches(CONTAINER_OF(changes, struct watch_table, changes), BATCHES_PER_TURN);
 }
 
 static bool is_in_folder(enum interest_kind kind)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from actors import idle, job
-from harness import unshare
+from harness import read_text, unshare
 
 QUEUE_SIZE = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
 
@@ -31,9 +31,12 @@ def warnings(stack):
     return [event["message"] for event in stack.events("warning")]
 
 
-def count_watches(stack):
+def watched_folders(stack):
+    """Those below the stack's folder for which the kernel has a watch."""
     files = Path(f"/proc/{stack.supervisor().pid}/fdinfo").iterdir()
-    return sum(file.read_text().count("inotify wd:") for file in files if file.exists())
+    watches = "".join(read_text(file) for file in files)
+    folders = (path for path in stack.dir.rglob("*") if f" ino:{path.stat().st_ino:x} sdev:" in watches)
+    return {str(folder.relative_to(stack.dir)) for folder in folders}
 
 
 def test_wait_after_a_save_waits_for_the_new_process(stack):
@@ -74,7 +77,7 @@ def test_ignore(stack):
     for path in "src/deep/debug.log", "src/deep/node_modules/1/a", "src/node_modules/new/a", "src/gen/a":
         assert restarted(stack, path) == set(), path
     assert restarted(stack, "src/deep/gen/a") == {"api"}
-    assert count_watches(stack) == 4
+    assert watched_folders(stack) == {"src", "src/deep", "src/deep/gen"}
 
 
 @pytest.mark.parametrize("is_repository", [True, False])
@@ -88,7 +91,7 @@ def test_gitignore(stack, is_repository):
     stack.up()
     for path in "src/debug.log", "src/deep/:a b.tmp", "src/node_modules/1/a", "src/deep/node_modules/new/a":
         assert restarted(stack, path) == set(), path
-    assert count_watches(stack) == 4
+    assert watched_folders(stack) == {"src", "src/deep", "dist"}
     assert restarted(stack, lambda: shutil.rmtree(stack.dir / "src/node_modules")) == set()
     for path in "src/keep.log", "src/a.tmp", "src/new/newer/a":
         assert restarted(stack, path) == {"api"}, path
