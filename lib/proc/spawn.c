@@ -129,7 +129,13 @@ IN_CHILD static bool open_descriptors(struct child *child)
                                   : syscall(SYS_dup, STDOUT_FILENO)) >= 0;
 }
 
-/* They are first copied out of the way, since one may have the number that another is to get. */
+/* One may have the number that another, or the pipe's reading end, is to get. */
+IN_CHILD static void move_passed_aside(const struct spawn_request *request)
+{
+    for (int *fd = request->passed_fds; fd && fd < request->passed_fds + request->passed_count; fd++)
+        *fd = (int)syscall(SYS_fcntl, *fd, F_DUPFD_CLOEXEC, SPAWN_READER_FD + 1);
+}
+
 IN_CHILD static bool pass_descriptors(struct child *child)
 {
     const struct spawn_request *request = child->request;
@@ -137,8 +143,6 @@ IN_CHILD static bool pass_descriptors(struct child *child)
     child->step = STEP_DESCRIPTORS;
     if (request->own_pid)
         *put_number(request->own_pid, syscall(SYS_getpid)) = '\0';
-    for (int index = 0; index < count; index++)
-        fds[index] = (int)syscall(SYS_fcntl, fds[index], F_DUPFD_CLOEXEC, first + count);
     for (int index = 0; index < count; index++)
         if (syscall(SYS_dup3, fds[index], first + index, 0) < 0)
             return false;
@@ -226,6 +230,7 @@ IN_CHILD static int run_child(void *argument)
         syscall(SYS_setsid);
         if (child->request->pid_record)
             announce(child, child->request->pid_record);
+        move_passed_aside(child->request);
         if (open_descriptors(child) && pass_descriptors(child) && set_limits(child) && become_user(child) &&
             enter_dir(child)) {
             const uint64_t no_signals = 0;

@@ -42,7 +42,7 @@ struct spawn_request {
     bool output_is_terminal; /* and not a pipe */
     bool hides_errors;       /* standard error is /dev/null all the same */
     struct pid_record *pid_record; /* or NULL */
-    int *passed_fds;               /* become its descriptors from 3 on; the child overwrites the array */
+    int *passed_fds; /* become its descriptors from 3 up to SPAWN_READER_FD; the child overwrites the array */
     size_t passed_count;
     char *own_pid; /* a SPAWN_ROOM_FOR_PID within `env`, over which the child writes its pid; or NULL */
 };

@@ -12,7 +12,10 @@
 
 #define LOOPBACK "127.0.0.1"
 
-enum { MAX_SOCKET_PATH = 107, MAX_ENDPOINTS = 1000 };
+enum {
+    MAX_SOCKET_PATH = 107,
+    MAX_SOCKETS = 60, /* the descriptors from 3 up to that of the output pipe */
+};
 
 struct item {
     const struct key *key;
@@ -135,9 +138,8 @@ bool read_endpoints(struct reader *reader, const struct key *key, const struct v
                     struct endpoints *out)
 {
     size_t count = endpoint_count(value), number_uses = reader->uses.number;
-    if (count > MAX_ENDPOINTS && (key->type == KEY_LISTEN || value->kind == VALUE_MAP))
-        return reader_error(reader, value->at, "'%s' is past the limit of %d items", key->name,
-                            MAX_ENDPOINTS);
+    if (count > MAX_SOCKETS && (key->type == KEY_LISTEN || value->kind == VALUE_MAP))
+        return reader_error(reader, value->at, "'%s' is past the limit of %d items", key->name, MAX_SOCKETS);
     *out = (struct endpoints){ARENA_NEW(reader->arena, struct endpoint, count), count};
     bool is_good = true;
     for (size_t i = 0; i < count; i++, number_uses = reader->uses.number) {

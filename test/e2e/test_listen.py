@@ -65,7 +65,7 @@ def test_sockets_are_passed_in_order_with_their_names(stack):
     stack.define({"api": server(stack, listen), "other": {"command": "env; exec sleep infinity"}})
     stack.up()
     facts = ask(first)
-    assert facts["open"] == [0, 1, 2, 3, 4, 5]
+    assert facts["open"] == [0, 1, 2, 3, 4, 5, 63]
     assert (facts["LISTEN_FDS"], facts["LISTEN_FDNAMES"]) == ("3", "http:local:admin")
     assert facts["LISTEN_PID"] == str(stack.pid("api"))
     assert [ask(address)["fd"] for address in (first, stack.dir / "api.sock", second)] == [3, 4, 5]
@@ -73,6 +73,15 @@ def test_sockets_are_passed_in_order_with_their_names(stack):
     assert f"socket {stack.dir}/api.sock" in stack.run("status").out
     stack.run("down")
     assert not (stack.dir / "api.sock").exists() and not port_answers(first)
+
+
+def test_as_many_sockets_as_the_limit_allows_keep_their_places(stack):
+    paths = [f"./{index}.sock" for index in range(61)]
+    stack.define({"api": server(stack, paths)})
+    assert "limit of 60" in stack.run("check", code=2).output
+    stack.define({"api": server(stack, paths[:60])})
+    stack.up()
+    assert [ask(stack.dir / path)["fd"] for path in paths[:60]] == list(range(3, 63))
 
 
 def test_a_connection_waits_from_before_the_first_start_and_through_a_reload(stack):
