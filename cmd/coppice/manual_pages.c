@@ -15,7 +15,7 @@ static const char introduction[] =
     "Coppice runs the services in coppice.yaml, which it looks for in the current folder and then in its "
     "parents. It starts each as soon as its dependencies are ready, and restarts what a crash affects, as an "
     "Erlang/OTP supervisor would.\n\n"
-    "A stack is known by the real path of its first file, or by --name, which then works from any folder. Of "
+    "A stack is known by the path of its first file, or by --name, which then works from any folder. Of "
     "the commands on a stack only 'up' and 'reload' read the file, so the rest work while it is broken. A "
     "command that changes something returns when the change is complete or has failed.";
 

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "ask.h"
 #include "base/containers.h"
@@ -66,7 +67,9 @@ static int run(const struct cli_args *cli)
     AUTO_STACK_FILES struct stack_files files = {0};
     if (flag_given(cli, "file") || !flag_given(cli, "name"))
         files = stack_files_choose(cli);
-    for (ptrdiff_t index = 1; index < arrlen(files.paths); index++) {
+    /* The first file only finds the stack for `reload`, but `up --reload` must end up running it. */
+    ptrdiff_t first = strcmp(cli->command->name, "up") == 0 ? 0 : 1;
+    for (ptrdiff_t index = first; index < arrlen(files.paths); index++) {
         AUTO_FREE char *path = path_absolute(files.paths[index]);
         if (!ask_can_send(path)) {
             json_decref(request);

@@ -9,7 +9,7 @@
 static int is_stack_folder(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-           strcmp(entry->d_name, PORT_CLAIMS_FOLDER) != 0;
+           strcmp(entry->d_name, PORT_CLAIMS_FOLDER) != 0 && strcmp(entry->d_name, ALIASES_FOLDER) != 0;
 }
 
 const char **state_folders_list(struct arena *arena)

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ask.h"
 #include "base/colour.h"
 #include "control/address.h"
 #include "detach.h"
@@ -46,6 +47,8 @@ static int read_options(const struct cli_args *cli, struct run_options *options)
     if (options->name && !spec_is_name(options->name))
         return fail(EXIT_USAGE, "'%s' cannot be the name of a stack: use letters, digits, '_', '.' and '-'",
                     options->name);
+    if (!detaches && flag_given(cli, "reload"))
+        return fail(EXIT_USAGE, "--reload needs --detach: a stack that is up cannot come to the foreground");
     if (detaches && options->boot.exit_with)
         return fail(EXIT_USAGE, "--exit-with cannot be used with --detach: nobody would get the exit code");
     return EXIT_DONE;
@@ -59,6 +62,22 @@ static void warn_if_running_by_name(const char *file)
         fail(EXIT_DONE, "this file is already running with --name %s; starting it once more", name);
 }
 
+static bool is_up(const char *name, const char *file)
+{
+    AUTO_FREE char *state_folder = address_state_folder(name, file);
+    AUTO_CLIENT struct client client = CLIENT_CLOSED;
+    return client_open(&client, state_folder) == 0;
+}
+
+static int reload_and_start(const struct cli_args *cli)
+{
+    extern const struct command command_reload;
+    int code = command_reload.run(cli);
+    if (code || !cli->arg_count)
+        return code;
+    return ask_and_print(cli, json_pack("{ss so}", "op", "start", "names", ask_words(cli, 0)), NULL);
+}
+
 static int run(const struct cli_args *cli)
 {
     struct run_options options;
@@ -67,6 +86,8 @@ static int run(const struct cli_args *cli)
     const char **paths = code ? NULL : load_paths(cli, &arena);
     if (!paths)
         return EXIT_USAGE;
+    if (flag_given(cli, "reload") && is_up(options.name, paths[0]))
+        return reload_and_start(cli);
 
     struct inputs *inputs = load_inputs_of(cli, paths);
     struct stack stack = {0};
@@ -90,6 +111,8 @@ static int run(const struct cli_args *cli)
 
 static const struct flag flags[] = {
     {.name = "detach", .letter = 'd', .help = "Run in the background, and return when boot has ended"},
+    {.name = "reload",
+     .help = "With -d: if the stack is up already, reload it, and start any that are named"},
     {.name = "quiet", .letter = 'q', .help = "Do not show the services' output"},
     {.name = "timeout", .value = "DURATION", .help = "Fail if boot takes longer"},
     {.name = "keep-going", .help = "After a failure during boot, keep supervising; with -d, still exit 1"},

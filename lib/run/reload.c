@@ -3,6 +3,7 @@
 #include "plan/host.h"
 #include "run/auto_ports.h"
 #include "run/forecast_json.h"
+#include "run/release.h"
 #include "run/replies.h"
 #include "run/report.h"
 #include "run/sockets.h"
@@ -42,6 +43,7 @@ static json_t *list_warnings(const struct spec *spec)
 static json_t *read_config(struct supervisor *supervisor, struct config **config, struct diag *diag)
 {
     struct inputs *inputs = inputs_new(supervisor->files, (const char *const *)environ);
+    inputs_set_folder(inputs, supervisor->folder);
     inputs_shun_pipes(inputs);
     auto_ports_serve(supervisor, inputs);
     struct strings profiles = supervisor_spec(supervisor)->profiles;
@@ -53,7 +55,7 @@ static json_t *read_config(struct supervisor *supervisor, struct config **config
         return NULL;
     const struct stack *stack = &(*config)->stack;
     AUTO_FORECAST struct forecast forecast = forecast_reload(core_now(supervisor), stack->plan);
-    if (!can_start_changes(stack->spec, &forecast, diag))
+    if (!release_can_move(supervisor, stack->spec, diag) || !can_start_changes(stack->spec, &forecast, diag))
         return NULL;
     return reload_forecast_json(&forecast, supervisor_spec(supervisor), stack->spec);
 }

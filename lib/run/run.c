@@ -12,6 +12,7 @@
 #include "run/doubles.h"
 #include "run/hooks.h"
 #include "run/invocation.h"
+#include "run/release.h"
 #include "run/reload.h"
 #include "run/repair.h"
 #include "run/report.h"
@@ -209,9 +210,11 @@ static bool choose_ports(struct run *run, struct inputs *inputs)
 
 int run_stack(const struct run_options *options, struct inputs *inputs, struct stack stack)
 {
-    struct run run = {.supervisor = {.options = options, .proposed = config_new(stack, inputs)}};
+    struct run run = {.supervisor = {.options = options}};
     struct supervisor *supervisor = &run.supervisor;
     supervisor->files = inputs_copy_files(inputs, &supervisor->arena);
+    release_follow_links(supervisor, inputs);
+    supervisor->proposed = config_new(stack, inputs);
     supervisor->environment = launch_inherit(inputs_environment(inputs), &supervisor->arena);
 
     bool is_open = open_supervisor(&run) && has_no_double(&run) && choose_ports(&run, inputs);

@@ -151,7 +151,8 @@ static void serve_signal(const struct control_request *request)
 static bool is_file_of_stack(const struct supervisor *supervisor, const char *path)
 {
     for (const char *const *file = supervisor->files; file && *file; file++) {
-        AUTO_FREE char *own = path_absolute(*file);
+        AUTO_FREE char *joined = xasprintf("%s/%s", **file == '/' ? "" : supervisor->folder, *file);
+        AUTO_FREE char *own = path_absolute(joined);
         if (strcmp(own, path) == 0)
             return true;
     }

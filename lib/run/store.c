@@ -7,6 +7,7 @@
 #include "control/guard.h"
 #include "loop/paths.h"
 #include "run/persistent.h"
+#include "run/release.h"
 #include "run/report.h"
 
 #include <dirent.h>
@@ -261,6 +262,7 @@ static uint64_t hash_of(const struct text *record)
 
 void store_note_config(struct supervisor *supervisor)
 {
+    release_publish(supervisor);
     struct text *record = &supervisor->config->record;
     if (hash_of(record) == supervisor->store->record_hash)
         text_release(record);

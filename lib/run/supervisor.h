@@ -19,8 +19,9 @@
 struct supervisor {
     const struct run_options *options;
     const char *const *files;
-    const char **environment; /* of `up`, as a set, less what was meant for coppice alone */
-    struct rlimit open_files; /* as inherited */
+    const char *folder, *unresolved_file; /* where `files` start, and the first; with links unresolved */
+    const char **environment;             /* of `up`, as a set, less what was meant for coppice alone */
+    struct rlimit open_files;             /* as inherited */
     struct arena arena;
     millis began;
     struct stamp began_at;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/file.h"
 #include "spec/endpoints.h"
 #include "spec/service.h"
 #include "spec/variables.h"
@@ -71,6 +72,16 @@ static bool same_names(const struct comparison *comparison, const struct key *ke
     return same_strings(&old_set, &new_set);
 }
 
+/* When the stack moves to another folder, a path that still leads to the same place has not changed. */
+static bool same_path(const struct comparison *comparison, const char *old, const char *new)
+{
+    if (same_text(old, new) || !old || !new ||
+        same_text(comparison->old_spec->folder, comparison->new_spec->folder))
+        return same_text(old, new);
+    AUTO_FREE char *old_real = path_absolute(old), *new_real = path_absolute(new);
+    return same_text(old_real, new_real);
+}
+
 /* `old_owner` and `new_owner` are the structs that the key's offset refers to. The switch has no default, so
  * that the compiler points out a new type. */
 static bool same_value(const struct comparison *comparison, const struct key *key, const void *old_owner,
@@ -78,8 +89,9 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
 {
     const void *old = (const char *)old_owner + key->offset, *new = (const char *)new_owner + key->offset;
     switch (key->type) {
-    case KEY_TEXT:
     case KEY_PATH:
+        return same_path(comparison, *(const char *const *)old, *(const char *const *)new);
+    case KEY_TEXT:
     case KEY_PATTERN:
         return same_text(*(const char *const *)old, *(const char *const *)new);
     case KEY_PATHS:

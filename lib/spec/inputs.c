@@ -182,6 +182,15 @@ const char **inputs_real_files(const struct inputs *inputs, struct arena *arena)
     return paths;
 }
 
+void inputs_set_folder(struct inputs *inputs, const char *folder)
+{
+    inputs->folder = arena_strdup(&inputs->arena, folder);
+    if (shlen(inputs->recorded_files)) /* the first file has been read, wherever it is now */
+        return;
+    AUTO_FREE char *path = absolute_path(inputs, inputs->files[0]), *real_path = path_absolute(path);
+    inputs->real_path = arena_strdup(&inputs->arena, real_path);
+}
+
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out)
 {
     bool is_known = inputs->is_restored || shgeti(inputs->recorded_files, path) >= 0;

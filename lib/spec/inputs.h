@@ -18,6 +18,8 @@ void inputs_free(struct inputs *inputs);
 /* Switches a profile on. */
 void inputs_add_profile(struct inputs *inputs, const char *profile);
 
+/* Relative paths start at this absolute path instead. */
+void inputs_set_folder(struct inputs *inputs, const char *folder);
 /* Makes `path` read as a copy of `contents`, whatever is on the disk. */
 void inputs_supply(struct inputs *inputs, const char *path, const struct text *contents);
 /* From now on, a file that has been neither read nor supplied does not exist. */
