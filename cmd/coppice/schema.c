@@ -109,7 +109,10 @@ static json_t *type_forms(const struct key *key, const void *initial)
     case KEY_BOOLEAN:
         return json_pack("[o]", reference("boolean"));
     case KEY_INTEGER:
-        return json_pack("[o, o]", integer_within(key->min, key->max), reference("digits"));
+        return json_pack("[o, o]", integer_within(key->min, key->max),
+                         key->min < 0 ? matching("^[-+]?[0-9]+$") : reference("digits"));
+    case KEY_OCTAL: /* a reader of YAML may take 777 for decimal */
+        return json_pack("[o, o]", integer_within(0, 777), matching("^(0o)?0*[0-7]{1,3}$"));
     case KEY_INTEGERS: {
         json_t *item = json_pack("{s:[o, o, o]}", "anyOf", integer_within(key->min, key->max),
                                  reference("digits"), reference("variable"));

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/glob.h"
+#include "base/unix_group.h"
 #include "spec/script.h"
 #include "spec/variables.h"
 
@@ -115,6 +116,15 @@ void host_check_watch(const struct entry *entry, struct diag *diag)
     }
 }
 
+static void check_group(struct inspection *inspection, const char *name)
+{
+    gid_t gid;
+    if (!unix_group_find(name, &gid))
+        report(inspection, "group", name, "does not exist", false);
+    else if (geteuid() != 0 && getegid() != gid)
+        report(inspection, "group", name, "is not yours, so only root can take it", false);
+}
+
 bool host_check_service(const struct spec *spec, const struct entry *entry, struct diag *diag)
 {
     const struct service *service = entry->service;
@@ -124,6 +134,8 @@ bool host_check_service(const struct spec *spec, const struct entry *entry, stru
     host_check_watch(entry, diag);
     if (service->user)
         check_user(&inspection, service->user);
+    if (service->group)
+        check_group(&inspection, service->group);
 
     struct stat info;
     if (stat(service->dir, &info) < 0) {

@@ -5,19 +5,27 @@
 #include "base/containers.h"
 #include "plan/host.h"
 #include "plan/lint_listen.h"
+#include "spec/script.h"
 
 enum {
     MAX_REMARKS = 30,
     MAX_RESTARTS_PER_MS = 10, /* beyond any machine: it takes a fifth of a millisecond to start a process */
 };
 
-enum topic { TOPIC_READINESS, TOPIC_TEMPORARY, TOPIC_LIMIT, TOPIC_PORT, TOPIC_COUNT };
+enum topic {
+    TOPIC_READINESS,
+    TOPIC_TEMPORARY,
+    TOPIC_LIMIT,
+    TOPIC_PORT,
+    TOPIC_VARIABLE,
+    TOPIC_PID_FILE,
+    TOPIC_COUNT
+};
 
 static const char *const topic_names[TOPIC_COUNT] = {
-    [TOPIC_READINESS] = "readiness checks",
-    [TOPIC_TEMPORARY] = "temporary dependencies",
-    [TOPIC_LIMIT] = "restart limits",
-    [TOPIC_PORT] = "ports",
+    [TOPIC_READINESS] = "readiness checks", [TOPIC_TEMPORARY] = "temporary dependencies",
+    [TOPIC_LIMIT] = "restart limits",       [TOPIC_PORT] = "ports",
+    [TOPIC_VARIABLE] = "variables",         [TOPIC_PID_FILE] = "pid files",
 };
 
 struct lint {
@@ -58,7 +66,7 @@ static void lint_need(struct lint *lint, const struct entry *entry, struct need 
     const struct service *service = entry->service;
     if (!service || service->every || service->is_template)
         return;
-    if (!service->ready_is_written)
+    if (!service->ready_is_written && !service->pid_file)
         add_finding(
             lint, TOPIC_READINESS, entry->at,
             "'%s' has no readiness check, so '%s' may start before it can serve; add 'ready', or write "
@@ -223,6 +231,51 @@ static void lint_ports(struct lint *lint)
     }
 }
 
+static void lint_variables(struct lint *lint, const struct entry *entry)
+{
+    AUTO_FREE char *warning = script_variable_warning(entry->service);
+    if (warning)
+        add_finding(lint, TOPIC_VARIABLE, entry->at, "'%s' %s", entry->name, warning);
+}
+
+struct pid_file_claim {
+    const char *key; /* the path */
+    const struct entry *value;
+};
+
+static void lint_pid_file(struct lint *lint, struct pid_file_claim **claims, const struct entry *entry)
+{
+    const char *path = entry->service->pid_file;
+    if (!path)
+        return;
+    const struct entry *other = shget(*claims, path);
+    shput(*claims, path, entry);
+    if (other)
+        add_finding(lint, TOPIC_PID_FILE, entry->at, "'%s' has the same pid_file as '%s' on line %u",
+                    entry->name, other->name, other->at.line);
+    if (entry->service->replicas < 2 && !entry->service->is_template)
+        return;
+    AUTO(arena_release) struct arena arena = {0};
+    const struct service *second = spec_instance(lint->plan->spec, entry, 2, &arena, lint->diag);
+    if (second && second->pid_file && strcmp(second->pid_file, path) == 0)
+        add_finding(lint, TOPIC_PID_FILE, entry->at,
+                    "the instances of '%s' all have one pid_file; ${COPPICE_REPLICA} can give each its own",
+                    entry->name);
+}
+
+static void lint_processes(struct lint *lint)
+{
+    const struct spec *spec = lint->plan->spec;
+    struct pid_file_claim *claims = NULL;
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
+        if (entry->service) {
+            lint_variables(lint, entry);
+            lint_pid_file(lint, &claims, entry);
+        }
+    }
+    shfree(claims);
+}
+
 void plan_lint(const struct plan *plan, struct diag *diag)
 {
     struct lint lint = {.plan = plan, .diag = diag};
@@ -232,6 +285,7 @@ void plan_lint(const struct plan *plan, struct diag *diag)
     lint_ports(&lint);
     for (size_t i = 0; i < plan->spec->count; i++)
         lint_listen(&plan->spec->entries[i], diag);
+    lint_processes(&lint);
     diag_sort(diag, first);
     for (int topic = 0; topic < TOPIC_COUNT; topic++)
         if (lint.remarks[topic] > MAX_REMARKS)

@@ -10,7 +10,7 @@
 
 enum { STACK_SIZE = 32 * 1024 };
 
-/* Being born in a cgroup is many times faster than moving to one, but glibc has no wrapper for clone3, and C
+/* Starting in a cgroup is many times faster than moving to one, but glibc has no wrapper for clone3, and C
  * cannot go on once its stack has been replaced. */
 static pid_t clone_into_cgroup(const struct clone_request *request, const struct clone_args *arguments)
 {

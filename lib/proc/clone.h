@@ -12,7 +12,7 @@ struct clone_request {
     int (*run)(void *argument); /* returns an exit code */
     void *argument;
     bool shares_descriptors;
-    int cgroup_fd; /* the folder of the cgroup to be born in, or -1 */
+    int cgroup_fd; /* the folder of the cgroup to start in, or -1 */
 };
 
 /* The child's pid, or a negative errno. With a cgroup, -ENOSYS means that the child must move there itself.

@@ -35,7 +35,7 @@ int exit_watch_status(int fd, pid_t pid, millis born)
 {
     /* In this order, because its parent may reap it at any moment. */
     struct procfs_stat process;
-    if (pid > 1 && procfs_read_stat(pid, &process) && process.started <= born && process.session == pid &&
+    if (pid > 1 && procfs_read_stat(pid, &process) && procfs_is_same(&process, born) &&
         process.status != STATUS_UNKNOWN)
         return process.status;
     return status_after_reaping(fd);

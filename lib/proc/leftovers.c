@@ -63,18 +63,19 @@ static bool examine(struct reaper *reaper, struct mark *marks, pid_t pid, struct
     return is_reached;
 }
 
-/* The children of each victim come to the subreaper, and are found by a later survey. Those of an adopted
- * tree go elsewhere, so all processes are listed, and then the new ones, until none has ended unexamined. */
-static void survey(struct reaper *reaper, struct mark *marks, bool beyond_children)
+/* The children of each killed process come to the subreaper, and are found by a later scan. Those of an
+ * adopted tree go elsewhere, so all processes are listed, and then the new ones, until none has ended
+ * unexamined. */
+static void scan(struct reaper *reaper, struct mark *marks, bool beyond_children)
 {
     struct mark *seen = NULL;
     AUTO_ARRAY struct leftover *unsignalled = NULL;
     unsigned shortages = procfs_shortages();
     bool is_complete = false;
     for (int listing = 0; !is_complete && listing < (beyond_children ? MOST_LISTINGS : 1); listing++) {
-        AUTO_ARRAY pid_t *suspects = beyond_children ? procfs_all_pids() : procfs_children(getpid());
+        AUTO_ARRAY pid_t *candidates = beyond_children ? procfs_all_pids() : procfs_children(getpid());
         is_complete = true;
-        EACH (pid, suspects) {
+        EACH (pid, candidates) {
             ptrdiff_t queued = arrlen(unsignalled);
             if (hmgeti(seen, (uint64_t)pid) < 0)
                 is_complete &= examine(reaper, marks, pid, &unsignalled);
@@ -83,7 +84,7 @@ static void survey(struct reaper *reaper, struct mark *marks, bool beyond_childr
             AUTO_ARRAY pid_t *children =
                 !beyond_children && arrlen(unsignalled) > queued ? procfs_children(pid) : NULL;
             EACH (child, children)
-                arrput(suspects, child);
+                arrput(candidates, child);
         }
     }
     hmfree(seen);
@@ -104,8 +105,8 @@ static void signal_cgroup(const struct reaper *reaper, struct process_tree *tree
 
 static void clear_cgroup(const struct reaper *reaper, struct process_tree *tree)
 {
-    /* Some kernels go on killing what is born in a cgroup that has once been purged. */
-    bool is_reusable = tree->recurs && !tree->was_purged;
+    /* Some kernels go on killing new processes in a cgroup after one use of cgroup.kill. */
+    bool is_reusable = tree->recurs && !tree->was_cgroup_killed;
     struct cgroup_name name = process_tree_cgroup_name(tree);
     tree->has_spare_cgroup = is_reusable && cgroup_is_vacant(reaper->cgroup_fd, name.text);
     tree->has_leftovers = !tree->has_spare_cgroup && !cgroup_remove(reaper->cgroup_fd, name.text);
@@ -132,6 +133,6 @@ void leftovers_kill(struct reaper *reaper)
         }
     }
     if (marks)
-        survey(reaper, marks, any_adopted);
+        scan(reaper, marks, any_adopted);
     hmfree(marks);
 }

@@ -95,7 +95,8 @@ void process_tree_main_exited(struct process_tree *tree, int status)
     struct reaper *reaper = tree->reaper;
     stop_watching_main(tree);
     tree->status = status;
-    tree->spares_leftovers = tree->stop_signal && status != 0;
+    bool has_daemonized = tree->daemonizes && (status == 0 || status == STATUS_UNKNOWN);
+    tree->spares_leftovers = has_daemonized || (tree->stop_signal && status != 0);
     DL_APPEND(reaper->ending, tree);
     reaper->has_news = true;
     reaper->recheck_ms = 1;
@@ -117,10 +118,8 @@ static void on_checkup(struct timer *timer)
         process_tree_main_exited(tree, exit_watch_status(-1, tree->pid, tree->born));
 }
 
-void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born)
+static void watch_adopted(struct process_tree *tree, pid_t pid, millis born)
 {
-    process_tree_begin(tree, reaper);
-    tree->is_alive = tree->is_adopted = true;
     /* Opened first, so that it is known to mean the process that is checked. */
     int pidfd = pid > 1 ? exit_watch_open(pid) : -1;
     if (pidfd >= 0 && descriptor_is_scarce(pidfd))
@@ -133,9 +132,36 @@ void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t 
     tree->pid = pid;
     tree->born = born;
     tree->has_main = true;
-    hmput(reaper->adopted, pid, tree);
+    hmput(tree->reaper->adopted, pid, tree);
     if (pidfd < 0 || fd_watch_open(&tree->pidfd, pidfd, UV_READABLE, on_pidfd) < 0)
         timer_set(&tree->checkup, CHECKUP_MS, on_checkup);
+}
+
+void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born)
+{
+    process_tree_begin(tree, reaper);
+    tree->is_alive = tree->is_adopted = true;
+    watch_adopted(tree, pid, born);
+}
+
+bool process_tree_follow(struct process_tree *tree, pid_t pid)
+{
+    struct procfs_stat process;
+    if (!tree->spares_leftovers || !procfs_read_stat(pid, &process) || process.is_dead)
+        return false;
+    DL_DELETE(tree->reaper->ending, tree);
+    tree->prev = NULL;
+    tree->daemonizes = tree->spares_leftovers = false;
+    tree->status = STATUS_UNKNOWN;
+    tree->pid = pid;
+    tree->born = process.started;
+    /* It has become the subreaper's child, unless its parent still runs. */
+    tree->is_adopted = waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) < 0;
+    if (tree->is_adopted)
+        watch_adopted(tree, pid, process.started);
+    else
+        process_tree_register(tree);
+    return true;
 }
 
 int process_tree_signal(const struct process_tree *tree, int signal, bool whole_group)
@@ -149,6 +175,8 @@ int process_tree_signal(const struct process_tree *tree, int signal, bool whole_
 void process_tree_expect_stop(struct process_tree *tree, int signal)
 {
     tree->stop_signal = signal;
+    if (tree->spares_leftovers)
+        tree->reaper->has_news = true;
 }
 
 void process_tree_send_stop(struct process_tree *tree, bool whole_group)
@@ -163,7 +191,7 @@ bool process_tree_kill(struct process_tree *tree)
 {
     if (!tree->is_alive)
         return true;
-    tree->spares_leftovers = false;
+    tree->spares_leftovers = tree->daemonizes = false;
     tree->stop_signal = 0;
     tree->reaper->has_news = true;
     process_tree_signal(tree, SIGKILL, true);
@@ -171,7 +199,7 @@ bool process_tree_kill(struct process_tree *tree)
         return true;
     if (tree->reaper->cgroup_fd >= 0)
         process_tree_kill_cgroup(tree);
-    return tree->was_purged;
+    return tree->was_cgroup_killed;
 }
 
 void process_tree_abandon(struct process_tree *tree)
@@ -181,7 +209,7 @@ void process_tree_abandon(struct process_tree *tree)
 
 void process_tree_kill_cgroup(struct process_tree *tree)
 {
-    tree->was_purged = true;
+    tree->was_cgroup_killed = true;
     cgroup_kill(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text);
 }
 

@@ -14,7 +14,8 @@ struct process_tree {
     /* For its owner to set. No two living trees have the same role and name. */
     const char *role, *name;
     void (*on_end)(struct process_tree *tree);
-    bool recurs; /* so its cgroup stays for the next start, or until reaper_remove_cgroup */
+    bool daemonizes; /* so an exit with code 0 spares the leftovers, until process_tree_follow */
+    bool recurs;     /* so its cgroup stays for the next start, or until reaper_remove_cgroup */
 
     /* For its owner to read. */
     bool is_alive, has_main, is_adopted;
@@ -29,7 +30,7 @@ struct process_tree {
     struct process_tree *prev, *next;
     int stop_signal; /* 0 unless it is stopping gracefully */
     bool spares_leftovers, has_signalled_group, has_signalled_leftovers;
-    bool has_leftovers, was_purged, has_spare_cgroup;
+    bool has_leftovers, was_cgroup_killed, has_spare_cgroup;
 };
 
 /* What a later reaper needs to find the trees of an earlier one. */
@@ -61,6 +62,8 @@ void process_tree_register(struct process_tree *tree);
 /* Takes over from an earlier reaper. If the main process has gone, or `pid` is 0, what is left of it is
  * killed. */
 void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born);
+/* Makes one of the leftovers of a tree that `daemonizes` its main process. False if that has exited. */
+bool process_tree_follow(struct process_tree *tree, pid_t pid);
 /* To the main process, or to its process group. */
 int process_tree_signal(const struct process_tree *tree, int signal, bool whole_group);
 /* Begins a graceful stop. If the main process now ends with any status but 0, as a wrapper does that dies of

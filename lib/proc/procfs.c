@@ -79,15 +79,25 @@ bool procfs_read_stat(pid_t pid, struct procfs_stat *out)
     return true;
 }
 
+/* A process that was spawned here leads its session, and its time was taken just after its start. That of a
+ * daemon was read from /proc. */
+bool procfs_is_same(const struct procfs_stat *process, millis born)
+{
+    return process->started == born || (process->started < born && process->session == process->pid);
+}
+
 bool procfs_is_alive(pid_t pid, millis born)
 {
     struct procfs_stat process;
-    /* This takes no descriptor, so it is the answer when /proc cannot be read. */
-    if (pid <= 1 || getsid(pid) != pid)
+    if (pid <= 1 || getsid(pid) < 0)
         return false;
-    if (!procfs_read_stat(pid, &process))
-        return getsid(pid) == pid;
-    return !process.is_dead && process.started <= born;
+    unsigned shortages_before = procfs_shortages();
+    if (procfs_read_stat(pid, &process))
+        return !process.is_dead && procfs_is_same(&process, born);
+    /* This takes no descriptor, so it is the answer when /proc cannot be read. A daemon may lead no session.
+     */
+    pid_t session = getsid(pid);
+    return session == pid || (session >= 0 && procfs_shortages() != shortages_before);
 }
 
 uint64_t procfs_tag(pid_t pid)

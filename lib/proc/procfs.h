@@ -29,6 +29,8 @@ struct procfs_stat {
 unsigned procfs_shortages(void);
 
 bool procfs_read_stat(pid_t pid, struct procfs_stat *out);
+/* Whether it is the process that had its pid at that time. */
+bool procfs_is_same(const struct procfs_stat *process, millis born);
 /* Whether the process that had this pid at that time still runs. One that got the pid later does not count.
  */
 bool procfs_is_alive(pid_t pid, millis born);

@@ -16,7 +16,18 @@
 /* The child makes system calls directly: glibc's wrappers would act on the threads of the parent, whose
  * memory it shares. */
 
-enum step { STEP_CGROUP, STEP_DESCRIPTORS, STEP_OUTPUT, STEP_LIMIT, STEP_USER, STEP_DIR, STEP_EXEC };
+enum step {
+    STEP_CGROUP,
+    STEP_DESCRIPTORS,
+    STEP_OUTPUT,
+    STEP_LIMIT,
+    STEP_NICE,
+    STEP_OOM_SCORE,
+    STEP_GROUP,
+    STEP_USER,
+    STEP_DIR,
+    STEP_EXEC
+};
 
 struct child {
     const struct spawn_request *request;
@@ -79,13 +90,14 @@ IN_CHILD static bool take_marks(struct child *child)
 
 /* Standard output is write-only, because programs take a readable one for a broken pipe. The process also
  * holds the reading end, so that it gets no SIGPIPE while there is no supervisor. */
-IN_CHILD static bool open_pipe(const char *path)
+IN_CHILD static bool open_pipe(const char *path, int first_free)
 {
     long reader = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
     if (reader < 0)
         return false;
     /* The limit on open files may be lower still. */
-    for (int fd = SPAWN_READER_FD; syscall(SYS_dup3, reader, fd, 0) < 0; fd--) {
+    for (int fd = first_free > SPAWN_READER_FD ? first_free : SPAWN_READER_FD;
+         syscall(SYS_dup3, reader, fd, 0) < 0; fd--) {
         if (errno != EBADF)
             return false;
     }
@@ -98,7 +110,7 @@ IN_CHILD static bool open_output(const struct spawn_request *request)
     if (!request->output)
         return syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY) >= 0;
     if (!request->output_is_terminal)
-        return open_pipe(request->output);
+        return open_pipe(request->output, STDERR_FILENO + 1 + (int)request->passed_count);
     long terminal = syscall(SYS_openat, AT_FDCWD, request->output, O_RDWR | O_NOCTTY);
     if (terminal >= 0 && request->account) /* so that it can open /dev/stdout */
         syscall(SYS_fchown, terminal, request->account->uid, -1);
@@ -161,13 +173,40 @@ IN_CHILD static bool set_limits(struct child *child)
     return true;
 }
 
+/* The score belongs to the memory, which the child borrows; but Linux keeps a vforked child's apart. */
+IN_CHILD static bool set_oom_score(int score)
+{
+    char digits[16] = "-";
+    const char *end = score < 0 ? put_number(digits + 1, -score) : put_number(digits, score);
+    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && syscall(SYS_write, fd, digits, end - digits) > 0;
+}
+
+/* Before the change of user, because lowering either number takes privilege. */
+IN_CHILD static bool apply_settings(struct child *child)
+{
+    const struct spawn_request *request = child->request;
+    if (request->umask.is_set)
+        syscall(SYS_umask, request->umask.value);
+    child->step = STEP_NICE;
+    if (request->nice.is_set && syscall(SYS_setpriority, PRIO_PROCESS, 0, request->nice.value) < 0)
+        return false;
+    child->step = STEP_OOM_SCORE;
+    return !request->oom_score_adj.is_set || set_oom_score(request->oom_score_adj.value);
+}
+
 IN_CHILD static bool become_user(struct child *child)
 {
-    const struct account *account = child->request->account;
+    const struct spawn_request *request = child->request;
+    const struct account *account = request->account;
+    child->step = STEP_GROUP;
+    if (request->group && syscall(SYS_setgid, request->gid) < 0)
+        return false;
     child->step = STEP_USER;
     return !account || account->uid == (uid_t)syscall(SYS_geteuid) ||
            (syscall(SYS_setgroups, account->group_count, account->groups) == 0 &&
-            syscall(SYS_setgid, account->gid) == 0 && syscall(SYS_setuid, account->uid) == 0);
+            (request->group || syscall(SYS_setgid, account->gid) == 0) &&
+            syscall(SYS_setuid, account->uid) == 0);
 }
 
 IN_CHILD static bool enter_dir(struct child *child)
@@ -231,8 +270,8 @@ IN_CHILD static int run_child(void *argument)
         if (child->request->pid_record)
             announce(child, child->request->pid_record);
         move_passed_aside(child->request);
-        if (open_descriptors(child) && pass_descriptors(child) && set_limits(child) && become_user(child) &&
-            enter_dir(child)) {
+        if (pass_descriptors(child) && open_descriptors(child) && apply_settings(child) &&
+            set_limits(child) && become_user(child) && enter_dir(child)) {
             const uint64_t no_signals = 0;
             syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, sizeof no_signals);
             execute(child);
@@ -272,6 +311,15 @@ static void explain(const struct child *child, struct text *problem)
         break;
     case STEP_LIMIT:
         text_printf(problem, "cannot set the limit %s", child->limit);
+        break;
+    case STEP_NICE:
+        text_printf(problem, "cannot set nice to %d", request->nice.value);
+        break;
+    case STEP_OOM_SCORE:
+        text_printf(problem, "cannot set oom_score_adj to %d", request->oom_score_adj.value);
+        break;
+    case STEP_GROUP:
+        text_printf(problem, "cannot take the group '%s'", request->group);
         break;
     case STEP_USER:
         text_printf(problem, "cannot become user '%s'", request->account->name);

@@ -20,7 +20,7 @@ struct resource_limit {
 };
 
 /* A line that the child itself appends to a file, so that there is no instant at which it runs unrecorded:
- * `before`, its pid, `between`, the time of its birth, `after`. */
+ * `before`, its pid, `between`, its start time, `after`. */
 struct pid_record {
     int fd;
     struct iovec before;
@@ -30,11 +30,20 @@ struct pid_record {
 
 #define SPAWN_ROOM_FOR_PID "0000000000"
 
+/* Unless it is set, the process inherits the supervisor's. */
+struct spawn_setting {
+    bool is_set;
+    int value;
+};
+
 struct spawn_request {
     const char *const *argv, *const *env;
     const char *search_path; /* the PATH of `env` */
     const char *dir;
     const struct account *account; /* or NULL */
+    const char *group;             /* or NULL; the name of `gid`, which replaces the account's */
+    gid_t gid;
+    struct spawn_setting nice, oom_score_adj, umask;
     const struct resource_limit *limits;
     size_t limit_count;
     int input_fd;            /* or 0, for /dev/null */
@@ -53,7 +62,7 @@ struct spawn_marks {
     uint64_t tag;  /* or 0; see procfs.h */
 };
 
-/* Returns once the program has been executed, with its pid and the time of its birth; or with a negative
+/* Returns once the program has been executed, with its pid and its start time; or with a negative
  * errno, and the reason in words in `problem`. */
 pid_t spawn(const struct spawn_request *request, struct spawn_marks marks, millis *born,
             struct text *problem);

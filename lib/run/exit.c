@@ -10,6 +10,8 @@
 /* A relay ends by itself once it has copied everything, unless another process holds the terminal. */
 enum { RELAY_TIMEOUT_MS = 250 };
 
+enum { AT_ONCE_MS = 1000 };
+
 static enum exit_reason reason_for(const struct service *service, int status)
 {
     if (status == STATUS_UNKNOWN)
@@ -52,6 +54,25 @@ static void finish(struct invocation *invocation)
     supervisor_dispatch(supervisor);
 }
 
+/* For a service that was meant to go on, and has exited 0 without doing so. */
+static const char *hint_for(const struct invocation *invocation, enum verdict verdict)
+{
+    const struct node *node = invocation->unit->node;
+    /* If the stack is stopping, this is the exit that `--exit-with` waits for. */
+    bool should_go_on =
+        verdict == VERDICT_FAILED_START ||
+        (node->def.restart == RESTART_PERMANENT && !core_is_stopping(invocation->unit->supervisor->core));
+    if (invocation->tree.status != 0 || !should_go_on || node->def.is_job || node->def.is_periodic)
+        return "";
+    if (invocation->service->pid_file)
+        return invocation->tree.daemonizes ? "; it left no process for its pid_file to name" : "";
+    if (loop_now() - invocation->started_at >= AT_ONCE_MS)
+        return "";
+    return "; if it daemonizes, keep it in the foreground or set pid_file; if it stops at the end of its "
+           "input, "
+           "note that standard input is /dev/null";
+}
+
 static void end_unasked(struct invocation *invocation)
 {
     struct unit *unit = invocation->unit;
@@ -73,7 +94,8 @@ static void end_unasked(struct invocation *invocation)
     const char *remark = is_early                             ? " before it was ready"
                          : verdict == VERDICT_ALLOWED_FAILURE ? ", which allow_failure permits"
                                                               : "";
-    unit_set_last_exit(invocation, code_for(status), "%s%s", status_format(status).text, remark);
+    unit_set_last_exit(invocation, code_for(status), "%s%s%s", status_format(status).text, remark,
+                       hint_for(invocation, verdict));
     report_event(unit->supervisor,
                  (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
                                 .name = node->name,

@@ -1,5 +1,6 @@
 #include "run/invocation.h"
 
+#include "run/pid_file.h"
 #include "run/report.h"
 #include "run/store.h"
 #include "spec/script.h"
@@ -27,6 +28,7 @@ void invocation_free(struct invocation *invocation)
     struct slot *slot = invocation->slot;
     invocation_order(invocation, ORDER_NONE);
     probe_free(&invocation->probe);
+    pid_file_cancel(invocation);
     helper_cancel(&invocation->stop_command);
     helper_release(&invocation->relay);
     timer_cancel(&invocation->ready_timer);
@@ -167,5 +169,5 @@ struct helper_process *invocation_run(struct invocation *invocation, const struc
 bool invocation_has_shell(const struct invocation *invocation)
 {
     const char *script = invocation->service->command.script;
-    return script && !script_is_one_program(script);
+    return script && !invocation->service->pid_file && !script_is_one_program(script);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/unix_group.h"
 #include "spec/script.h"
 #include "spec/variables.h"
 
@@ -72,6 +73,27 @@ static bool mentions_arguments(const char *script)
     return false;
 }
 
+/* Takes the variables that the shell may drop past it under other names, and returns the start of a command
+ * that restores them; or "" if there are none. */
+static const char *protect_variables(struct launch *launch)
+{
+    AUTO_ARRAY const char **at_risk = NULL;
+    EACH (variable, launch->variables) {
+        /* Bash exports its functions under such names, and they are only for shells. */
+        if (script_may_drop(variable) && strncmp(variable, "BASH_FUNC_", strlen("BASH_FUNC_")) != 0)
+            arrput(at_risk, variable);
+    }
+    AUTO_TEXT struct text options = {0}, assignments = {0};
+    EACH (variable, at_risk) {
+        const char *carrier = arena_printf(&launch->arena, "COPPICE_CARRIED_%td", (ptrdiff_t)variable_index);
+        launch_set(launch, carrier, variable);
+        text_printf(&options, "-u %s ", carrier);
+        text_printf(&assignments, "\"$%s\" ", carrier);
+    }
+    return at_risk ? arena_printf(&launch->arena, "/usr/bin/env %s-- %s", options.bytes, assignments.bytes)
+                   : "";
+}
+
 /* Where it can, the shell becomes the program: then the pid, the signals and the exit status are the
  * program's. */
 static const char *adapt_script(struct launch *launch, const char *script, bool has_args)
@@ -79,9 +101,12 @@ static const char *adapt_script(struct launch *launch, const char *script, bool 
     if (!script_is_one_command(script))
         return script;
     script += strspn(script, " \t\n");
-    bool needs_exec = script_is_one_program(script) && strncmp(script, "exec ", strlen("exec ")) != 0;
-    return arena_printf(&launch->arena, "%s%.*s%s", needs_exec ? "exec " : "", (int)strcspn(script, "\n"),
-                        script, has_args && !mentions_arguments(script) ? " \"$@\"" : "");
+    bool is_program = script_is_one_program(script);
+    if (is_program && strncmp(script, "exec ", strlen("exec ")) == 0)
+        script += strlen("exec ");
+    return arena_printf(&launch->arena, "%s%s%.*s%s", is_program ? "exec " : "",
+                        is_program ? protect_variables(launch) : "", (int)strcspn(script, "\n"), script,
+                        has_args && !mentions_arguments(script) ? " \"$@\"" : "");
 }
 
 static void choose_words(struct launch *launch, const struct command_line *command, char **args)
@@ -124,6 +149,11 @@ static void choose_limits(struct launch *launch, const struct supervisor *superv
     }
 }
 
+static struct spawn_setting setting(int value)
+{
+    return (struct spawn_setting){.is_set = value != INHERITED, .value = value};
+}
+
 bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, const struct spec *spec,
                     const struct service *service, const struct command_line *command, char **args,
                     struct text *problem)
@@ -133,8 +163,16 @@ bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, 
         text_printf(problem, "there is no user '%s'", service->user);
         return false;
     }
-    choose_words(launch, command, args);
+    launch->request.group = service->group;
+    if (service->group && !unix_group_find(service->group, &launch->request.gid)) {
+        text_printf(problem, "there is no group '%s'", service->group);
+        return false;
+    }
+    launch->request.nice = setting(service->nice);
+    launch->request.oom_score_adj = setting(service->oom_score_adj);
+    launch->request.umask = setting(service->umask);
     choose_variables(launch, supervisor, spec, service);
+    choose_words(launch, command, args);
     choose_limits(launch, supervisor, service->limits);
     return true;
 }

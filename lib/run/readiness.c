@@ -2,6 +2,7 @@
 
 #include "base/exit_code.h"
 #include "proc/membership.h"
+#include "run/pid_file.h"
 #include "run/port_conflict.h"
 #include "run/report.h"
 #include "run/wait_report.h"
@@ -20,6 +21,7 @@ enum { LAST_CHANCE_MS = 2000 };
 
 void readiness_cancel(struct invocation *invocation)
 {
+    pid_file_cancel(invocation);
     probe_free(&invocation->probe);
     timer_cancel(&invocation->ready_timer);
 }
@@ -74,7 +76,7 @@ static void become_ready(void *context)
 {
     struct invocation *invocation = context;
     struct unit *unit = invocation->unit;
-    if (invocation->state != INVOCATION_STARTING || invocation->order)
+    if (invocation->state != INVOCATION_STARTING || invocation->order || pid_file_defers_ready(invocation))
         return;
     timer_cancel(&invocation->ready_timer);
     invocation_set_state(invocation, INVOCATION_READY);
@@ -179,7 +181,8 @@ static void on_ready_timeout(struct timer *timer)
         return;
     }
     AUTO_TEXT struct text awaited = {0};
-    probe_describe(service->ready, invocation->probe, &awaited);
+    if (!pid_file_describe(invocation, &awaited))
+        probe_describe(service->ready, invocation->probe, &awaited);
     unit_set_last_exit(invocation, EXIT_FAILED,
                        "was not ready within its ready_timeout of %s, waiting for %s",
                        duration_format(service->ready_timeout).text, awaited.bytes);
@@ -197,14 +200,19 @@ void readiness_await(struct invocation *invocation)
 {
     if (invocation->state != INVOCATION_STARTING)
         return;
+    if (!invocation->tree.is_adopted)
+        pid_file_await(invocation, become_ready);
     if (invocation->unit->node->def.is_periodic) {
         invocation_set_state(invocation, INVOCATION_READY);
-    } else if (invocation->service->ready->kind == PROBE_NONE) {
-        become_ready(invocation);
-    } else {
+        return;
+    }
+    bool has_probe = invocation->service->ready->kind != PROBE_NONE;
+    if (has_probe || invocation->pid_file_wait) {
         set_ready_timeout(invocation);
         wait_report_expect(invocation->unit->supervisor);
     }
+    if (!has_probe)
+        become_ready(invocation);
 }
 
 static void on_notify_grace_over(struct timer *timer)
@@ -237,6 +245,7 @@ void readiness_resume(struct invocation *invocation, millis age)
     }
     port_conflict_check(invocation, &problem);
     begin_probing(invocation, age + 1);
+    pid_file_await(invocation, become_ready);
     invocation_route_output(invocation);
     timer_set(&invocation->ready_timer, 0, await_adopted);
 }

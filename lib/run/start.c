@@ -9,6 +9,7 @@
 #include "run/report.h"
 #include "run/sockets.h"
 #include "run/store.h"
+#include "spec/script.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,6 +65,17 @@ static int open_terminal(struct invocation *invocation, struct launch *launch, s
     return slave;
 }
 
+static void warn_of_variable(const struct invocation *invocation)
+{
+    struct unit *unit = invocation->unit;
+    AUTO_FREE char *warning =
+        unit->has_warned_of_variable ? NULL : script_variable_warning(invocation->service);
+    if (warning) {
+        report_warning(unit->supervisor, unit->node->name, "it %s", warning);
+        unit->has_warned_of_variable = true;
+    }
+}
+
 static bool prepare(struct spawn_task *task)
 {
     struct invocation *invocation = task->invocation;
@@ -80,6 +92,7 @@ static bool prepare(struct spawn_task *task)
     if (service->tty && (task->terminal = open_terminal(invocation, launch, &task->problem)) < 0)
         return false;
 
+    warn_of_variable(invocation);
     invocation->uid = launch->request.account ? launch->request.account->uid : geteuid();
     if (store_prepare_pid_record(invocation, &task->journal_line, &task->pid_record))
         launch->request.pid_record = &task->pid_record;

@@ -47,7 +47,8 @@ static void on_shutdown_timeout(struct timer *timer)
 
 static void send_stop_signal(struct invocation *invocation)
 {
-    process_tree_send_stop(&invocation->tree, invocation->service->command.script);
+    const struct service *service = invocation->service;
+    process_tree_send_stop(&invocation->tree, service->command.script && !service->pid_file);
 }
 
 static void on_stop_command_done(void *context, int status)

@@ -37,6 +37,8 @@ struct unit {
     unsigned long exit_number; /* rises with each such exit in the stack */
     int exit_code;             /* as a shell would give it */
 
+    bool has_warned_of_variable;
+
     enum force force : 8;
 };
 
@@ -67,7 +69,8 @@ struct invocation {
     struct notify_listener *notify;
     char *status_text; /* its last STATUS=; or NULL */
     struct probe *probe;
-    uint64_t foreign_socket;      /* belongs to port_conflict.c */
+    uint64_t foreign_socket; /* belongs to port_conflict.c */
+    struct pid_file_wait *pid_file_wait;
     struct helper_process *relay; /* copies from its terminal to its pipe */
     struct helper_process *stop_command;
     struct timer ready_timer, kill_timer, relay_timer;

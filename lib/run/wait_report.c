@@ -1,6 +1,7 @@
 #include "run/wait_report.h"
 
 #include "base/colour.h"
+#include "run/pid_file.h"
 #include "run/report.h"
 #include "run/unit.h"
 
@@ -19,7 +20,8 @@ static void add_line(const struct invocation *invocation, millis waited, struct 
     text_printf(out, "waiting %s for %s", duration_round(waited).text, invocation->unit->node->name);
     if (invocation->state == INVOCATION_STARTING) {
         text_add_string(out, ", that is, for ");
-        probe_describe(invocation->service->ready, invocation->probe, out);
+        if (!pid_file_describe(invocation, out))
+            probe_describe(invocation->service->ready, invocation->probe, out);
     } else {
         text_add_string(out, " to stop");
     }

@@ -235,6 +235,9 @@ static const struct key service_keys[] = {
     {KEY("first_after", DURATION, service_fields, service.first_after),
      .on_change = CHANGE_APPLIES,
      .help = "The wait before the first run of periodic work"},
+    [SERVICE_PID_FILE] =
+    {KEY("pid_file", PATH, service_fields, service.pid_file), .foreign_names = " pidfile is_daemon ",
+     .help = "It puts itself in the background, and this file names its main process"},
     [SERVICE_LIMITS] =
     {KEY("limits", MAP, service_fields, limits), .table = &limits_table, .foreign_names = " ulimits ",
      .help = "Resource limits; otherwise, those that 'up' was started with"},
@@ -256,6 +259,14 @@ static const struct key service_keys[] = {
      .help = "The folder it runs in; by default, that of this file"},
     {KEY("user", TEXT, service_fields, service.user), .min = 1,
      .help = "The user it runs as, with that user's groups, HOME and USER"},
+    {KEY("group", TEXT, service_fields, service.group), .min = 1,
+     .help = "The Unix group it runs as, in place of its user's primary group"},
+    {KEY("umask", OCTAL, service_fields, service.umask),
+     .help = "The permissions that its new files lack, in octal"},
+    {KEY("nice", INTEGER, service_fields, service.nice), .min = -20, .max = 19,
+     .help = "Its niceness: the higher, the smaller its share of a busy processor"},
+    {KEY("oom_score_adj", INTEGER, service_fields, service.oom_score_adj), .min = -1000, .max = 1000,
+     .help = "The higher, the sooner the kernel kills it when memory runs out"},
     {KEY("shutdown", DURATION, service_fields, service.shutdown), WORDS(shutdown_names, shutdown_values),
      .foreign_names = " stop_grace_period stop_timeout stopwaitsecs ",
      .on_change = CHANGE_APPLIES,
@@ -291,6 +302,7 @@ static const struct service_fields initial_service = {
     .entry = {.cooldown = UNSET},
     .service = {
         .ready_timeout = FOREVER, .shutdown = 5000, .intensity = {UNSET, UNSET}, .stop_signal = SIGTERM,
+        .nice = INHERITED, .oom_score_adj = INHERITED, .umask = INHERITED,
         .success_codes = {only_zero, 1}, .replicas = UNSET, .dotenv = true, .autostart = true,
     },
     .ready = {.interval = 250, .timeout = 2000},

@@ -13,6 +13,7 @@ enum key_type {
     KEY_WORD, /* nothing but one of `words` */
     KEY_INTEGER,
     KEY_INTEGERS,
+    KEY_OCTAL,
     KEY_DURATION,
     KEY_SECONDS, /* a duration, where a bare number means seconds */
     KEY_SIZE,
@@ -134,6 +135,7 @@ enum service_key {
     SERVICE_TEMPLATE,
     SERVICE_EVERY,
     SERVICE_FIRST_AFTER,
+    SERVICE_PID_FILE,
     SERVICE_LIMITS,
     SERVICE_PORTS,
     SERVICE_LISTEN,

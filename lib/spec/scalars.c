@@ -10,7 +10,16 @@ bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *out)
 {
     char *end;
     *out = strtoll(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && *out >= min && *out <= max;
+    return isdigit((unsigned char)text[min < 0 && (*text == '-' || *text == '+')]) && !*end && *out >= min &&
+           *out <= max;
+}
+
+/* "027", "27", or "0o27" as YAML 1.2 has it. */
+static bool parse_mode(const char *text, int64_t *out)
+{
+    text += strncmp(text, "0o", 2) == 0 ? 2 : 0;
+    *out = strtoll(text, NULL, 8);
+    return *text && !text[strspn(text, "01234567")] && *out <= 0777;
 }
 
 static bool parse_word(const struct words *words, const char *text, int64_t *out)
@@ -53,6 +62,8 @@ static enum quantity_error parse_number(const struct key *key, const char *text,
     case KEY_INTEGER:
     case KEY_INTEGERS:
         return parse_integer(text, key->min, key->max, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
+    case KEY_OCTAL:
+        return parse_mode(text, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
     case KEY_SIGNAL:
         *out = signal_parse(text);
         return *out ? QUANTITY_OK : QUANTITY_MALFORMED;

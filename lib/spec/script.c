@@ -1,5 +1,6 @@
 #include "spec/script.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -38,4 +39,26 @@ bool script_is_one_program(const char *script)
 {
     AUTO_FREE char *program = script_is_one_command(script) ? script_first_program(script) : NULL;
     return program;
+}
+
+bool script_may_drop(const char *variable)
+{
+    const char *end = variable;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return *end != '=' || isdigit((unsigned char)*variable);
+}
+
+char *script_variable_warning(const struct service *service)
+{
+    const char *script = service->command.script;
+    for (size_t i = 0; script && i < service->env.count; i++) {
+        const char *variable = service->env.items[i];
+        /* For a single program, the executor carries them past the shell. */
+        if (script_may_drop(variable) && !script_is_one_program(script))
+            return xasprintf("may not get the variable '%.*s', because /bin/sh may drop such a name; make "
+                             "'command' a list, or a single program",
+                             (int)strcspn(variable, "="), variable);
+    }
+    return NULL;
 }

@@ -202,6 +202,11 @@ static void resolve_conflicts(struct service_reader *state)
     if (fields->ready.kind == PROBE_EXIT)
         refuse_together(state, SERVICE_HEALTH, SERVICE_READY,
                         "cannot go with 'ready: exit': a job has exited by the time it is ready");
+    refuse_together(state, SERVICE_PID_FILE, SERVICE_EVERY,
+                    "cannot go with 'every': a run ends when its command exits");
+    if (fields->ready.kind == PROBE_EXIT)
+        refuse_together(state, SERVICE_PID_FILE, SERVICE_READY,
+                        "cannot go with 'ready: exit': a job ends when its command exits");
     if (fields->entry.restart == RESTART_TEMPORARY)
         refuse_together(state, SERVICE_COOLDOWN, SERVICE_RESTART, COOLDOWN_WHEN_TEMPORARY);
     if (!fields->service.every && !state->is_invalid[SERVICE_EVERY])

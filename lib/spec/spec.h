@@ -2,6 +2,7 @@
  * A spec never changes once it is loaded. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -107,12 +108,15 @@ struct watch {
     bool gitignore;
 };
 
+/* For an attribute of a process that stays as the supervisor's. */
+enum { INHERITED = INT_MIN };
+
 #define BRUTAL_KILL ((millis)-1)
 
 struct service {
     struct command_line command, stop_command;
     const char *dir;
-    const char *user;   /* or NULL */
+    const char *user, *group, *pid_file; /* or NULL */
     struct strings env; /* K=V, each K once: what goes on top of the environment of `up` and of its .env */
     const struct probe_spec *ready, *health; /* never NULL */
     const struct limits *limits;             /* or NULL */
@@ -126,6 +130,7 @@ struct service {
     const struct watch *watch; /* or NULL */
     struct strings profiles;
     const char *creates, *description; /* or NULL */
+    int nice, oom_score_adj, umask;    /* or INHERITED */
     int stop_signal;
     int file;     /* an index into spec.files */
     int replicas; /* or UNSET */

@@ -75,6 +75,15 @@ def test_standard_output_is_write_only(stack):
     assert stack.log("fds") == ["0", "1", "2", "63"]
 
 
+def test_the_reading_end_and_passed_sockets_do_not_collide(stack):
+    # So many that one of them is descriptor 63, both in the supervisor and in the service.
+    links = "(os.readlink(f'/proc/self/fd/{fd}')[:7] for fd in range(3, 74))"
+    show = f"import os, signal; print(*{links}); signal.pause()"
+    stack.define({"a": script([sys.executable, "-c", show], listen=[stack.free_port() for _ in range(70)])})
+    stack.up()
+    stack.wait_log("a", " ".join(["socket:"] * 70 + [str(stack.state_dir)[:7]]))
+
+
 def test_a_service_can_write_while_there_is_no_supervisor(stack):
     stack.define({"a": script(f"{gate('go')}; echo unheard && touch said; exec sleep infinity")})
     stack.up()
@@ -123,3 +132,101 @@ def test_an_argument_that_json_would_change_is_refused(stack):
     assert "not UTF-8" in stack.run("child", "start", "t", "--", latin1, code=2).err
     assert "not UTF-8" in stack.run("reload", "-f", "coppice.yaml", "-f", latin1, code=2).err
     assert list(stack.pids()) == ["a"]
+
+
+def test_a_variable_that_is_no_identifier_gets_past_the_shell(stack):
+    env = {"cluster.mode": "so'lo $x", "-1st": "a=b"}
+    stack.define(
+        {
+            "plain": job("env", env=env),
+            "exec": job("exec env", env=env),
+            "script": job("true; env", env={"cluster.mode": "solo"}),
+            "a": idle(),
+        }
+    )
+    warnings = stack.run("check").output
+    assert (
+        "'script' may not get the variable 'cluster.mode'" in warnings and warnings.count("may not get") == 1
+    )
+    assert "may not get" in stack.up().output
+    for name in "plain", "exec":
+        assert {f"{key}={value}" for key, value in env.items()} <= set(stack.log(name))
+        assert "CARRIED" not in "".join(stack.log(name))
+
+
+@pytest.mark.parametrize("command", ["cat", "sleep 99 &"])
+def test_a_service_that_exits_0_at_once_gets_a_hint(stack, command):
+    stack.define({"brief": script(command, ready={"log": "never"})})
+    err = stack.up(code=1).output
+    assert "daemonizes" in err and "standard input" in err
+
+
+def test_an_exit_that_is_expected_gets_no_hint(stack):
+    stack.define(
+        {"job": job("true"), "once": script("true", restart="transient"), "last": script("true", "job")}
+    )
+    stack.run("up", "--exit-with", "last")
+    assert {event["message"] for event in stack.events("exited")} == {"exited with code 0"}
+
+
+SHOW_ATTRIBUTES = "echo $(umask) $(nice) $(cat /proc/self/oom_score_adj) $(id -u) $(id -g)"
+
+
+def test_umask_nice_and_oom_score_adj_reach_only_that_service(stack):
+    stack.write(
+        f"""
+        services:
+          set: {{command: "{SHOW_ATTRIBUTES}", ready: exit, umask: 027, nice: 19, oom_score_adj: 987}}
+          unset: {{command: "{SHOW_ATTRIBUTES}", ready: exit, depends_on: set}}
+          a: {{command: [sleep, infinity]}}
+    """
+    )
+    stack.up()
+    assert stack.log("set")[0].split()[:3] == ["0027", "19", "987"]
+    assert stack.log("unset") == stack.run(program=["sh", "-c", SHOW_ATTRIBUTES]).out.splitlines()
+
+
+@needs_root
+def test_group_replaces_the_primary_group(stack):
+    stack.define(
+        {
+            "both": job(SHOW_ATTRIBUTES, user="nobody", group="daemon"),
+            "alone": job(SHOW_ATTRIBUTES, group=4321),
+            "a": idle(),
+        }
+    )
+    stack.up()
+    assert stack.log("both")[0].split()[3:] == [str(NOBODY.pw_uid), "1"]
+    assert stack.log("alone")[0].split()[3:] == ["0", "4321"]
+
+
+@pytest.mark.parametrize(
+    "keys, problem",
+    [
+        ({"nice": -20}, "cannot set nice to -20"),
+        ({"oom_score_adj": -1000}, "cannot set oom_score_adj to -1000"),
+        ({"group": "root"}, "group 'root'"),
+        ({"group": "no-such"}, "group 'no-such'"),
+    ],
+)
+def test_an_attribute_that_cannot_be_had_fails_the_start(make_stack, keys, problem):
+    stack = make_stack(ordinary_user=True)
+    stack.define({"a": idle(**keys)})
+    up = stack.up(code=None)
+    assert up.returncode != 0 and problem in up.output
+
+
+@pytest.mark.parametrize(
+    "keys, problem",
+    [
+        ({"nice": 20}, "from -20 to 19"),
+        ({"oom_score_adj": -1001}, "from -1000 to 1000"),
+        ({"umask": "028"}, "octal"),
+        ({"umask": "1000"}, "octal"),
+        ({"pid_file": "p", "ready": "exit"}, "cannot go with 'ready: exit'"),
+        ({"pid_file": "p", "every": "1s"}, "cannot go with 'every'"),
+    ],
+)
+def test_check_refuses(stack, keys, problem):
+    stack.define({"a": idle(**keys)})
+    assert problem in stack.run("check", code=2).output
