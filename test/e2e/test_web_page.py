@@ -330,8 +330,8 @@ EVERY_EDGE = {
 }
 EDGE_GROUP = {"edge": {"children": ["front"], "depends_on": ["api"]}}
 CONTROLS = "header :is(button, input[type=search], select, label), #log-search"
-IS_CUT_OFF = """(box => box.left < 0 || box.right > each.closest('section, body').getBoundingClientRect().right
-    || each.scrollWidth > each.clientWidth + 1)(each.getBoundingClientRect())"""
+IS_CUT_OFF = """each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().left < 0
+    || each.getBoundingClientRect().right > each.closest('section, body').getBoundingClientRect().right"""
 
 
 def test_details_have_every_edge_both_ways_and_ports_as_links(page, stack):
@@ -345,7 +345,7 @@ def test_details_have_every_edge_both_ways_and_ports_as_links(page, stack):
     for name, edges in expected.items():
         page.item("tree", name).click()
         assert set(page.all("#facts div:has(button)")) == edges
-    page.item("facts", "db").click()
+    page.item("facts", "db").send_keys(Keys.ENTER)
     assert page.all("#facts a", "each.href") == ["http://127.0.0.1:5432/"]
 
 
@@ -365,7 +365,7 @@ def test_all_can_be_read_and_reached_at_any_width(page, stack):
             "#forecast", "scrollY === 0 && each.getBoundingClientRect().bottom <= innerHeight"
         ) == [True]
         cut_off = page.all(
-            f"h1, section h2, #forecast, .legend, #facts, {CONTROLS}", f"{IS_CUT_OFF} && each.outerHTML"
+            f"h1, section h2, #forecast, .legend, #facts, {CONTROLS}", f"({IS_CUT_OFF}) && each.outerHTML"
         )
         assert not any(cut_off)
         assert page.all("html", "each.scrollWidth <= innerWidth") == [True]

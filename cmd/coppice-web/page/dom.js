@@ -54,14 +54,13 @@ export function update(parent, ...children) {
 /** Replaces only those children that differ, so that the others keep the focus, and a click under way.
  * @param {Element} parent @param {Element[]} children */
 export function updateEach(parent, children) {
-    const old = [...parent.children];
-    old.slice(children.length).forEach(child => child.remove());
+    const wanted = new Set(children.map(child => child.outerHTML));
+    [...parent.children].filter(old => !wanted.has(old.outerHTML)).forEach(old => old.remove());
     children.forEach((child, index) => {
-        if (!old[index])
-            parent.append(child);
-        else if (!old[index].isEqualNode(child))
-            old[index].replaceWith(child);
+        if (!child.isEqualNode(parent.children.item(index)))
+            parent.insertBefore(child, parent.children.item(index));
     });
+    [...parent.children].slice(children.length).forEach(old => old.remove());
 }
 
 /** Shows a dialog, and gives the value of the button that closed it.
