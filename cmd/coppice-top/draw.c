@@ -151,7 +151,7 @@ static void draw_effects(json_t *effects, int y, int bottom)
     }
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         if (names[kind] && y < bottom)
-            y = draw_names(y, y + (bottom - y) / MAX(kinds_left--, 1), kinds[kind].label, names[kind]);
+            y = draw_names(y, y + (bottom - y) / kinds_left--, kinds[kind].label, names[kind]);
         arrfree(names[kind]);
     }
 }
