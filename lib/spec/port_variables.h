@@ -23,9 +23,9 @@ static inline const struct value *endpoint_value(const struct value *value, size
 /* The variable's name, to be freed. `port` is NULL for the first. */
 char *port_variable(const char *service, const char *port);
 /* The value, which is also added to scope.ports; or NULL. That of another's instances is the first one's. */
-const char *port_look_up(struct reader *reader, const char *variable);
+const char *port_look_up(struct reader *reader, const char *name);
 /* Says why port_look_up has no value for it. Returns false. */
-bool port_report_unusable(struct reader *reader, struct position at, const char *variable);
+bool port_report_unusable(struct reader *reader, struct position at, const char *name);
 /* Whether the stack has `listen`, or a port with a name or `auto`. */
 bool port_variables_are_in_use(struct reader *reader);
 
