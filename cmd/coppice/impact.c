@@ -68,6 +68,10 @@ static void print_forecast(struct node *node, const struct forecast *forecast)
     if (starts)
         printf("It starts %zu that had ended:\n", starts);
     print_list(forecast, EFFECT_START);
+    if (forecast->affected)
+        puts("These run on, while something that they use is down:");
+    EACH (name, forecast->affected)
+        printf("  %s\n", name);
 }
 
 static int show_one(const struct plan *plan, const char *name, bool as_json)

@@ -100,9 +100,13 @@ static json_t *type_forms(const struct key *key, const void *initial)
                                  table_schema(key->table, key->table->initial, false));
         return json_pack("[o, o]", list_of(json_incref(item), 0), item);
     }
+    case KEY_NAMES:
+        if (key->table)
+            return json_pack("[o, o, {s:s, s:{s:[o, {s:s}]}}]", reference("text"), list_of(reference("text"), 0), "type",
+                             "object", "additionalProperties", "anyOf", table_schema(key->table, key->table->initial, false), "type", "null");
+        return json_pack("[o, o]", reference("text"), list_of(reference("text"), 0));
     case KEY_PATHS:
     case KEY_LABELS:
-    case KEY_NAMES:
         return json_pack("[o, o]", reference("text"), list_of(reference("text"), 0));
     case KEY_COMMAND:
         return json_pack("[o, o]", reference("text"), list_of(reference("scalar"), 1));

@@ -3,11 +3,13 @@
 
 #include "ask.h"
 #include "base/colour.h"
+#include "base/containers.h"
 #include "control/address.h"
 #include "detach.h"
 #include "load.h"
 #include "locate.h"
 #include "run/run.h"
+#include "spec/variables.h"
 
 static int check_names(const struct spec *spec, const struct boot_options *boot)
 {
@@ -18,23 +20,26 @@ static int check_names(const struct spec *spec, const struct boot_options *boot)
             return fail(EXIT_USAGE, "'up' takes services and groups, not an instance such as '%s'",
                         boot->names.items[index]);
     }
-    int entry = boot->exit_with ? load_entry(spec, boot->exit_with) : UNSET;
-    if (entry == UNSET)
-        return boot->exit_with ? EXIT_USAGE : EXIT_DONE;
-    const struct service *service = spec->entries[entry].service;
-    if (!service || service->replicas != UNSET || service->is_template || service->every)
-        return fail(EXIT_USAGE, "--exit-with needs a service that runs as one process, and '%s' does not",
-                    boot->exit_with);
+    for (size_t index = 0; index < boot->exit_with.count; index++) {
+        int entry = load_entry(spec, boot->exit_with.items[index]);
+        if (entry == UNSET)
+            return EXIT_USAGE;
+        const struct service *service = spec->entries[entry].service;
+        if (!service || service->replicas != UNSET || service->is_template || service->every)
+            return fail(EXIT_USAGE, "--exit-with needs a service that runs as one process, and '%s' does not",
+                        boot->exit_with.items[index]);
+    }
     return EXIT_DONE;
 }
 
-static int read_options(const struct cli_args *cli, struct run_options *options)
+static int read_options(const struct cli_args *cli, struct run_options *options, struct arena *arena)
 {
+    AUTO_ARRAY const char **exit_with = flag_values(cli, "exit-with");
     bool detaches = flag_given(cli, "detach");
     *options = (struct run_options){
         .name = flag_value(cli, "name"),
         .boot = {.names = {(const char **)cli->args, (size_t)cli->arg_count},
-                 .exit_with = flag_value(cli, "exit-with"),
+                 .exit_with = strings_keep(strings_view(exit_with), arena),
                  .keep_going = flag_given(cli, "keep-going")},
         .boot_timeout = FOREVER,
         .shows_output = !detaches && !flag_given(cli, "quiet"),
@@ -49,7 +54,7 @@ static int read_options(const struct cli_args *cli, struct run_options *options)
                     options->name);
     if (!detaches && flag_given(cli, "reload"))
         return fail(EXIT_USAGE, "--reload needs --detach: a stack that is up cannot come to the foreground");
-    if (detaches && options->boot.exit_with)
+    if (detaches && exit_with)
         return fail(EXIT_USAGE, "--exit-with cannot be used with --detach: nobody would get the exit code");
     return EXIT_DONE;
 }
@@ -82,7 +87,7 @@ static int run(const struct cli_args *cli)
 {
     struct run_options options;
     AUTO(arena_release) struct arena arena = {0};
-    int code = read_options(cli, &options);
+    int code = read_options(cli, &options, &arena);
     const char **paths = code ? NULL : load_paths(cli, &arena);
     if (!paths)
         return EXIT_USAGE;
@@ -119,7 +124,7 @@ static const struct flag flags[] = {
     {.name = "exit-with",
      .value = "NAME",
      .completion = COMPLETE_SERVICE,
-     .help = "Stop when this service exits, and exit with its code"},
+     .help = "Stop when this service exits, and exit with its code; if repeated, wait for all, and exit with the first code that is not 0"},
     {0},
 };
 

@@ -85,7 +85,7 @@ void actual_ready(struct core *core, struct node *node)
 {
     if (node_is_service(node)) {
         node->actual.phase = PHASE_RUNNING;
-        node->actual.start_failed = false;
+        node->actual.start_failed = node->actual.is_recovering = false;
         enqueue(core, node);
     }
     if (node->actual.ready_since == UNSET && !node->pending.stop_due)
@@ -112,6 +112,12 @@ void actual_exited(struct core *core, struct node *service)
 void actual_job_succeeded(struct node *job)
 {
     job->actual.owes_teardown = job->def.has_teardown;
+}
+
+void actual_went_down(struct core *core, struct node *service, enum outcome outcome)
+{
+    service->actual.is_recovering = true;
+    actual_set_outcome(core, service, outcome);
 }
 
 void actual_set_outcome(struct core *core, struct node *node, enum outcome outcome)

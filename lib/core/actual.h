@@ -24,6 +24,8 @@ void actual_exited(struct core *core, struct node *service);
 /* Its process has done the job's work, whatever is wanted of it by now. */
 void actual_job_succeeded(struct node *job);
 
+/* It has exited or faulted unasked. */
+void actual_went_down(struct core *core, struct node *service, enum outcome outcome);
 void actual_set_outcome(struct core *core, struct node *node, enum outcome outcome);
 void actual_set_start_failed(struct node *node, bool has_failed);
 /* Makes it this supervisor's own, so that a failed boot stops it. */

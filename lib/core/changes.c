@@ -10,13 +10,22 @@ static const char *group_name(const struct spec *spec, const struct entry *entry
     return entry->parent == UNSET ? "" : spec->entries[entry->parent].name;
 }
 
+/* A task that has succeeded is not run again for a change, unless it is no job any more. */
+static bool stays_done(struct node *top, const struct entry *new)
+{
+    EACH_IN_SUBTREE (node, top)
+        if (node_is_service(node) && !node_has_had_its_run(node))
+            return false;
+    return top->def.is_manual_job && new->service->ready->kind == PROBE_EXIT;
+}
+
 static void compare(const struct core *core, const struct plan *plan, struct node *node,
                     struct changes *changes)
 {
     const struct spec *old_spec = core->plan->spec;
     const struct entry *old = node->def.entry, *new = entry_in_plan(node, plan);
     AUTO(spec_change_release) struct spec_change change = spec_compare(old_spec, old, plan->spec, new);
-    if (change.needs_restart)
+    if (change.needs_restart && !stays_done(node, new))
         arrput(changes->outdated, node);
     if (old->service && spec_change_has_key(&change, "restart"))
         arrput(changes->retyped, node);

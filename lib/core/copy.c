@@ -111,7 +111,7 @@ struct core *core_copy(const struct core *core)
         copy_transaction(copy, original);
     }
     copy->root = twin(copy, core->root);
-    copy->exit_with = twin(copy, core->exit_with);
+    copy_nodes(copy, &copy->exit_with);
     copy_nodes(copy, &copy->removed);
     copy_nodes(copy, &copy->queue);
     copy_nodes(copy, &copy->timers);

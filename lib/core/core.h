@@ -70,7 +70,7 @@ bool core_crash_shortcut(const struct core *core, struct node *service, struct n
 
 struct boot_options {
     struct strings names; /* what to select; if there are none, everything that autostarts */
-    const char *exit_with;
+    struct strings exit_with; /* the stack ends when these have all exited */
     bool keep_going;
     bool stays_up; /* it does not end by itself when only finished jobs are left */
 };

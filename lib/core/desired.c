@@ -165,6 +165,16 @@ void desired_set_halted(struct node *node, bool is_halted)
     node->desired.halted = is_halted;
 }
 
+void desired_set_needed(struct node *node, bool is_needed)
+{
+    node->desired.needed = is_needed;
+}
+
+void desired_set_ends_stack(struct node *node)
+{
+    node->desired.ends_stack = true;
+}
+
 void desired_select(struct core *core, struct node *node)
 {
     if (!node->desired.selected)

@@ -31,6 +31,8 @@ void desired_set_leaving(struct core *core, struct node *node, bool is_leaving);
 void desired_set_start_mode(struct node *node, enum start_mode mode);
 void desired_set_halted(struct node *node, bool is_halted);
 
+void desired_set_needed(struct node *node, bool is_needed);
+void desired_set_ends_stack(struct node *node);
 void desired_select(struct core *core, struct node *node);
 /* A service that is held is no longer wanted. */
 void desired_hold(struct core *core, struct node *node, enum hold hold);

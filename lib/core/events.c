@@ -1,5 +1,6 @@
 /* What happens to processes: decides what each event means, and passes it on. */
 #include "core/actual.h"
+#include "core/desired.h"
 #include "core/limits.h"
 #include "core/periodic.h"
 #include "core/shutdown.h"
@@ -25,15 +26,27 @@ void core_ready(struct core *core, struct node *service, invocation_id invocatio
         actual_ready(core, service);
 }
 
+/* A service that --exit-with names is never restarted. */
+static void end_for_good(struct core *core, struct node *service, enum exit_reason reason)
+{
+    if (!node_is_down(service)) {
+        shutdown_begin(core, ENDING_INTERRUPTED, service);
+        return;
+    }
+    desired_want(core, service, false);
+    actual_set_outcome(core, service, reason == REASON_NORMAL ? OUTCOME_DONE : OUTCOME_FAILED);
+    shutdown_if_all_exited(core);
+}
+
 static enum verdict go_down(struct core *core, struct node *service, bool was_starting,
                             enum exit_reason reason)
 {
     static const enum outcome outcomes[REASON_COUNT] = {
         [REASON_NORMAL] = OUTCOME_DONE, [REASON_SHUTDOWN] = OUTCOME_NONE, [REASON_CRASH] = OUTCOME_FAILED};
     bool is_failed_start = was_starting && (reason != REASON_NORMAL || calls_for_restart(service, reason));
-    actual_set_outcome(core, service, outcomes[reason]);
-    if (service == core->exit_with)
-        shutdown_begin(core, node_is_down(service) ? ENDING_EXIT_WITH : ENDING_INTERRUPTED, service);
+    actual_went_down(core, service, outcomes[reason]);
+    if (service->desired.ends_stack)
+        end_for_good(core, service, reason);
     else if (is_failed_start)
         supervise_failed_start(core, service);
     else

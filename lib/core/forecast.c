@@ -19,6 +19,7 @@ struct history {
     struct effect effect;
     struct node *original; /* NULL if it is new */
     bool is_listed, is_covered, is_removed, ends_up;
+    bool goes_down; /* at some time it has no process that is ready, having had one */
     unsigned starts;
 };
 
@@ -106,6 +107,7 @@ static void observe(struct simulation *simulation, const struct action *action)
     struct history *history = touch(playback, node);
     history->starts += action->kind == (node->def.is_periodic ? ACTION_SCHEDULED : ACTION_START);
     history->is_removed |= action->kind == ACTION_FORGET;
+    history->goes_down |= action->kind == ACTION_STOP || action->kind == ACTION_UNSCHEDULED;
 }
 
 static refusal ask(struct playback *playback)
@@ -117,8 +119,10 @@ static refusal ask(struct playback *playback)
         arrput(named, core_find(core, question.node->name));
     switch (question.kind) {
     case ASK_CRASH:
-        if (node_is_service(*named))
+        if (node_is_service(*named)) {
             cover(playback, *named, (struct reason){.why = WHY_CRASHED});
+            history_of(playback, *named)->goes_down = node_is_up(*named) && !(*named)->def.is_periodic;
+        }
         core_pretend_crash(core, *named);
         return NULL;
     case ASK_START:
@@ -246,9 +250,44 @@ static void explain(struct playback *playback, const struct reach *dependents, s
     effect->reason = effect->reason ? effect->reason : "is named";
 }
 
+/* The nodes that an edge could name to reach something that goes down. A pool counts only as a whole. */
+static struct node_set going_down(const struct playback *playback)
+{
+    struct node_set down = {0};
+    AUTO_SET struct node_set pools_still_up = {0};
+    EACH (history, playback->existing)
+        if (!history->goes_down && node_is_instance(history->original) && node_is_up(history->original))
+            node_set_add(&pools_still_up, history->original->parent);
+    EACH (history, playback->existing)
+        if (history->goes_down && history->is_listed && !node_set_has(&pools_still_up, history->original->parent))
+            for (struct node *level = history->original; level && node_set_add(&down, level);)
+                level = level->parent;
+    return down;
+}
+
+static const char **affected_by(const struct core *core, const struct playback *playback)
+{
+    AUTO_SET struct node_set down = going_down(playback), following = {0};
+    const char **affected = NULL;
+    EACH_IN_SUBTREE (node, core->root) {
+        if (node_set_has(&following, node->parent))
+            node_set_add(&following, node);
+        EACH (edge, node->def.needs)
+            if (edge.kind != EDGE_DEPENDS_ON && node_set_has(&down, edge.node))
+                node_set_add(&following, node);
+    }
+    EACH (history, playback->existing)
+        if (node_set_has(&following, history->original) && node_is_up(history->original) && !history->goes_down)
+            arrput(affected, history->effect.name);
+    return affected;
+}
+
 static bool is_at_rest(const struct core *core)
 {
-    return core->root->wait.progress == PROGRESS_IDLE && !core->queue && arrlen(core->requests) == 0 &&
+    EACH (node, core->nodes)
+        if (node->wait.own != PROGRESS_IDLE)
+            return false;
+    return !core->queue && arrlen(core->requests) == 0 &&
            core->stage == STAGE_RUNNING;
 }
 
@@ -271,6 +310,7 @@ static struct forecast forecast(const struct core *core, struct question questio
             explain(&playback, &dependents, history);
         arrput(forecast.effects, history->effect);
     }
+    forecast.affected = affected_by(core, &playback);
     return forecast;
 }
 
@@ -308,6 +348,7 @@ struct forecast forecast_reload(const struct core *core, const struct plan *plan
 void forecast_release(struct forecast *forecast)
 {
     arrfree(forecast->effects);
+    arrfree(forecast->affected);
     arena_release(&forecast->arena);
 }
 

@@ -27,6 +27,7 @@ struct effect {
 
 struct forecast {
     struct effect *effects; /* a growing array, in the order in which the core reached them */
+    const char **affected; /* those that run on, while a service that they follow by `after` or `restart: false` goes down */
     refusal refused;        /* if the request would be */
     struct arena arena;
 };

@@ -1,6 +1,8 @@
 #include "core/lifecycle.h"
 
 #include "core/actual.h"
+#include "core/desired.h"
+#include "core/progress.h"
 #include "core/queue.h"
 #include "core/reload.h"
 #include "core/shutdown.h"
@@ -20,7 +22,14 @@ void core_boot(struct core *core, const struct plan *plan, const struct boot_opt
 
 void lifecycle_follow_plan(struct core *core)
 {
-    core->exit_with = core->options.exit_with ? tree_find(core, core->options.exit_with) : NULL;
+    node_unpin_all(&core->exit_with);
+    for (size_t i = 0; i < core->options.exit_with.count; i++) {
+        struct node *node = tree_find(core, core->options.exit_with.items[i]);
+        if (node && node_is_service(node)) {
+            desired_set_ends_stack(node);
+            arrput(core->exit_with, node_pin(node));
+        }
+    }
 }
 
 /* True if only jobs that will not run again are left. `failed` gets one that did not succeed. */
@@ -71,11 +80,19 @@ static void end_boot(struct core *core)
     core->boot_ends = FOREVER;
     struct node *failed = core->options.keep_going ? first_failure(core) : NULL;
     emit(core, (struct action){.kind = ACTION_BOOTED, .node = failed});
+    /* From now on, a pool does not make its dependents wait for a failing instance. */
+    if (core->root->wait.progress != PROGRESS_IDLE)
+        EACH_IN_SUBTREE (node, core->root)
+            if (node_is_pool(node))
+                progress_set(core, node, node->wait.own);
 }
 
 static void review_boot(struct core *core)
 {
     enum progress progress = core->reload.plan ? PROGRESS_BUSY : core->root->wait.progress;
+    /* The failure of one that --exit-with names gives the exit code, and is no failure of the boot. */
+    if (progress == PROGRESS_STALLED && node_root_cause(core->root)->desired.ends_stack)
+        progress = PROGRESS_IDLE;
     if (progress == PROGRESS_IDLE) {
         if (core->boot_ends == FOREVER)
             core->boot_ends = core->now + BOOT_QUIET_MS;
@@ -92,6 +109,7 @@ static void review_boot(struct core *core)
 
 void lifecycle_review(struct core *core)
 {
+    shutdown_if_all_exited(core);
     if (core->stage == STAGE_BOOTING || core->stage == STAGE_RUNNING)
         review_completion(core);
     if (core->stage == STAGE_BOOTING)

@@ -27,7 +27,11 @@ typedef uint32_t invocation_id;
 
 struct edge {
     struct node *node;
-    enum edge_kind { EDGE_DEPENDS_ON, EDGE_AFTER } kind;
+    enum edge_kind {
+        EDGE_DEPENDS_ON,
+        EDGE_NO_RESTART, /* depends_on with `restart: false` */
+        EDGE_AFTER,
+    } kind;
 };
 
 /* How a supervisor treats its children. An explicit group, one that the file lists under `groups`, follows
@@ -53,6 +57,7 @@ struct definition {
     enum restart restart : 4;
     struct rules rules;
     bool is_job : 1, is_periodic : 1, allows_failure : 1, has_teardown : 1;
+    bool is_manual_job : 1; /* a job with `autostart: false`, or the pool of one */
     bool is_added : 1;  /* by `child start` */
     bool runs_once : 1; /* temporary, and not in an explicit group, so no supervisor brings it back */
     bool is_removed : 1;
@@ -76,6 +81,8 @@ enum start_mode {
 
 struct desired {
     bool selected : 1; /* by `up` or `start` */
+    bool needed : 1;   /* by a selected service other than a manual job */
+    bool ends_stack : 1; /* --exit-with names it */
     bool listed : 1;   /* in its supervisor's list of children */
     bool wanted : 1;   /* a service is to run; a supervisor is alive */
     bool leaving : 1;  /* to be removed from the tree once it has stopped */
@@ -94,6 +101,7 @@ struct actual {
     enum phase phase : 3;
     enum outcome outcome : 2;
     bool owes_teardown : 1;   /* a finished job whose stop_command has yet to run */
+    bool is_recovering : 1; /* it has gone down by itself, and has not been ready since */
     bool start_failed : 1;    /* a start has failed, and it has not been ready since */
     bool is_adopted : 1;      /* it is as an earlier supervisor left it */
     bool is_aborted : 1;      /* a run that has failed is being stopped, which restarts nothing */
@@ -125,10 +133,15 @@ enum progress {
     PROGRESS_COUNT,
 };
 
+/* How an instance counts for its pool. */
+enum standing { STANDING_OTHER, STANDING_READY, STANDING_STARTING, STANDING_COUNT };
+
 struct wait {
     enum progress own : 3, progress : 3;
     bool has_stop_due : 1; /* it, or anything below it */
+    enum standing standing : 2;
     unsigned children_stopping, children_at[PROGRESS_COUNT];
+    unsigned instances_ready, instances_starting;
     struct node *blocker;
     struct node *waiters, *previous_waiter, *next_waiter;
     /* An edge that was clear stays clear until the next transaction, so a scan resumes where it stopped. */
@@ -223,6 +236,16 @@ static inline bool node_is_up(const struct node *node)
 static inline bool node_is_finished_job(const struct node *node)
 {
     return node->def.is_job && node->actual.outcome == OUTCOME_DONE;
+}
+
+/* True if it runs again only when a request names it: a task that has succeeded, or a service that --exit-with names
+ * and that has exited. */
+static inline bool node_has_had_its_run(const struct node *node)
+{
+    if (node->desired.ends_stack)
+        return node_is_down(node) && node->actual.outcome != OUTCOME_NONE;
+    const struct node *owner = node_is_instance(node) ? node->parent : node;
+    return node->def.is_manual_job && node_is_finished_job(node) && !owner->desired.needed;
 }
 
 static inline bool node_is_failed_job(const struct node *node)

@@ -69,9 +69,10 @@ static void add_named(struct core *core, struct request *request, struct node *t
         if (node_is_delayed(node) && !node_is_service(node))
             limits_reset_backoff(core, node);
         /* All its instances go at once, and so must its dependents. */
-        if (restarts && node_is_pool(node) && node != top)
+        if (restarts && node_is_pool(node) && node != top && (!node->def.is_manual_job || node->desired.needed))
             arrput(*services, node);
-        if (!node_is_service(node) || node->desired.leaving)
+        bool is_named_itself = node == top || node_is_pool(top);
+        if (!node_is_service(node) || node->desired.leaving || (node_has_had_its_run(node) && !is_named_itself))
             continue;
         bool is_up = node->desired.wanted && !node_is_down(node);
         if (restarts)
@@ -89,6 +90,7 @@ static void add_named(struct core *core, struct request *request, struct node *t
 static void add_needed(struct core *core, struct node **seeds, struct node ***services)
 {
     AUTO_SET struct node_set needed = reach_needs(seeds);
+    selection_mark_needed(needed.nodes);
     EACH (node, needed.nodes) {
         release_hold(core, node);
         if (node_is_lacking(node)) {

@@ -31,10 +31,24 @@ static void count_in_parent(struct node *node, int sign)
     struct wait *parent = &node->parent->wait;
     parent->children_at[node->wait.progress] += node->wait.progress == PROGRESS_IDLE ? 0 : sign;
     parent->children_stopping += node->wait.has_stop_due ? sign : 0;
+    parent->instances_ready += node->wait.standing == STANDING_READY ? sign : 0;
+    parent->instances_starting += node->wait.standing == STANDING_STARTING ? sign : 0;
 }
 
-static enum progress highest_progress(const struct node *node)
+static enum standing standing_of(const struct node *node)
 {
+    if (!node_is_instance(node))
+        return STANDING_OTHER;
+    if (node->wait.own == PROGRESS_BUSY && !node->actual.is_recovering)
+        return STANDING_STARTING;
+    return node->wait.own == PROGRESS_IDLE && node_is_up(node) ? STANDING_READY : STANDING_OTHER;
+}
+
+static enum progress highest_progress(const struct core *core, const struct node *node)
+{
+    /* After boot, nobody waits for an instance that is failing while another is ready. */
+    if (core->stage == STAGE_RUNNING && node->wait.instances_ready && !node->wait.instances_starting)
+        return node->wait.own;
     enum progress progress = PROGRESS_BUSY;
     while (progress > node->wait.own && node->wait.children_at[progress] == 0)
         progress--;
@@ -45,12 +59,14 @@ void progress_set(struct core *core, struct node *node, enum progress own)
 {
     node->wait.own = own;
     for (; node; node = node->parent) {
-        enum progress progress = highest_progress(node);
+        enum progress progress = highest_progress(core, node);
+        enum standing standing = standing_of(node);
         bool has_stop_due = node->pending.stop_due || node->wait.children_stopping > 0;
-        if (progress == node->wait.progress && has_stop_due == node->wait.has_stop_due)
+        if (progress == node->wait.progress && has_stop_due == node->wait.has_stop_due && standing == node->wait.standing)
             return;
         count_in_parent(node, -1);
         node->wait.progress = progress;
+        node->wait.standing = standing;
         node->wait.has_stop_due = has_stop_due;
         count_in_parent(node, +1);
         wake_waiters(core, node);

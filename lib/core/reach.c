@@ -12,6 +12,8 @@ struct walk {
 
 static bool is_spared(const struct walk *walk, const struct node *node, enum why why)
 {
+    if (why < WHY_CRASHED && node_has_had_its_run(node))
+        return true;
     if (why != WHY_STRATEGY && why != WHY_TERMINATION)
         return false;
     bool spares_finished = node->parent && !node->parent->def.rules.restarts_finished;
@@ -63,7 +65,7 @@ static void follow_edges(struct walk *walk, struct node *node)
          level = level->parent) {
         if (walk->follow & FOLLOW_DEPENDENTS)
             EACH (edge, level->def.dependents)
-                offer(walk, edge.node, (struct reason){WHY_DEPENDENCY, .via = level});
+                if (edge.kind == EDGE_DEPENDS_ON) offer(walk, edge.node, (struct reason){WHY_DEPENDENCY, .via = level});
         if ((walk->follow & FOLLOW_SHARING) && level->def.kind == NODE_SHARED && level != node)
             offer(walk, level, (struct reason){WHY_SHARING, .via = node});
     }

@@ -58,7 +58,7 @@ static void add_edges(const struct plan *plan, struct node **nodes, struct node 
                       struct references references, enum edge_kind kind)
 {
     EACH_REFERENCE (reference, references)
-        tree_add_edge(node, nodes[plan->node_of_entry[reference->target]], kind);
+        tree_add_edge(node, nodes[plan->node_of_entry[reference->target]], reference->no_restart ? EDGE_NO_RESTART : kind);
 }
 
 static void build(struct core *core, const struct plan *plan)

@@ -5,6 +5,7 @@
 #include "core/periodic.h"
 #include "core/progress.h"
 #include "core/queue.h"
+#include "core/selection.h"
 #include "core/transaction.h"
 #include "core/tree.h"
 
@@ -96,6 +97,7 @@ void core_resume(struct core *core)
         progress_set(core, node, node->actual.phase == PHASE_STARTING ? PROGRESS_BUSY : PROGRESS_IDLE);
         enqueue(core, node);
     }
+    selection_recount_needed(core);
     add_dependents(core, &due);
     transaction_begin(core, due);
 }

@@ -44,6 +44,30 @@ static struct node_set chosen_nodes(struct core *core)
     return reach_needs(seeds);
 }
 
+void selection_mark_needed(struct node **selected)
+{
+    AUTO_ARRAY struct node **services = NULL;
+    EACH (node, selected)
+        if ((node_is_service(node) || node_is_pool(node)) && !node->def.is_manual_job)
+            arrput(services, node);
+    AUTO_SET struct node_set needed = reach_needs(services);
+    EACH (node, needed.nodes)
+        desired_set_needed(node, true);
+}
+
+void selection_recount_needed(struct core *core)
+{
+    AUTO_ARRAY struct node **selected = NULL;
+    bool has_manual_job = false;
+    EACH_IN_SUBTREE (node, core->root) {
+        desired_set_needed(node, false);
+        has_manual_job |= node->def.is_manual_job;
+        if (node->desired.selected)
+            arrput(selected, node);
+    }
+    selection_mark_needed(has_manual_job ? selected : NULL);
+}
+
 void selection_extend(struct core *core, struct node ***covered)
 {
     AUTO_SET struct node_set chosen = chosen_nodes(core);
@@ -59,4 +83,5 @@ void selection_extend(struct core *core, struct node ***covered)
     EACH_IN_SUBTREE (node, core->root)
         if (node_is_pool(node) && !node_is_template(node))
             reshape_pool(core, node, covered);
+    selection_recount_needed(core);
 }

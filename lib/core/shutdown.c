@@ -26,7 +26,7 @@ void shutdown_begin(struct core *core, enum ending ending, struct node *culprit)
         core->stage = STAGE_STOPPING;
         core->ending = ending;
         core->boot_ends = FOREVER;
-        core->exit_with = NULL;
+        node_unpin_all(&core->exit_with);
         emit(core, (struct action){.kind = ACTION_SHUTTING_DOWN, .ending = ending, .node = culprit});
         reload_abandon(core);
         requests_supersede_starts(core);
@@ -53,11 +53,25 @@ bool shutdown_if_booting(struct core *core, struct node *culprit)
     return true;
 }
 
+void shutdown_if_all_exited(struct core *core)
+{
+    bool has_any_exited = false;
+    EACH (node, core->exit_with) {
+        struct node *cause = node_root_cause(node);
+        if (!cause->desired.ends_stack || !node_has_had_its_run(cause) ||
+            (cause != node && cause->actual.outcome != OUTCOME_FAILED))
+            return;
+        has_any_exited = true;
+    }
+    if (has_any_exited)
+        shutdown_begin(core, ENDING_EXIT_WITH, NULL);
+}
+
 void shutdown_if_interrupted(struct core *core)
 {
-    struct node *node = core->exit_with;
-    if (node && node->pending.stop_due && !node_is_down(node))
-        shutdown_begin(core, ENDING_INTERRUPTED, node);
+    EACH (node, core->exit_with)
+        if (node->pending.stop_due && !node_is_down(node))
+            shutdown_begin(core, ENDING_INTERRUPTED, node);
 }
 
 void shutdown_note_domain_gave_up(struct core *core)

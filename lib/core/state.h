@@ -83,7 +83,7 @@ struct core {
     enum stage stage;
     enum ending ending;
     struct boot_options options;
-    struct node *exit_with;
+    struct node **exit_with;
     millis boot_ends;
     bool domain_gave_up;
 };

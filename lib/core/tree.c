@@ -42,6 +42,7 @@ static void define(struct node *node, const struct entry *entry)
     /* A pool that gives up must come back, whatever the restart type of its instances. */
     def->restart = entry && !node_is_pool(node) ? entry->restart : RESTART_PERMANENT;
     def->is_job = service && service->ready->kind == PROBE_EXIT;
+    def->is_manual_job = entry && entry->service && entry->service->ready->kind == PROBE_EXIT && !entry->service->autostart;
     def->is_periodic = service && service->every;
     def->allows_failure = service && service->allow_failure;
     def->has_teardown = def->is_job && (service->stop_command.script || service->stop_command.argv.count);

@@ -150,7 +150,7 @@ static void place_nodes(struct plan *plan, const struct unplaced_node *unplaced)
     }
 }
 
-/* The depends_on edges between vertices. `decides` is set if any cycle would show among them. */
+/* The depends_on edges between vertices, but for those with `restart: false`. `decides` is set if any cycle would show among them. */
 static struct digraph *needs_of(const struct spec *spec, const struct vertices *vertices, bool *decides)
 {
     AUTO_ARRAY struct arc *arcs = NULL;
@@ -160,7 +160,7 @@ static struct digraph *needs_of(const struct spec *spec, const struct vertices *
         *decides &= entry->after.count == 0;
         EACH_REFERENCE (edge, entry->depends_on) {
             int needed = vertices->of_entry[edge->target];
-            if (needed == vertex)
+            if (needed == vertex || edge->no_restart)
                 *decides = false;
             else
                 arrput(arcs, ((struct arc){vertex, needed}));

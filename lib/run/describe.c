@@ -193,8 +193,7 @@ static void add_edges(json_t *edges, const struct spec *spec, const struct entry
                       struct references list, const char *kind)
 {
     EACH_REFERENCE (edge, list)
-        json_array_append_new(edges, json_pack("{ss ss ss}", "from", from->name, "to",
-                                               spec->entries[edge->target].name, "kind", kind));
+        json_array_append_new(edges, json_pack("{ss ss ss so*}", "from", from->name, "to", spec->entries[edge->target].name, "kind", kind, "restart", edge->no_restart ? json_false() : NULL));
 }
 
 json_t *describe_graph(const struct spec *spec)

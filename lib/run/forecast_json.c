@@ -8,12 +8,20 @@ static void append(json_t *object, const char *key, const char *word)
     json_array_append_new(json_object_get(object, key), json_string(word));
 }
 
+static json_t *words_json(const char **words)
+{
+    json_t *list = json_array();
+    EACH (word, words)
+        json_array_append_new(list, json_text(word));
+    return list;
+}
+
 json_t *forecast_json(const struct forecast *forecast)
 {
     static const char *const lists[EFFECT_COUNT] = {
         [EFFECT_RESTART] = "restarts", [EFFECT_STOP] = "stops", [EFFECT_START] = "starts"};
     json_t *result =
-        json_pack("{s[] s[] s[] s[] s{}}", "restarts", "collateral", "stops", "starts", "reasons");
+        json_pack("{s[] s[] s[] s[] so s{}}", "restarts", "collateral", "stops", "starts", "affected", words_json(forecast->affected), "reasons");
     EACH (effect, forecast->effects) {
         append(result, lists[effect.kind], effect.name);
         if (effect.kind == EFFECT_RESTART && effect.is_collateral)
@@ -23,13 +31,7 @@ json_t *forecast_json(const struct forecast *forecast)
     return result;
 }
 
-static json_t *words_json(const char **words)
-{
-    json_t *list = json_array();
-    EACH (word, words)
-        json_array_append_new(list, json_text(word));
-    return list;
-}
+
 
 /* By name, the keys and variables of each entry that differs. */
 static json_t *differences(const struct spec *old, const struct spec *new)
@@ -99,5 +101,5 @@ json_t *reload_forecast_json(const struct forecast *forecast, const struct spec 
         json_array_append_new(updated, json_pack("{ss sO sO}", "name", name, "keys",
                                                  json_object_get(difference, "keys"), "variables",
                                                  json_object_get(difference, "variables")));
-    return json_pack("{so so so}", "changes", changes, "updated", updated, "starts", starts);
+    return json_pack("{so so so so}", "changes", changes, "updated", updated, "starts", starts, "affected", words_json(forecast->affected));
 }

@@ -56,6 +56,21 @@ static void explain_boot_failure(const struct stages *stages, struct node *culpr
                     text_string(&stages->awaited));
 }
 
+/* Among those that --exit-with names, in the order of the flags. */
+static int first_bad_code(struct stages *stages)
+{
+    struct strings names = stages->supervisor->options->boot.exit_with;
+    for (size_t i = 0; i < names.count; i++) {
+        const struct node *node = core_find(stages->supervisor->core, names.items[i]);
+        const struct unit *unit = node ? node->user : NULL;
+        if (unit && unit->exit_code != EXIT_DONE) {
+            explain_last_exit(node, &stages->failure);
+            return unit->exit_code;
+        }
+    }
+    return EXIT_DONE;
+}
+
 /* Words the failure, if it is one, and returns the exit code. */
 static int judge_ending(struct stages *stages, enum ending ending, struct node *node)
 {
@@ -65,7 +80,7 @@ static int judge_ending(struct stages *stages, enum ending ending, struct node *
     switch (ending) {
     case ENDING_ASKED:
         /* A run that was cut short must not pass for a success. */
-        if (options->boot.exit_with)
+        if (options->boot.exit_with.count)
             return EXIT_KILLED_BY + (stages->first_signal ? stages->first_signal : SIGTERM);
         return options->detach && !stages->has_booted ? EXIT_FAILED : EXIT_DONE;
     case ENDING_COMPLETE:
@@ -79,12 +94,8 @@ static int judge_ending(struct stages *stages, enum ending ending, struct node *
     case ENDING_GAVE_UP:
         explain_escalation(last_to_fail(node ? node : root), failure);
         return EXIT_GAVE_UP;
-    case ENDING_EXIT_WITH: {
-        const struct unit *unit = node->user;
-        if (unit->exit_code != EXIT_DONE)
-            explain_last_exit(node, failure);
-        return unit->exit_code;
-    }
+    case ENDING_EXIT_WITH:
+        return first_bad_code(stages);
     case ENDING_INTERRUPTED:
         text_printf(failure, "%s, which --exit-with names, could not run to its end: ", node->name);
         explain_failure(root, failure);

@@ -45,30 +45,36 @@ static bool same_address(const struct probe_spec *a, const struct probe_spec *b)
            same_text(a->target, b->target);
 }
 
-static const char *target_name(const struct spec *spec, const struct references *list, size_t index)
+/* The target's name, and as its value whether the edge restarts, so that a list sorts as variables do. */
+static const char **edge_words(const struct spec *spec, const struct references *list, struct arena *arena)
 {
-    return spec->entries[list->items[index].target].name;
+    const char **words = NULL;
+    EACH_REFERENCE (edge, *list)
+        arrput(words, arena_printf(arena, "%s=%d", spec->entries[edge->target].name, edge->no_restart));
+    return words;
 }
 
-static bool same_names(const struct comparison *comparison, const struct key *key,
-                       const struct references *old, const struct references *new)
+static bool same_edge(const struct comparison *comparison, struct reference old, struct reference new)
+{
+    return old.no_restart == new.no_restart &&
+           same_text(comparison->old_spec->entries[old.target].name, comparison->new_spec->entries[new.target].name);
+}
+
+static bool same_names(const struct comparison *comparison, const struct key *key, const struct references *old,
+                       const struct references *new)
 {
     if (old->count != new->count)
         return false;
-    size_t first = 0;
-    while (first < old->count && same_text(target_name(comparison->old_spec, old, first),
-                                           target_name(comparison->new_spec, new, first)))
-        first++;
-    if (first == old->count || key->is_ordered)
-        return first == old->count;
+    size_t same = 0;
+    while (same < old->count && same_edge(comparison, old->items[same], new->items[same]))
+        same++;
+    if (same == old->count || key->is_ordered)
+        return same == old->count;
 
-    /* A name has no '=', so it sorts as a variable does. */
-    AUTO_ARRAY const char **old_names = NULL, **new_names = NULL;
-    for (size_t i = first; i < old->count; i++) {
-        arrput(old_names, target_name(comparison->old_spec, old, i));
-        arrput(new_names, target_name(comparison->new_spec, new, i));
-    }
-    struct strings old_set = variables_sort(old_names), new_set = variables_sort(new_names);
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO_ARRAY const char **old_words = edge_words(comparison->old_spec, old, &arena),
+                          **new_words = edge_words(comparison->new_spec, new, &arena);
+    struct strings old_set = variables_sort(old_words), new_set = variables_sort(new_words);
     return same_strings(&old_set, &new_set);
 }
 

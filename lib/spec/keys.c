@@ -156,6 +156,13 @@ static const struct foreign_word foreign_restarts[] = {
 static const struct foreign_word foreign_readiness[] = {
     {"oneshot", "exit"}, {"completed", "exit"}, {"simple", "started"}, {"sd_notify", "notify"}, {0}};
 
+static const struct key dependency_keys[] = {
+    {KEY("restart", BOOLEAN, dependency_fields, restart),
+     .help = "If false, the service is not restarted or stopped with this dependency"},
+};
+static const struct dependency_fields initial_dependency = {.restart = true};
+static const struct table dependency_table = TABLE("a dependency", dependency_keys, &initial_dependency);
+
 #define RESTART_KEY(fields) \
     {KEY("restart", WORD, fields, entry.restart), WORDS(restart_names, NULL), .foreign_words = foreign_restarts, \
      .foreign_names = " autorestart restart_policy availability ", \
@@ -169,7 +176,7 @@ static const struct foreign_word foreign_readiness[] = {
      .help = "Past the limit, wait this long and try again, in place of giving up or backing off"}
 
 #define EDGE_KEYS(fields) \
-    {KEY("depends_on", NAMES, fields, entry.depends_on), .never_default = true, \
+    {KEY("depends_on", NAMES, fields, entry.depends_on), .never_default = true, .table = &dependency_table, \
      .foreign_names = " needs requires depends deps dependencies links ", \
      .on_change = CHANGE_APPLIES, \
      .help = "Start when these are ready, stop before them, and restart whenever they restart"}, \

@@ -19,7 +19,7 @@ enum key_type {
     KEY_SIZE,
     KEY_SIGNAL,
     KEY_COMMAND,
-    KEY_NAMES, /* of services and groups */
+    KEY_NAMES, /* of services and groups; with a `table`, also a map from those to its keys */
     KEY_ENV,
     KEY_ENV_FILES, /* each a path, or a map of the keys in `table` */
     KEY_ADDRESS,   /* the field of these two is a whole probe_spec */
@@ -116,6 +116,10 @@ struct service_fields {
 struct group_fields {
     struct entry entry;
     struct group group;
+};
+
+struct dependency_fields {
+    bool restart;
 };
 
 /* Indices into service_table, of the keys that its reader treats specially. */

@@ -140,6 +140,7 @@ struct service {
 
 struct reference {
     int target; /* an index into spec.entries */
+    bool no_restart; /* of depends_on: `restart: false` */
     struct position at;
 };
 

@@ -183,21 +183,30 @@ static void report_unknown_name(struct reader *reader, const struct key *key, co
                  strchr(name, ',') ? "; write a list, as [a, b]" : reader_suggest(reader, nearest.best));
 }
 
-static bool read_names(struct reader *reader, const struct key *key, const struct value *list,
-                       struct references *out)
+static bool read_no_restart(struct reader *reader, const struct key *key, const struct pair *pair)
+{
+    struct dependency_fields fields = *(const struct dependency_fields *)key->table->initial;
+    read_map(reader, key->table, &pair->key, &pair->value, &fields);
+    return !fields.restart;
+}
+
+static bool read_names(struct reader *reader, const struct key *key, const struct value *list, struct references *out)
 {
     size_t error_count = reader->error_count, number_uses = reader->uses.number;
-    *out = (struct references){ARENA_NEW(reader->arena, struct reference, value_item_count(list)), 0};
+    bool is_map = list->kind == VALUE_MAP && key->table;
+    size_t count = is_map ? list->count : value_item_count(list);
+    *out = (struct references){ARENA_NEW(reader->arena, struct reference, count), 0};
     reader->lists++;
-    for (size_t i = 0; i < value_item_count(list); i++) {
-        const struct value *item = value_item(list, i);
+    for (size_t i = 0; i < count; i++) {
+        const struct value *item = is_map ? &list->pairs[i].key : value_item(list, i);
+        bool no_restart = is_map && read_no_restart(reader, key, &list->pairs[i]);
         const char *name = read_text(reader, key, item);
         int target = name ? spec_find(reader->spec, name) : UNSET;
         if (name && target == UNSET) {
             report_unknown_name(reader, key, item, name);
         } else if (name && reader->list_of_entry[target] != reader->lists) {
             reader->list_of_entry[target] = reader->lists;
-            out->items[out->count++] = (struct reference){target, item->at};
+            out->items[out->count++] = (struct reference){target, no_restart, item->at};
         } else if (name && key->is_ordered) {
             reader_error(reader, item->at, "'%s' lists '%s' twice", key->name, name);
         }

@@ -98,3 +98,46 @@ def test_status_tells_of_failed_runs_and_of_the_next(stack):
     assert [stack.row(name)["failed_runs"] for name in ("backup", "sweep")] == [1, 0]
     assert 0 < stack.row("backup")["next_run_in_ms"] <= 3_600_000
     assert stack.run("status").out.count("; last time it exited with code 1") == 1
+
+
+def test_a_task_that_has_succeeded_runs_again_only_when_it_is_named(stack):
+    def define(command):
+        stack.define({"db": idle(), "api": idle("db"), "reset": job(command, "db", autostart=False)})
+
+    define("echo ran >> runs")
+    stack.up()
+    stack.run("start", "reset")
+    assert "reset" not in stack.request("impact", name="db")["result"]["restarts"]
+    stack.crash("db")
+    stack.run("restart", "db")
+    stack.run("stop", "db")
+    stack.run("start", "db")
+    stack.run("restart", "root")
+    define("echo ran >> runs; true")
+    stack.run("reload")
+    stack.kill_supervisor()
+    stack.up()
+    stack.crash("db")
+    assert stack.lines("runs") == ["ran"]
+    stack.run("start", "reset")
+    assert stack.lines("runs") == ["ran", "ran"]
+
+
+def test_a_manual_job_that_a_service_needs_is_no_task(stack):
+    stack.define({"db": idle(), "seed": job("echo ran >> runs", "db", autostart=False), "api": idle("seed")})
+    stack.up()
+    stack.crash("db")
+    assert stack.lines("runs") == ["ran", "ran"]
+
+
+def test_up_waits_for_every_exit_with_and_gives_the_first_bad_code(stack):
+    tests = "until test -e linted; do sleep 0.02; done; sleep 0.1; echo ran > tested"
+    stack.define({"db": idle(), "lint": job("touch linted; exit 7"), "tests": job(tests, "db")})
+    stack.run("up", "--exit-with", "tests", "--exit-with", "lint", code=7)
+    assert stack.lines("tested") == ["ran"]
+
+
+def test_an_exit_with_that_waits_for_one_that_failed_is_not_waited_for(stack):
+    stack.define({"db": idle(), "lint": job("exit 7"), "tests": job("echo ran > tested", "db", "lint")})
+    stack.run("up", "--exit-with", "tests", "--exit-with", "lint", code=7)
+    assert stack.lines("tested") == []

@@ -104,7 +104,7 @@ static void try_adoption(struct world *world)
     unsigned since = world->step;
     world_adopt(world);
     world_boot(world);
-    if (!play_out(world) || world->options.exit_with)
+    if (!play_out(world) || world->options.exit_with.count)
         return;
     EACH (record, world->records)
         require(world, record->started_at < since, "adoption restarts nothing", record->name);
@@ -112,7 +112,7 @@ static void try_adoption(struct world *world)
 
 static bool is_fit_for_experiment(const struct world *world)
 {
-    return is_all_up(world) && !world->options.exit_with && arrlen(world->calls) == 0;
+    return is_all_up(world) && !world->options.exit_with.count && arrlen(world->calls) == 0;
 }
 
 void experiment_with_hold(struct world *world)

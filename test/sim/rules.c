@@ -100,6 +100,19 @@ void check_run(struct world *world, struct record *record)
     require(world, world->now >= record->run_due, "a whole period passes between runs", record->name);
 }
 
+/* After boot, nobody waits for an instance that is failing while another is ready. */
+static bool is_excused(const struct world *world, const struct record *record)
+{
+    const struct node *node = record->node;
+    bool is_failing = node->actual.is_recovering || node->wait.own != PROGRESS_BUSY;
+    if (!node_is_instance(node) || core_is_booting(world->core) || !is_failing)
+        return false;
+    EACH_CHILD (sibling, node->parent)
+        if (sibling->user && (((struct record *)sibling->user)->life == LIFE_READY || node_is_up(sibling)))
+            return true;
+    return false;
+}
+
 void check_start(struct world *world, struct record *record)
 {
     const struct node *node = record->node;
@@ -121,7 +134,7 @@ void check_start(struct world *world, struct record *record)
         /* If it is covered again already, the tree has moved on since it gave this order. */
         bool is_awaited = other->life == LIFE_NONE ? is_meant_to_start(other->node) && !node->pending.stop_due
                                                    : other->life != LIFE_READY;
-        if (is_awaited && ties.needs)
+        if (is_awaited && ties.needs && !is_excused(world, other))
             require(world, !(ties.needs & ties_of(world, other->node).is),
                     "nothing starts before its dependencies are ready", record->name);
         if (other->life != LIFE_NONE && !is_alone)

@@ -20,6 +20,7 @@ struct story {
     struct stack *stacks; /* a growing array: each file that it has had */
     struct core *core;
     struct boot_options options;
+    const char **exit_with;
     struct habits *habits;
     millis now;
 };
@@ -142,7 +143,8 @@ static bool act_on(struct story *story, const char *verb, struct node *node, con
         habits_of(story, node->name)->is_slow = false;
         complete(story, node);
     } else if (strcmp(verb, "exit-with") == 0) {
-        story->options.exit_with = node->name;
+        arrput(story->exit_with, node->name);
+        story->options.exit_with = (struct strings){story->exit_with, arrlenu(story->exit_with)};
     } else {
         return ask(story, verb, node, argument);
     }
@@ -204,6 +206,7 @@ static void story_release(struct story *story)
     EACH (stack, story->stacks)
         stack_release(&stack);
     arrfree(story->stacks);
+    arrfree(story->exit_with);
     text_release(&story->file);
     text_release(&story->told);
     shfree(story->habits);

@@ -331,11 +331,12 @@ void world_boot(struct world *world)
     }
     world->named[0] = names[0];
     world->options.names = (struct strings){world->named, chance(&world->dice, 12)};
-    world->options.exit_with = chance(&world->dice, 4) ? names[1] : NULL;
+    world->named[1] = names[1];
+    world->options.exit_with = (struct strings){&world->named[1], chance(&world->dice, 4) && names[1]};
     world->options.keep_going = chance(&world->dice, 60);
     trace(world, "up %s%s, exit with %s", world->options.names.count ? names[0] : "",
           world->options.keep_going ? " --keep-going" : "",
-          world->options.exit_with ? world->options.exit_with : "none");
+          world->options.exit_with.count ? names[1] : "none");
     EACH (record, world->records) {
         record->is_disturbed = true;
         record->is_held &= world->options.names.count == 0;
