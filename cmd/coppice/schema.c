@@ -102,8 +102,9 @@ static json_t *type_forms(const struct key *key, const void *initial)
     }
     case KEY_NAMES:
         if (key->table)
-            return json_pack("[o, o, {s:s, s:{s:[o, {s:s}]}}]", reference("text"), list_of(reference("text"), 0), "type",
-                             "object", "additionalProperties", "anyOf", table_schema(key->table, key->table->initial, false), "type", "null");
+            return json_pack("[o, o, {s:s, s:{s:[o, {s:s}]}}]", reference("text"),
+                             list_of(reference("text"), 0), "type", "object", "additionalProperties", "anyOf",
+                             table_schema(key->table, key->table->initial, false), "type", "null");
         return json_pack("[o, o]", reference("text"), list_of(reference("text"), 0));
     case KEY_PATHS:
     case KEY_LABELS:

@@ -124,7 +124,8 @@ static const struct flag flags[] = {
     {.name = "exit-with",
      .value = "NAME",
      .completion = COMPLETE_SERVICE,
-     .help = "Stop when this service exits, and exit with its code; if repeated, wait for all, and exit with the first code that is not 0"},
+     .help = "Stop when this service exits, and exit with its code; if repeated, wait for all, and exit with "
+             "the first code that is not 0"},
     {0},
 };
 

@@ -14,7 +14,7 @@ enum ending {
     ENDING_INTERRUPTED, /* the --exit-with service would have had to be stopped */
 };
 
-enum reply { REPLY_DONE, REPLY_FAILED, REPLY_SUPERSEDED };
+enum reply { REPLY_DONE, REPLY_FAILED, REPLY_SUPERSEDED, REPLY_ROLLED_BACK };
 
 /* Why a transaction covers a node. Where several apply, the later in this list counts. */
 enum why {
@@ -34,14 +34,16 @@ struct reason {
 
 enum action_kind {
     /* Orders. */
-    ACTION_START,     /* start `invocation`; answer with core_ready, core_exited or core_faulted */
+    ACTION_START,     /* start `invocation` as `plan` defines it; answer with core_ready, core_exited or
+                         core_faulted */
     ACTION_STOP,      /* stop `invocation`; answer with core_exited */
     ACTION_TEAR_DOWN, /* run a finished job's stop_command as `invocation`; answer with core_exited */
     ACTION_REPLY,     /* `request` is over; on failure, `node` is not up because of `other` */
     ACTION_SAVE,      /* core_save may now give something else for `node` */
     ACTION_FORGET,    /* `node` has left the tree */
     ACTION_COMMIT,    /* the plan given to core_boot or core_reload has replaced the old one */
-    ACTION_FINISH,    /* everything has stopped, for `ending` */
+    ACTION_DISCARD, /* it has been rolled back instead, and may be freed; for a failure, if `reply` says so */
+    ACTION_FINISH,  /* everything has stopped, for `ending` */
 
     /* News. */
     ACTION_COVERED,       /* a transaction covers `node`, for `reason` */
@@ -50,6 +52,10 @@ enum action_kind {
     ACTION_TERMINATING,   /* supervisor `node`, for `termination`, because of `other` */
     ACTION_SCHEDULED,     /* periodic work is up */
     ACTION_UNSCHEDULED,   /* periodic work is down, and had no run to stop */
+    ACTION_UPDATING,      /* a new process of `node` goes on trial */
+    ACTION_MONITORING,    /* it is ready, and must stay so for `delay` */
+    ACTION_UPDATED,       /* it has passed */
+    ACTION_UPDATE_FAILED, /* `request` goes no further: `node` has not passed, because of `other` */
     ACTION_BOOTED,        /* if `node` is set, it has failed and the stack keeps going */
     ACTION_SHUTTING_DOWN, /* for `ending`, and because of `node` if that is set */
 };
@@ -60,9 +66,13 @@ struct action {
     enum ending ending : 8;
     enum termination termination : 4;
     bool is_first_delay : 1; /* it was within its limit until now */
+    bool is_rollback : 1;
     struct node *node, *other;
     union {
-        invocation_id invocation;
+        struct {
+            invocation_id invocation;
+            const struct plan *plan;
+        };
         uint64_t request;
         millis delay;
         struct reason reason;

@@ -32,13 +32,61 @@ void actual_restore(struct core *core, struct node *node, const struct saved_nod
         actual->invocation = new_invocation(core);
     if (actual->phase == PHASE_RUNNING)
         actual->ready_since = core->now;
+    actual->version = saved->is_stale ? VERSION_UNKNOWN : VERSION_RECORDED;
+    if (saved->previous != PREVIOUS_NONE)
+        actual->previous =
+            (struct previous){.invocation = new_invocation(core),
+                              .version = saved->previous_is_stale ? VERSION_UNKNOWN : VERSION_RECORDED,
+                              .is_adopted = true};
+    if (saved->previous == PREVIOUS_UP)
+        actual_restore_previous(core, node);
+    actual_stop_previous(core, node);
 }
 
 static void order(struct core *core, enum action_kind kind, struct node *service)
 {
-    if (!service->actual.invocation)
-        service->actual.invocation = new_invocation(core);
-    emit(core, (struct action){.kind = kind, .node = service, .invocation = service->actual.invocation});
+    struct actual *actual = &service->actual;
+    /* A teardown, or a periodic run, belongs to the start that came before it. */
+    bool is_old = service->update.is_pinned ||
+                  (core->plan == core->deploy.proposed && actual->version != version_wanted(core, service));
+    if (!actual->invocation)
+        actual->invocation = new_invocation(core);
+    emit(core, (struct action){.kind = kind,
+                               .node = service,
+                               .invocation = actual->invocation,
+                               .plan = is_old && is_deploying(core) ? other_plan(core) : core->plan});
+}
+
+static void order_stop_of_previous(struct core *core, struct node *service)
+{
+    service->actual.previous.is_stopping = true;
+    emit(core, (struct action){
+                   .kind = ACTION_STOP, .node = service, .invocation = service->actual.previous.invocation});
+    enqueue(core, service);
+}
+
+void actual_stop_previous(struct core *core, struct node *service)
+{
+    if (node_has_previous_up(service))
+        order_stop_of_previous(core, service);
+}
+
+static void swap_with_previous(struct actual *actual)
+{
+    struct previous previous = actual->previous;
+    actual->previous = (struct previous){
+        .invocation = actual->invocation, .version = actual->version, .is_adopted = actual->is_adopted};
+    actual->invocation = previous.invocation;
+    actual->version = previous.version;
+    actual->is_adopted = previous.is_adopted;
+    actual->ready_since = UNSET;
+}
+
+void actual_restore_previous(struct core *core, struct node *service)
+{
+    swap_with_previous(&service->actual);
+    actual_ready(core, service);
+    actual_stop_previous(core, service);
 }
 
 void actual_start(struct core *core, struct node *service)
@@ -47,11 +95,19 @@ void actual_start(struct core *core, struct node *service)
     actual->outcome = OUTCOME_NONE;
     actual->is_adopted = false;
     actual->starts++;
+    actual->version = service->update.is_pinned ? VERSION_RECORDED : version_wanted(core, service);
     actual->phase = service->def.is_periodic ? PHASE_RUNNING : PHASE_STARTING;
     if (service->def.is_periodic)
         emit(core, (struct action){.kind = ACTION_SCHEDULED, .node = service});
     else
         order(core, ACTION_START, service);
+}
+
+void actual_start_beside(struct core *core, struct node *service)
+{
+    swap_with_previous(&service->actual);
+    actual_start(core, service);
+    enqueue(core, service);
 }
 
 void actual_start_run(struct core *core, struct node *periodic)
@@ -63,7 +119,9 @@ void actual_start_run(struct core *core, struct node *periodic)
 bool actual_stop(struct core *core, struct node *service)
 {
     struct actual *actual = &service->actual;
-    if (actual->invocation || actual->owes_teardown) {
+    bool tears_down = actual->owes_teardown && (!service->update.stays_done || service->desired.halted);
+    actual_stop_previous(core, service);
+    if (actual->invocation || tears_down) {
         order(core, actual->invocation ? ACTION_STOP : ACTION_TEAR_DOWN, service);
         actual->phase = PHASE_STOPPING;
         return true;
@@ -71,7 +129,7 @@ bool actual_stop(struct core *core, struct node *service)
     if (actual->phase != PHASE_DOWN)
         emit(core, (struct action){.kind = ACTION_UNSCHEDULED, .node = service});
     actual->phase = PHASE_DOWN;
-    return false;
+    return actual->previous.invocation;
 }
 
 void actual_abort(struct core *core, struct node *service)
@@ -107,6 +165,27 @@ void actual_exited(struct core *core, struct node *service)
     actual->invocation = 0;
     actual->owes_teardown = actual->is_aborted = false;
     enqueue(core, service);
+}
+
+void actual_previous_exited(struct core *core, struct node *service)
+{
+    service->actual.previous = (struct previous){0};
+    enqueue(core, service);
+}
+
+void actual_commit_version(struct core *core, struct node *service, enum version version)
+{
+    struct actual *actual = &service->actual;
+    enum version committed =
+        actual->version == version || node_is_down(service) ? VERSION_RECORDED : VERSION_UNKNOWN;
+    if (actual->version != committed)
+        enqueue(core, service);
+    actual->version = committed;
+}
+
+void actual_waive_teardown(struct node *job)
+{
+    job->actual.owes_teardown = false;
 }
 
 void actual_job_succeeded(struct node *job)

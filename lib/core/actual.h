@@ -9,6 +9,12 @@ void actual_restore(struct core *core, struct node *node, const struct saved_nod
 
 /* Each of these emits the order that it calls for. */
 void actual_start(struct core *core, struct node *service);
+/* Starts a new process beside the one that runs, which becomes the previous one. */
+void actual_start_beside(struct core *core, struct node *service);
+/* Does nothing unless it has a previous process that is up. */
+void actual_stop_previous(struct core *core, struct node *service);
+/* Makes the previous process the service's own again, and stops the new one. */
+void actual_restore_previous(struct core *core, struct node *service);
 void actual_start_run(struct core *core, struct node *periodic);
 /* Stops its process or, if it has none, tears it down. False if there is nothing to wait for. */
 bool actual_stop(struct core *core, struct node *service);
@@ -21,6 +27,10 @@ void actual_ready(struct core *core, struct node *node);
 millis actual_take_uptime(const struct core *core, struct node *node);
 /* Its process has gone. Periodic work stays scheduled unless it was being stopped. */
 void actual_exited(struct core *core, struct node *service);
+void actual_previous_exited(struct core *core, struct node *service);
+/* A deploy has ended, and `version` is the recorded one from now on. */
+void actual_commit_version(struct core *core, struct node *service, enum version version);
+void actual_waive_teardown(struct node *job);
 /* Its process has done the job's work, whatever is wanted of it by now. */
 void actual_job_succeeded(struct node *job);
 

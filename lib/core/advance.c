@@ -74,6 +74,8 @@ static void take_stop_turn(struct core *core, struct node *node)
 
 static enum progress progress_without_turns(const struct node *node)
 {
+    if (node_has_previous_up(node))
+        return PROGRESS_IDLE;
     if (node->actual.phase == PHASE_STARTING || (node->def.is_job && node->actual.is_aborted))
         return node->actual.start_failed ? PROGRESS_RETRYING : PROGRESS_BUSY;
     return node_is_failed_job(node) ? PROGRESS_STALLED : PROGRESS_IDLE;
@@ -81,7 +83,8 @@ static enum progress progress_without_turns(const struct node *node)
 
 static enum progress take_start_turn(struct core *core, struct node *node)
 {
-    if (node->pending.transaction || node->pending.is_frozen || is_stopping(core))
+    if (node->pending.transaction || node->pending.is_frozen || node->pending.is_deferred ||
+        node->update.trial == TRIAL_FAILED || is_stopping(core))
         return PROGRESS_BUSY;
     if (node->desired.leaving) {
         tree_remove(core, node);

@@ -16,7 +16,7 @@ static bool stays_done(struct node *top, const struct entry *new)
     EACH_IN_SUBTREE (node, top)
         if (node_is_service(node) && !node_has_had_its_run(node))
             return false;
-    return top->def.is_manual_job && new->service->ready->kind == PROBE_EXIT;
+    return top->def.is_manual_job && service_is_job(new->service);
 }
 
 static void compare(const struct core *core, const struct plan *plan, struct node *node,
@@ -40,6 +40,8 @@ struct changes changes_find(const struct core *core, const struct plan *plan)
     if (plan == core->plan)
         return changes;
     EACH_IN_SUBTREE (node, core->root) {
+        if (node->actual.version == VERSION_UNKNOWN && !node_is_down(node))
+            arrput(changes.outdated, node);
         if (node_is_instance(node))
             continue;
         bool survives = survives_reshape(node, plan);

@@ -83,13 +83,24 @@ static void copy_parts(const struct core *copy, struct node *node)
     COPY_ARRAY(node->limits.own_history);
 }
 
+static void copy_rollout(const struct core *copy, struct rollout *rollout)
+{
+    COPY_ARRAY(rollout->steps);
+    EACH (step, rollout->steps)
+        rollout->steps[step_index].node = twin(copy, step.node);
+    copy_nodes(copy, &rollout->awaited);
+    copy_nodes(copy, &rollout->retiring);
+}
+
 static void copy_requests(struct core *copy)
 {
     COPY_ARRAY(copy->requests);
     EACH (original, copy->requests) {
         struct request *request = copy->requests[original_index] = duplicate(original, sizeof *original);
         copy_nodes(copy, &request->nodes);
-        copy_nodes(copy, &request->rolling);
+        copy_rollout(copy, &request->rollout);
+        if (copy->next_reload.request == original)
+            copy->next_reload.request = request;
         if (copy->reload.request == original)
             copy->reload.request = request;
     }

@@ -61,6 +61,26 @@ bool core_is_stopping(const struct core *core)
     return is_stopping(core);
 }
 
+enum deploy_state core_deploy_state(const struct core *core)
+{
+    if (!is_deploying(core))
+        return DEPLOY_NONE;
+    return core->plan == core->deploy.proposed ? DEPLOY_FORWARD : DEPLOY_BACK;
+}
+
+bool core_is_updating(const struct core *core)
+{
+    EACH (request, core->requests)
+        if (request->rollout.steps)
+            return true;
+    return core->reload.phase != RELOAD_NONE;
+}
+
+const struct plan *core_plan_of(const struct core *core, const struct node *node)
+{
+    return node->update.is_pinned ? other_plan(core) : core->plan;
+}
+
 /* All below it become busy at once, so that none of them finds the one before it in order still stalled. */
 static void end_backoff(struct core *core, struct node *top)
 {
@@ -73,8 +93,10 @@ static void end_backoff(struct core *core, struct node *top)
 
 void core_set_time(struct core *core, millis now)
 {
-    static void (*const on_expiry[])(struct core *, struct node *) = {
-        [TIMER_BACKOFF] = end_backoff, [TIMER_COOLDOWN] = supervise_cooled, [TIMER_NEXT_RUN] = periodic_run};
+    static void (*const on_expiry[])(struct core *, struct node *) = {[TIMER_BACKOFF] = end_backoff,
+                                                                      [TIMER_COOLDOWN] = supervise_cooled,
+                                                                      [TIMER_NEXT_RUN] = periodic_run,
+                                                                      [TIMER_MONITOR] = enqueue};
     core->now = now;
     for (struct node *node; (node = node_timers_first(core)) && node->timer.deadline <= now;) {
         enum timer_kind kind = node->timer.kind;

@@ -23,6 +23,13 @@ struct node *core_root(const struct core *core);
 struct node *core_find(struct core *core, const char *name);
 bool core_is_booting(const struct core *core);
 bool core_is_stopping(const struct core *core);
+/* Which way a reload that concerns a service with `update` is going. */
+enum deploy_state { DEPLOY_NONE, DEPLOY_FORWARD, DEPLOY_BACK };
+enum deploy_state core_deploy_state(const struct core *core);
+/* True while any service is being updated, by a reload or a restart. */
+bool core_is_updating(const struct core *core);
+/* The plan that its next start would use. */
+const struct plan *core_plan_of(const struct core *core, const struct node *node);
 
 /* Returns the next action. After each event or request, call it until it returns false. A node stays in
  * memory until then after its ACTION_FORGET; if a later action still names it, its `user` is NULL. */
@@ -69,7 +76,7 @@ bool core_crash_shortcut(const struct core *core, struct node *service, struct n
 /* The life of the stack. */
 
 struct boot_options {
-    struct strings names; /* what to select; if there are none, everything that autostarts */
+    struct strings names;     /* what to select; if there are none, everything that autostarts */
     struct strings exit_with; /* the stack ends when these have all exited */
     bool keep_going;
     bool stays_up; /* it does not end by itself when only finished jobs are left */
@@ -95,7 +102,8 @@ refusal core_wait(struct core *core, uint64_t request, struct node **nodes);
 /* Ends a wait whose client has gone, as superseded. Any other request goes on. */
 void core_withdraw(struct core *core, uint64_t request);
 refusal core_scale(struct core *core, uint64_t request, struct node *pool, int size);
-/* The plan of an earlier reload that has not been committed is dropped, and may be freed. */
+/* The plan of an earlier reload that has not been committed is dropped, and may be freed. But a deploy that
+ * has begun keeps its plan until ACTION_COMMIT or ACTION_DISCARD, and this reload follows it. */
 refusal core_reload(struct core *core, uint64_t request, const struct plan *plan);
 
 /* OTP's operations on one child. */

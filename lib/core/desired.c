@@ -182,6 +182,14 @@ void desired_select(struct core *core, struct node *node)
     node->desired.selected = true;
 }
 
+void desired_unselect(struct core *core, struct node *node)
+{
+    node->desired.selected = false;
+    if (node_is_service(node))
+        desired_want(core, node, false);
+    enqueue(core, node);
+}
+
 void desired_hold(struct core *core, struct node *node, enum hold hold)
 {
     if (node->desired.hold != hold)

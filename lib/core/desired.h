@@ -34,5 +34,6 @@ void desired_set_halted(struct node *node, bool is_halted);
 void desired_set_needed(struct node *node, bool is_needed);
 void desired_set_ends_stack(struct node *node);
 void desired_select(struct core *core, struct node *node);
+void desired_unselect(struct core *core, struct node *node);
 /* A service that is held is no longer wanted. */
 void desired_hold(struct core *core, struct node *node, enum hold hold);

@@ -5,6 +5,7 @@
 #include "core/periodic.h"
 #include "core/shutdown.h"
 #include "core/supervise.h"
+#include "core/update.h"
 
 const char *const exit_reason_names[REASON_COUNT] = {
     [REASON_NORMAL] = "normal", [REASON_SHUTDOWN] = "shutdown", [REASON_CRASH] = "crash"};
@@ -12,6 +13,12 @@ const char *const exit_reason_names[REASON_COUNT] = {
 static bool is_current(const struct node *service, invocation_id invocation)
 {
     return invocation && invocation == service->actual.invocation;
+}
+
+/* If the previous process ends, the new one carries on in its place. */
+static bool is_previous(const struct node *service, invocation_id invocation)
+{
+    return invocation && invocation == service->actual.previous.invocation;
 }
 
 /* The exit of a service that a transaction is about to stop counts as its stop. */
@@ -44,8 +51,13 @@ static enum verdict go_down(struct core *core, struct node *service, bool was_st
     static const enum outcome outcomes[REASON_COUNT] = {
         [REASON_NORMAL] = OUTCOME_DONE, [REASON_SHUTDOWN] = OUTCOME_NONE, [REASON_CRASH] = OUTCOME_FAILED};
     bool is_failed_start = was_starting && (reason != REASON_NORMAL || calls_for_restart(service, reason));
-    actual_went_down(core, service, outcomes[reason]);
-    if (service->desired.ends_stack)
+    bool is_on_trial = service->update.trial == TRIAL_RUNNING && !service->desired.ends_stack &&
+                       !(service->def.is_job && reason == REASON_NORMAL);
+    if (!is_on_trial)
+        actual_went_down(core, service, outcomes[reason]);
+    if (is_on_trial)
+        trial_fail(core, service);
+    else if (service->desired.ends_stack)
         end_for_good(core, service, reason);
     else if (is_failed_start)
         supervise_failed_start(core, service);
@@ -70,10 +82,16 @@ static enum verdict job_exited(struct core *core, struct node *job, enum exit_re
 enum verdict core_exited(struct core *core, struct node *service, invocation_id invocation,
                          enum exit_reason reason)
 {
+    if (is_previous(service, invocation)) {
+        actual_previous_exited(core, service);
+        return VERDICT_IGNORED;
+    }
     if (!is_current(service, invocation))
         return VERDICT_IGNORED;
     struct actual was = service->actual;
     actual_exited(core, service);
+    if (!is_supervised(core, service)) /* its turn to stop would come, but it may not be left up alone */
+        actual_stop_previous(core, service);
     if (was.phase == PHASE_STOPPING && !was.is_aborted)
         return VERDICT_IGNORED;
     if (was.is_aborted)
@@ -91,6 +109,8 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
 
 enum verdict core_faulted(struct core *core, struct node *service, invocation_id invocation)
 {
+    if (is_previous(service, invocation))
+        actual_stop_previous(core, service);
     if (!is_current(service, invocation) || service->actual.is_aborted || !is_supervised(core, service))
         return VERDICT_IGNORED;
     if (!service->def.is_periodic && !service->def.allows_failure)

@@ -19,7 +19,7 @@ struct history {
     struct effect effect;
     struct node *original; /* NULL if it is new */
     bool is_listed, is_covered, is_removed, ends_up;
-    bool goes_down; /* at some time it has no process that is ready, having had one */
+    bool is_interrupted; /* at some time neither it nor another instance of its pool is up */
     unsigned starts;
 };
 
@@ -29,6 +29,8 @@ struct playback {
     struct arena *arena;
     struct history **existing; /* of the core's own services, in the order of its tree */
     struct history **touched;  /* in the order of their first actions */
+    struct forecast_step *steps;
+    bool has_update;
     refusal refused;
 };
 
@@ -96,6 +98,30 @@ static void cover(struct playback *playback, struct node *service, struct reason
     history->effect.reason = reason_in_words(reason, playback->arena);
 }
 
+static void note_interruption(struct history *history, const struct node *service)
+{
+    bool has_ready_sibling =
+        node_is_instance(service) && service->parent && service->parent->wait.instances_ready;
+    history->is_interrupted |=
+        history->original && node_is_up(history->original) && !node_is_up(service) && !has_ready_sibling;
+}
+
+static void note_step(struct playback *playback, const struct action *action, const char *name)
+{
+    struct forecast_step step = {.name = name};
+    if (action->kind == ACTION_SCHEDULED || (action->kind == ACTION_START && !action->node->def.is_periodic))
+        step.verb = action->node->def.is_job ? "run" : "start";
+    else if (action->kind == ACTION_STOP || action->kind == ACTION_UNSCHEDULED)
+        step.verb = "stop";
+    else if (action->kind == ACTION_TEAR_DOWN)
+        step.verb = "teardown";
+    else if (action->kind == ACTION_MONITORING)
+        step = (struct forecast_step){"monitor", name, action->delay};
+    if (step.verb)
+        arrput(playback->steps, step);
+    playback->has_update |= action->kind == ACTION_UPDATING;
+}
+
 static void observe(struct simulation *simulation, const struct action *action)
 {
     struct playback *playback = CONTAINER_OF(simulation, struct playback, simulation);
@@ -107,7 +133,8 @@ static void observe(struct simulation *simulation, const struct action *action)
     struct history *history = touch(playback, node);
     history->starts += action->kind == (node->def.is_periodic ? ACTION_SCHEDULED : ACTION_START);
     history->is_removed |= action->kind == ACTION_FORGET;
-    history->goes_down |= action->kind == ACTION_STOP || action->kind == ACTION_UNSCHEDULED;
+    note_interruption(history, node);
+    note_step(playback, action, history->effect.name);
 }
 
 static refusal ask(struct playback *playback)
@@ -119,10 +146,8 @@ static refusal ask(struct playback *playback)
         arrput(named, core_find(core, question.node->name));
     switch (question.kind) {
     case ASK_CRASH:
-        if (node_is_service(*named)) {
+        if (node_is_service(*named))
             cover(playback, *named, (struct reason){.why = WHY_CRASHED});
-            history_of(playback, *named)->goes_down = node_is_up(*named) && !(*named)->def.is_periodic;
-        }
         core_pretend_crash(core, *named);
         return NULL;
     case ASK_START:
@@ -142,6 +167,7 @@ static void playback_release(struct playback *playback)
 {
     arrfree(playback->existing);
     arrfree(playback->touched);
+    arrfree(playback->steps);
 }
 
 static struct playback play(const struct core *core, struct question question, struct arena *arena)
@@ -160,6 +186,7 @@ static struct playback play(const struct core *core, struct question question, s
         if (node_is_service(node)) {
             struct history *history = history_of(&playback, node);
             history->ends_up = !node_is_down(node) || node_is_finished_job(node);
+            note_interruption(history, node);
             /* One that was waiting to start, or was stopping already, can stay down with no action. */
             const struct node *before = history->original;
             if (before && !history->ends_up &&
@@ -250,16 +277,12 @@ static void explain(struct playback *playback, const struct reach *dependents, s
     effect->reason = effect->reason ? effect->reason : "is named";
 }
 
-/* The nodes that an edge could name to reach something that goes down. A pool counts only as a whole. */
+/* The nodes that an edge could name to reach something that goes down. */
 static struct node_set going_down(const struct playback *playback)
 {
     struct node_set down = {0};
-    AUTO_SET struct node_set pools_still_up = {0};
     EACH (history, playback->existing)
-        if (!history->goes_down && node_is_instance(history->original) && node_is_up(history->original))
-            node_set_add(&pools_still_up, history->original->parent);
-    EACH (history, playback->existing)
-        if (history->goes_down && history->is_listed && !node_set_has(&pools_still_up, history->original->parent))
+        if (history->is_interrupted && history->is_listed)
             for (struct node *level = history->original; level && node_set_add(&down, level);)
                 level = level->parent;
     return down;
@@ -277,7 +300,8 @@ static const char **affected_by(const struct core *core, const struct playback *
                 node_set_add(&following, node);
     }
     EACH (history, playback->existing)
-        if (node_set_has(&following, history->original) && node_is_up(history->original) && !history->goes_down)
+        if (node_set_has(&following, history->original) && node_is_up(history->original) &&
+            history->ends_up && !history->starts)
             arrput(affected, history->effect.name);
     return affected;
 }
@@ -287,8 +311,7 @@ static bool is_at_rest(const struct core *core)
     EACH (node, core->nodes)
         if (node->wait.own != PROGRESS_IDLE)
             return false;
-    return !core->queue && arrlen(core->requests) == 0 &&
-           core->stage == STAGE_RUNNING;
+    return !core->queue && arrlen(core->requests) == 0 && core->stage == STAGE_RUNNING;
 }
 
 static struct forecast forecast(const struct core *core, struct question question)
@@ -311,6 +334,10 @@ static struct forecast forecast(const struct core *core, struct question questio
         arrput(forecast.effects, history->effect);
     }
     forecast.affected = affected_by(core, &playback);
+    if (playback.has_update) {
+        forecast.steps = playback.steps;
+        playback.steps = NULL;
+    }
     return forecast;
 }
 
@@ -349,6 +376,7 @@ void forecast_release(struct forecast *forecast)
 {
     arrfree(forecast->effects);
     arrfree(forecast->affected);
+    arrfree(forecast->steps);
     arena_release(&forecast->arena);
 }
 

@@ -25,10 +25,19 @@ struct effect {
     bool is_collateral; /* it goes down although it does not depend on what was named */
 };
 
+/* One thing that an update does, such as "start" "api@1". */
+struct forecast_step {
+    const char *verb; /* start, monitor, stop, run or teardown */
+    const char *name;
+    millis duration; /* of `monitor` */
+};
+
 struct forecast {
     struct effect *effects; /* a growing array, in the order in which the core reached them */
-    const char **affected; /* those that run on, while a service that they follow by `after` or `restart: false` goes down */
-    refusal refused;        /* if the request would be */
+    const char **affected;  /* those that run on, while a service that they follow by `after` or `restart:
+                               false` goes down */
+    struct forecast_step *steps; /* in order; NULL unless a service with `update` is concerned */
+    refusal refused;             /* if the request would be */
     struct arena arena;
 };
 

@@ -107,6 +107,15 @@ static void review_boot(struct core *core)
     }
 }
 
+/* A failed boot leaves an adopted service running, but not the process that was to replace it. */
+static bool has_previous_process(const struct core *core)
+{
+    EACH (node, core->nodes)
+        if (node->actual.previous.invocation)
+            return true;
+    return false;
+}
+
 void lifecycle_review(struct core *core)
 {
     shutdown_if_all_exited(core);
@@ -114,7 +123,7 @@ void lifecycle_review(struct core *core)
         review_completion(core);
     if (core->stage == STAGE_BOOTING)
         review_boot(core);
-    if (core->stage == STAGE_STOPPING && !core->root->wait.has_stop_due) {
+    if (core->stage == STAGE_STOPPING && !core->root->wait.has_stop_due && !has_previous_process(core)) {
         core->stage = STAGE_FINISHED;
         emit(core, (struct action){.kind = ACTION_FINISH, .ending = core->ending});
     }

@@ -35,6 +35,8 @@ enum state node_state(const struct node *node)
     static const enum state by_outcome[OUTCOME_COUNT] = {
         [OUTCOME_NONE] = STATE_STOPPED, [OUTCOME_DONE] = STATE_DONE, [OUTCOME_FAILED] = STATE_FAILED};
 
+    if (node_has_previous_up(node))
+        return STATE_RUNNING;
     if (!node_is_down(node))
         return by_phase[node->actual.phase];
     if (!node_is_service(node) && node->pending.stop_due && node->wait.has_stop_due)

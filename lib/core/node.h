@@ -10,6 +10,7 @@
  *   limits    its restart history and backoff                    limits.c
  *   timer     the time that it waits for                         timers.c
  *   periodic  the runs of periodic work                          periodic.c
+ *   update    its trial, and what a deploy remembers of it       update.c
  *
  * A service's phase changes only like this:
  *
@@ -58,6 +59,7 @@ struct definition {
     struct rules rules;
     bool is_job : 1, is_periodic : 1, allows_failure : 1, has_teardown : 1;
     bool is_manual_job : 1; /* a job with `autostart: false`, or the pool of one */
+    bool has_update : 1, starts_first : 1;
     bool is_added : 1;  /* by `child start` */
     bool runs_once : 1; /* temporary, and not in an explicit group, so no supervisor brings it back */
     bool is_removed : 1;
@@ -80,13 +82,13 @@ enum start_mode {
 };
 
 struct desired {
-    bool selected : 1; /* by `up` or `start` */
-    bool needed : 1;   /* by a selected service other than a manual job */
+    bool selected : 1;   /* by `up` or `start` */
+    bool needed : 1;     /* by a selected service other than a manual job */
     bool ends_stack : 1; /* --exit-with names it */
-    bool listed : 1;   /* in its supervisor's list of children */
-    bool wanted : 1;   /* a service is to run; a supervisor is alive */
-    bool leaving : 1;  /* to be removed from the tree once it has stopped */
-    bool halted : 1;   /* by a shutdown, which leaves `wanted` as it was for a supervisor that may adopt it */
+    bool listed : 1;     /* in its supervisor's list of children */
+    bool wanted : 1;     /* a service is to run; a supervisor is alive */
+    bool leaving : 1;    /* to be removed from the tree once it has stopped */
+    bool halted : 1; /* by a shutdown, which leaves `wanted` as it was for a supervisor that may adopt it */
     enum hold hold : 2;
     enum start_mode start_mode : 2;
 };
@@ -97,15 +99,31 @@ enum phase { PHASE_DOWN, PHASE_STARTING, PHASE_RUNNING, PHASE_STOPPING, PHASE_CO
 /* How a node ended, if it did so by itself. */
 enum outcome { OUTCOME_NONE, OUTCOME_DONE, OUTCOME_FAILED, OUTCOME_COUNT };
 
+/* Which definition a process was started from. */
+enum version {
+    VERSION_RECORDED, /* the stack's own */
+    VERSION_PROPOSED, /* that of a deploy, which differs */
+    VERSION_UNKNOWN,  /* one that was dropped, by a failed rollback or a kill */
+};
+
+/* The process that a `start_first` update replaces. If the new one fails, the two change places. */
+struct previous {
+    invocation_id invocation; /* 0 if there is none */
+    enum version version : 2;
+    bool is_stopping : 1, is_adopted : 1;
+};
+
 struct actual {
     enum phase phase : 3;
     enum outcome outcome : 2;
-    bool owes_teardown : 1;   /* a finished job whose stop_command has yet to run */
+    bool owes_teardown : 1; /* a finished job whose stop_command has yet to run */
     bool is_recovering : 1; /* it has gone down by itself, and has not been ready since */
-    bool start_failed : 1;    /* a start has failed, and it has not been ready since */
-    bool is_adopted : 1;      /* it is as an earlier supervisor left it */
-    bool is_aborted : 1;      /* a run that has failed is being stopped, which restarts nothing */
+    bool start_failed : 1;  /* a start has failed, and it has not been ready since */
+    bool is_adopted : 1;    /* it is as an earlier supervisor left it */
+    bool is_aborted : 1;    /* a run that has failed is being stopped, which restarts nothing */
+    enum version version : 2;
     invocation_id invocation; /* of its process; 0 if it has none */
+    struct previous previous;
     unsigned starts;
     millis ready_since; /* or UNSET */
 };
@@ -117,7 +135,8 @@ struct pending {
     /* A node takes both turns even if it has nothing to stop or start, so that order holds across a finished
      * job. */
     bool stop_due : 1, start_due : 1;
-    bool is_frozen : 1; /* it may not start until a reload has reshaped the tree */
+    bool is_frozen : 1;   /* it may not start until a reload has reshaped the tree */
+    bool is_deferred : 1; /* nor until a rollout has reached it */
     enum termination termination : 2;
     struct transaction *transaction; /* until every member has stopped */
     struct order *order;             /* what `after` and serial groups make it wait for; or NULL */
@@ -155,7 +174,7 @@ struct restart_limits {
     millis longest_window, backoff;
 };
 
-enum timer_kind { TIMER_NONE, TIMER_BACKOFF, TIMER_COOLDOWN, TIMER_NEXT_RUN };
+enum timer_kind { TIMER_NONE, TIMER_BACKOFF, TIMER_COOLDOWN, TIMER_NEXT_RUN, TIMER_MONITOR };
 
 struct node_timer {
     millis deadline;
@@ -166,6 +185,21 @@ struct node_timer {
 struct periodic {
     millis next_run;      /* kept while a dependency restarts; UNSET if no run is planned */
     unsigned failed_runs; /* in a row */
+};
+
+/* A new process is on trial until it has been ready for `monitor`. */
+enum trial { TRIAL_NONE, TRIAL_RUNNING, TRIAL_FAILED };
+
+struct update {
+    enum trial trial : 2;
+    /* The rest is set only during a deploy; see deploy.h. */
+    bool is_changed : 1;  /* its process would differ under the proposed plan */
+    bool is_pinned : 1;   /* it starts from the plan that the tree does not have */
+    bool is_obsolete : 1; /* only that plan has it */
+    bool had_step : 1, was_replaced : 1;
+    bool stays_done : 1; /* a job that the rollback neither runs nor tears down */
+    bool was_selected : 1, was_finished : 1, is_resized : 1;
+    int recorded_number;
 };
 
 struct node {
@@ -180,6 +214,7 @@ struct node {
     struct restart_limits limits;
     struct node_timer timer;
     struct periodic periodic;
+    struct update update;
 
     unsigned index; /* among all nodes of the core */
     unsigned pins;  /* references that keep it in memory after its removal */
@@ -227,10 +262,23 @@ static inline bool node_is_down(const struct node *node)
     return node->actual.phase == PHASE_DOWN;
 }
 
-/* True if it is ready, or is periodic work that is scheduled. */
+static inline bool node_has_previous_up(const struct node *node)
+{
+    return node->actual.previous.invocation && !node->actual.previous.is_stopping;
+}
+
+/* True if it has a process that is ready, or is periodic work that is scheduled. */
 static inline bool node_is_up(const struct node *node)
 {
-    return node->actual.phase == PHASE_RUNNING || (node->def.is_periodic && node->actual.is_aborted);
+    return node->actual.phase == PHASE_RUNNING || node_has_previous_up(node) ||
+           (node->def.is_periodic && node->actual.is_aborted);
+}
+
+/* An instance that a deploy has replaced returns in the same way, even if the recorded plan has no `update`.
+ */
+static inline bool node_has_update(const struct node *node)
+{
+    return node_is_service(node) && (node->def.has_update || node->update.was_replaced);
 }
 
 static inline bool node_is_finished_job(const struct node *node)
@@ -238,8 +286,8 @@ static inline bool node_is_finished_job(const struct node *node)
     return node->def.is_job && node->actual.outcome == OUTCOME_DONE;
 }
 
-/* True if it runs again only when a request names it: a task that has succeeded, or a service that --exit-with names
- * and that has exited. */
+/* True if it runs again only when a request names it: a task that has succeeded, or a service that
+ * --exit-with names and that has exited. */
 static inline bool node_has_had_its_run(const struct node *node)
 {
     if (node->desired.ends_stack)

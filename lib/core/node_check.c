@@ -51,6 +51,10 @@ const char *node_check(const struct node *node)
         {implies(node->timer.kind == TIMER_NEXT_RUN, actual->phase == PHASE_RUNNING && !actual->invocation),
          "a run is planned only between runs"},
         {implies(node->wait.blocker, pending->start_due), "only what is due waits"},
+        {implies(node_has_previous_up(node), node->update.trial == TRIAL_RUNNING),
+         "a previous process is up only during a trial"},
+        {implies(node->timer.kind == TIMER_MONITOR, node->update.trial == TRIAL_RUNNING),
+         "only a trial is monitored"},
         {counts_its_children(node), "a supervisor counts its children's progress"},
     };
     for (size_t i = 0; i < COUNT_OF(invariants); i++)

@@ -62,28 +62,69 @@ static struct node **release_named(struct core *core, struct node **named)
     return freed;
 }
 
-static void add_named(struct core *core, struct request *request, struct node *top, bool restarts,
-                      struct node ***services)
+/* What a `start` or a `restart` is to do. */
+struct starts {
+    struct node *
+        *services; /* those that go down and come up with their dependents, and pools that do as a whole */
+    struct node **replaced; /* those that roll */
+};
+
+static void add_named(struct core *core, struct node *top, bool restarts, struct starts *starts)
 {
     EACH_IN_SUBTREE (node, top) {
         if (node_is_delayed(node) && !node_is_service(node))
             limits_reset_backoff(core, node);
         /* All its instances go at once, and so must its dependents. */
-        if (restarts && node_is_pool(node) && node != top && (!node->def.is_manual_job || node->desired.needed))
-            arrput(*services, node);
+        if (restarts && node_is_pool(node) && node != top && !node->def.has_update &&
+            (!node->def.is_manual_job || node->desired.needed))
+            arrput(starts->services, node);
         bool is_named_itself = node == top || node_is_pool(top);
-        if (!node_is_service(node) || node->desired.leaving || (node_has_had_its_run(node) && !is_named_itself))
+        if (!node_is_service(node) || node->desired.leaving ||
+            (node_has_had_its_run(node) && !is_named_itself))
             continue;
         bool is_up = node->desired.wanted && !node_is_down(node);
         if (restarts)
             periodic_reset(node);
-        if (restarts && is_up && node_is_pool(top)) {
-            request_roll(request, node);
+        if (restarts && (node->def.has_update ? node_is_active(node) : is_up && node_is_pool(top))) {
+            arrput(starts->replaced, node);
         } else if (restarts || !is_up) {
             limits_reset_backoff(core, node);
-            arrput(*services, node);
+            arrput(starts->services, node);
         }
     }
+}
+
+static bool names_an_update(struct node **named)
+{
+    EACH (top, named)
+        EACH_IN_SUBTREE (node, top)
+            if (node->def.has_update)
+                return true;
+    return false;
+}
+
+/* Where services with `update` roll, one that is up stays so until the rollout reaches it. */
+static void begin(struct core *core, struct request *request, const struct starts *starts,
+                  struct node ***covered)
+{
+    AUTO(rollout_work_release) struct rollout_work work = {0};
+    AUTO_ARRAY struct node **at_once = NULL;
+    bool has_updates = names_an_update(starts->replaced);
+    EACH (node, starts->services) {
+        struct node ***part =
+            has_updates && (node_is_up(node) || node_is_pool(node)) ? &work.restarted : &at_once;
+        arrput(*part, node);
+    }
+    want_with_dependents(core, at_once, covered);
+    transaction_begin(core, *covered);
+    if (!starts->replaced)
+        return;
+    EACH (node, starts->replaced)
+        arrput(work.replaced, node);
+    EACH (node, *covered)
+        if (has_updates)
+            arrput(work.begun, node);
+    rollout_plan(core, &request->rollout, &work);
 }
 
 /* Appends the services that the seeds need and that are down. */
@@ -111,17 +152,22 @@ static refusal start(struct core *core, uint64_t id, struct node **named, bool r
         if (node->desired.leaving)
             return "it is being removed";
 
+    if (restarts && is_deploying(core) && names_an_update(named))
+        return "a reload is updating the stack; try again when it has ended";
+
     struct request *request = request_open(core, id, GOAL_UP);
-    AUTO_ARRAY struct node **services = NULL, **seeds = release_named(core, named);
+    struct starts starts = {0};
+    AUTO_ARRAY struct node **seeds = release_named(core, named), **covered = NULL, **awaited = NULL;
     EACH (node, named) {
-        add_named(core, request, node, restarts, &services);
+        add_named(core, node, restarts, &starts);
         arrput(seeds, node);
     }
-    add_needed(core, seeds, &services);
-
-    AUTO_ARRAY struct node **covered = NULL, **awaited = NULL;
-    want_with_dependents(core, services, &covered);
-    transaction_begin(core, covered);
+    add_needed(core, seeds, &starts.services);
+    begin(core, request, &starts, &covered);
+    arrfree(starts.services);
+    arrfree(starts.replaced);
+    if (request->rollout.has_trials)
+        requests_supersede_updates(core, request);
 
     /* `start` also waits for those that were on their way up already. */
     EACH (top, named)
@@ -175,7 +221,7 @@ refusal core_scale(struct core *core, uint64_t request, struct node *pool, int s
     AUTO_ARRAY struct node **covered = NULL;
     enum goal goal = size < pool->def.number ? GOAL_DOWN : GOAL_UP;
     tree_set_number(core, pool, size);
-    reshape_pool(core, pool, &covered);
+    reshape_pool(core, pool, true, &covered);
     transaction_begin(core, covered);
     request_track(core, request_open(core, request, goal), covered);
     return NULL;

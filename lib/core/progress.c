@@ -62,7 +62,8 @@ void progress_set(struct core *core, struct node *node, enum progress own)
         enum progress progress = highest_progress(core, node);
         enum standing standing = standing_of(node);
         bool has_stop_due = node->pending.stop_due || node->wait.children_stopping > 0;
-        if (progress == node->wait.progress && has_stop_due == node->wait.has_stop_due && standing == node->wait.standing)
+        if (progress == node->wait.progress && has_stop_due == node->wait.has_stop_due &&
+            standing == node->wait.standing)
             return;
         count_in_parent(node, -1);
         node->wait.progress = progress;

@@ -64,7 +64,8 @@ bool take_action(struct core *core, struct action *out)
 {
     while (core->actions_head < arrlen(core->actions)) {
         *out = core->actions[core->actions_head++];
-        if (out->kind == ACTION_STOP && out->invocation != out->node->actual.invocation)
+        if (out->kind == ACTION_STOP && out->invocation != out->node->actual.invocation &&
+            out->invocation != out->node->actual.previous.invocation)
             continue; /* it has exited since its fault */
         if (out->kind != ACTION_SAVE)
             return true;

@@ -65,7 +65,8 @@ static void follow_edges(struct walk *walk, struct node *node)
          level = level->parent) {
         if (walk->follow & FOLLOW_DEPENDENTS)
             EACH (edge, level->def.dependents)
-                if (edge.kind == EDGE_DEPENDS_ON) offer(walk, edge.node, (struct reason){WHY_DEPENDENCY, .via = level});
+                if (edge.kind == EDGE_DEPENDS_ON)
+                    offer(walk, edge.node, (struct reason){WHY_DEPENDENCY, .via = level});
         if ((walk->follow & FOLLOW_SHARING) && level->def.kind == NODE_SHARED && level != node)
             offer(walk, level, (struct reason){WHY_SHARING, .via = node});
     }

@@ -1,6 +1,7 @@
 #include "core/reload.h"
 
 #include "core/changes.h"
+#include "core/deploy.h"
 #include "core/desired.h"
 #include "core/limits.h"
 #include "core/periodic.h"
@@ -8,6 +9,7 @@
 #include "core/requests.h"
 #include "core/reshape.h"
 #include "core/restart.h"
+#include "core/rollout.h"
 #include "core/selection.h"
 #include "core/transaction.h"
 
@@ -18,14 +20,32 @@ static void freeze(struct core *core, struct node *node)
     pending_set_frozen(core, node, true);
 }
 
-void reload_abandon(struct core *core)
+/* Returns those that were frozen and are still in the tree, as a growing array. */
+static struct node **thaw(struct core *core)
 {
-    EACH (node, core->reload.frozen)
+    struct node **thawed = NULL;
+    EACH (node, core->reload.frozen) {
         pending_set_frozen(core, node, false);
+        if (!node->def.is_removed)
+            arrput(thawed, node);
+    }
     node_unpin_all(&core->reload.frozen);
     core->reload.stopped = 0;
-    core->reload.plan = NULL;
-    core->reload.request = NULL;
+    return thawed;
+}
+
+static void clear(struct core *core)
+{
+    core->reload.phase = RELOAD_NONE;
+    core->reload.plan = core->next_reload.plan = NULL;
+    core->reload.request = core->next_reload.request = NULL;
+}
+
+void reload_abandon(struct core *core)
+{
+    AUTO_ARRAY struct node **thawed = thaw(core);
+    (void)thawed;
+    clear(core);
 }
 
 static void stop_outdated(struct core *core, struct node **outdated)
@@ -39,7 +59,8 @@ static void stop_outdated(struct core *core, struct node **outdated)
             limits_reset_backoff(core, node);
             periodic_reset(node);
         }
-        if (node_is_service(node) && node_is_startable(node) && (is_outdated || node_is_active(node)))
+        if (node_is_service(node) && node_is_startable(node) && !node->update.stays_done &&
+            (is_outdated || node_is_active(node)))
             desired_want_by_request(core, node, &covered);
         else
             arrput(covered, node);
@@ -48,14 +69,40 @@ static void stop_outdated(struct core *core, struct node **outdated)
     transaction_begin(core, covered);
 }
 
+static void prepare_deploy(struct core *core, const struct plan *plan)
+{
+    AUTO_ARRAY struct node **conflicts = deploy_conflicts(core, plan);
+    core->reload.phase = RELOAD_PREPARING;
+    core->reload.plan = plan;
+    stop_outdated(core, conflicts);
+}
+
+static void queue_reload(struct core *core, struct request *request, const struct plan *plan)
+{
+    if (core->next_reload.request)
+        request_close(core, core->next_reload.request, REPLY_SUPERSEDED, NULL);
+    core->next_reload.plan = plan;
+    core->next_reload.request = request;
+}
+
 void reload_begin(struct core *core, struct request *request, const struct plan *plan)
 {
+    if (is_deploying(core)) {
+        queue_reload(core, request, plan);
+        return;
+    }
     if (core->reload.request)
         request_close(core, core->reload.request, REPLY_SUPERSEDED, NULL);
-    core->reload.plan = plan;
     core->reload.request = request;
     AUTO_CHANGES struct changes changes = changes_find(core, plan);
-    stop_outdated(core, changes.outdated);
+    if (deploy_is_needed(core, plan, &changes)) {
+        core->reload.request = request ? request : request_open_silent(core);
+        prepare_deploy(core, plan);
+    } else {
+        core->reload.phase = RELOAD_STOPPING;
+        core->reload.plan = plan;
+        stop_outdated(core, changes.outdated);
+    }
     EACH (node, changes.rewired)
         arrput(core->reload.rewired, node_pin(node));
     node_unpin_all(&core->reload.retyped);
@@ -148,25 +195,6 @@ static void restart_rewired(struct core *core, const struct node_set *rewired, s
     }
 }
 
-/* What now depends on a service that `stop` holds is held too. */
-static void hold_dependents_of_held(struct core *core, const struct node_set *rewired, struct node ***due)
-{
-    AUTO_SET struct node_set candidates = {0};
-    EACH (node, *due)
-        node_set_add(&candidates, node);
-    EACH (node, rewired->nodes)
-        node_set_add(&candidates, node);
-    AUTO_REACH struct reach held = reach_held(candidates.nodes);
-    EACH (node, candidates.nodes) {
-        if (!node_set_has(&held.set, node) || node->desired.hold != HOLD_NONE || !node->desired.selected ||
-            !node_is_active(node))
-            continue;
-        emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .reason.why = WHY_HELD});
-        desired_hold(core, node, HOLD_TAKEN);
-        arrput(*due, node);
-    }
-}
-
 /* Those whose edges have changed, and whatever depends on them. */
 static struct reach take_rewired(struct core *core)
 {
@@ -178,44 +206,101 @@ static struct reach take_rewired(struct core *core)
     return reach_from(seeds, WHY_NAMED, FOLLOW_AS_REQUEST);
 }
 
-static void start_due(struct core *core, struct node **due)
+static void begin_rollout(struct core *core)
 {
-    /* Instances that leave have a transaction of their own, so that a slow one holds back no start. */
-    AUTO_ARRAY struct node **starting = NULL, **leaving = NULL;
-    EACH (node, due) {
-        struct node ***part = node->desired.leaving ? &leaving : &starting;
-        arrput(*part, node);
-    }
-    transaction_begin(core, leaving);
-    transaction_begin(core, starting);
+    struct request *request = core->reload.request;
+    AUTO_ARRAY struct node **stopped = thaw(core);
+    core->reload.phase = RELOAD_UPDATING;
+    if (is_deploying(core))
+        deploy_roll_back(core, &request->rollout, &stopped);
+    else
+        deploy_begin(core, core->reload.plan, &request->rollout, &stopped);
+    requests_supersede_updates(core, request);
+    request_track(core, request, stopped);
 }
 
-bool reload_review(struct core *core)
+static void begin_rollback(struct core *core, enum reply failure)
 {
-    if (!core->reload.plan || !stops_are_over(core))
-        return false;
-    struct request *request = core->reload.request;
-    if (core->reload.plan != core->plan)
-        reshape(core, core->reload.plan);
-    emit(core, (struct action){.kind = ACTION_COMMIT});
+    request_note_rollback(core->reload.request, failure);
+    node_unpin_all(&core->reload.rewired);
+    node_unpin_all(&core->reload.retyped);
+    prepare_deploy(core, core->deploy.recorded);
+}
 
-    AUTO_ARRAY struct node **due = NULL;
+/* A later reload does not wait for the steps of a deploy or of a rollback. It replaces whatever they leave
+ * outdated. False while the rollout goes on. */
+static bool review_rollout(struct core *core)
+{
+    struct request *request = core->reload.request;
+    bool is_superseded = core->next_reload.plan;
+    struct rollout_status status =
+        is_superseded ? (struct rollout_status){.kind = ROLLOUT_FAILED} : request_advance(core, request);
+    if (status.kind == ROLLOUT_PENDING)
+        return false;
+    if (status.kind == ROLLOUT_FAILED && !request->rollout.is_rollback) {
+        begin_rollback(core, is_superseded ? REPLY_SUPERSEDED : REPLY_ROLLED_BACK);
+        return true;
+    }
+    AUTO_ARRAY struct node **obsolete = deploy_obsolete(core);
+    rollout_cancel(core, &request->rollout);
+    core->reload.phase = RELOAD_STOPPING;
+    stop_outdated(core, obsolete);
+    return true;
+}
+
+static void start_what_is_due(struct core *core, struct request *request)
+{
+    AUTO_ARRAY struct node **due = NULL, **thawed = NULL;
     selection_release_named(core, &due);
     selection_extend(core, &due);
     if (core->stage == STAGE_BOOTING)
         start_groups_as_a_whole(due);
     revive_retyped(core, &due);
-    EACH (node, core->reload.frozen)
-        if (!node->def.is_removed)
-            arrput(due, node);
-    reload_abandon(core);
+    thawed = thaw(core);
+    EACH (node, thawed)
+        arrput(due, node);
 
     AUTO_REACH struct reach rewired = take_rewired(core);
     if (rewired.set.nodes)
         restart_rewired(core, &rewired.set, &due);
-    hold_dependents_of_held(core, &rewired.set, &due);
-    start_due(core, due);
+    selection_hold_dependents_of_held(core, rewired.set.nodes, &due);
+    begin_starts(core, due);
     if (request)
         request_track(core, request, due);
-    return true;
+}
+
+static void commit(struct core *core)
+{
+    struct request *request = core->reload.request, *next_request = core->next_reload.request;
+    const struct plan *plan = core->reload.plan, *next_plan = core->next_reload.plan;
+    enum reply failure = request ? request->failure : REPLY_DONE;
+    bool needs_reshape = plan != core->plan || is_deploying(core);
+    if (is_deploying(core))
+        deploy_end(core);
+    if (needs_reshape)
+        reshape(core, plan);
+    emit(core, (struct action){.kind = failure ? ACTION_DISCARD : ACTION_COMMIT, .reply = failure});
+    clear(core);
+    start_what_is_due(core, request);
+    if (next_plan)
+        reload_begin(core, next_request, next_plan);
+}
+
+bool reload_review(struct core *core)
+{
+    /* Each phase sees a tree that is at rest. */
+    while (core->reload.phase != RELOAD_NONE && !core->queue && !core->actions) {
+        if (core->reload.phase == RELOAD_UPDATING) {
+            if (!review_rollout(core))
+                return false;
+        } else if (!stops_are_over(core)) {
+            return false;
+        } else if (core->reload.phase == RELOAD_PREPARING) {
+            begin_rollout(core);
+        } else {
+            commit(core);
+            return true;
+        }
+    }
+    return false;
 }

@@ -28,25 +28,46 @@ static bool is_to_go_down(const struct request *request, const struct node *node
     return request->goal == GOAL_DOWN || node->desired.leaving || (request->is_reload && node->desired.hold);
 }
 
+struct request *request_open_silent(struct core *core)
+{
+    struct request *request = request_open_reload(core, 0);
+    request->is_silent = true;
+    return request;
+}
+
 static void request_free(struct request *request)
 {
     node_unpin_all(&request->nodes);
-    node_unpin_all(&request->rolling);
+    rollout_release(&request->rollout);
     free(request);
 }
 
-void request_close(struct core *core, struct request *request, enum reply reply, struct node *node)
+static void close_because(struct core *core, struct request *request, enum reply reply, struct node *node,
+                          struct node *cause)
 {
-    emit(core, (struct action){.kind = ACTION_REPLY,
-                               .request = request->id,
-                               .reply = reply,
-                               .node = node,
-                               .other = reply == REPLY_FAILED ? node_root_cause(node) : NULL});
+    if (!request->is_silent)
+        emit(core, (struct action){.kind = ACTION_REPLY,
+                                   .request = request->id,
+                                   .reply = request->failure ? request->failure : reply,
+                                   .node = node,
+                                   .other = cause});
+    rollout_cancel(core, &request->rollout);
     ptrdiff_t index = 0;
     while (core->requests[index] != request)
         index++;
     arrdel(core->requests, index);
     request_free(request);
+}
+
+void request_close(struct core *core, struct request *request, enum reply reply, struct node *node)
+{
+    close_because(core, request, reply, node, reply == REPLY_FAILED ? node_root_cause(node) : NULL);
+}
+
+/* Such a request is reload.c's to carry on, and to end. */
+static bool is_reload_under_way(const struct core *core, const struct request *request)
+{
+    return request == core->reload.request || request == core->next_reload.request;
 }
 
 /* The first of the request's nodes of which a later request, which covers `later`, wants the opposite. */
@@ -57,8 +78,10 @@ static struct node *first_contested(const struct request *request, const struct 
     EACH (node, request->nodes)
         if (node_set_has(later, node) && node->desired.wanted == (request->goal == GOAL_DOWN))
             return node;
-    EACH (node, request->rolling)
-        if (node_set_has(later, node) && !node->desired.wanted && !node->desired.leaving)
+    AUTO_ARRAY struct node **remaining = rollout_remaining(&request->rollout);
+    EACH (node, remaining)
+        if (node_set_has(later, node) && !node->desired.wanted && !node->desired.leaving &&
+            node_is_service(node) && (node->desired.hold || !node->def.is_job))
             return node;
     return NULL;
 }
@@ -75,15 +98,54 @@ void request_track(struct core *core, struct request *request, struct node **nod
         return;
     for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--) {
         struct request *earlier = core->requests[i];
-        struct node *contested = earlier == request ? NULL : first_contested(earlier, &tracked);
+        struct node *contested = earlier == request || is_reload_under_way(core, earlier)
+                                     ? NULL
+                                     : first_contested(earlier, &tracked);
         if (contested)
             request_close(core, earlier, REPLY_SUPERSEDED, contested);
     }
 }
 
-void request_roll(struct request *request, struct node *instance)
+struct rollout_status request_advance(struct core *core, struct request *request)
 {
-    arrput(request->rolling, node_pin(instance));
+    AUTO_ARRAY struct node **covered = NULL;
+    struct rollout_status status = rollout_advance(core, &request->rollout, &covered);
+    if (covered)
+        request_track(core, request, covered);
+    if (status.kind == ROLLOUT_FAILED && request->rollout.has_trials)
+        emit(core, (struct action){.kind = ACTION_UPDATE_FAILED,
+                                   .request = request->id,
+                                   .is_rollback = request->rollout.is_rollback,
+                                   .node = status.node,
+                                   .other = status.cause});
+    return status;
+}
+
+void request_note_rollback(struct request *request, enum reply failure)
+{
+    request->failure = failure;
+}
+
+/* Two rollouts must not have one service on trial, nor wait for what the other holds back. */
+static bool is_in_the_way(const struct rollout *earlier, const struct node_set *later)
+{
+    AUTO_ARRAY struct node **remaining = earlier->has_trials ? rollout_remaining(earlier) : NULL;
+    EACH (node, remaining)
+        if (node_set_has(later, node_is_instance(node) ? node->parent : node))
+            return true;
+    return earlier->has_trials && rollout_defers_any(earlier);
+}
+
+void requests_supersede_updates(struct core *core, const struct request *request)
+{
+    AUTO_SET struct node_set services = {0};
+    EACH (step, request->rollout.steps)
+        node_set_add(&services, node_is_instance(step.node) ? step.node->parent : step.node);
+    for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--) {
+        struct request *earlier = core->requests[i];
+        if (earlier != request && !earlier->is_reload && is_in_the_way(&earlier->rollout, &services))
+            request_close(core, earlier, REPLY_SUPERSEDED, NULL);
+    }
 }
 
 void requests_supersede_starts(struct core *core)
@@ -118,28 +180,20 @@ static enum attainment attainment_of(const struct request *request, struct node 
     return request->goal == GOAL_READY && may_yet_start ? GOAL_PENDING : GOAL_MISSED;
 }
 
-static void roll_next(struct core *core, struct request *request)
-{
-    struct node *instance = request->rolling[request->rolling_done++];
-    if (!instance->desired.wanted)
-        return;
-    limits_reset_backoff(core, instance);
-    desired_set_start_mode(instance, START_BY_RESTART);
-    AUTO_REACH struct reach alone = reach_from_one(instance, WHY_NAMED, 0);
-    transaction_begin_reach(core, &alone);
-    arrput(request->nodes, node_pin(instance));
-}
-
 /* True if the request is still open. */
 static bool review(struct core *core, struct request *request)
 {
-    while (request->nodes_done < arrlen(request->nodes) || request->rolling_done < arrlen(request->rolling)) {
-        if (request->nodes_done == arrlen(request->nodes)) {
-            roll_next(core, request);
-            continue;
-        }
+    struct rollout_status status = request_advance(core, request);
+    if (status.kind == ROLLOUT_FAILED)
+        close_because(core, request, REPLY_FAILED, status.node, status.cause);
+    if (status.kind != ROLLOUT_PASSED || core->queue)
+        return status.kind != ROLLOUT_FAILED;
+    while (request->nodes_done < arrlen(request->nodes)) {
         struct node *node = request->nodes[request->nodes_done];
         enum attainment attainment = attainment_of(request, node);
+        if (attainment == GOAL_MISSED &&
+            request->failure) /* it has failed already, and only waits for the rest */
+            attainment = GOAL_MET;
         bool was_removed_by_reload = node->def.is_removed && !node->desired.leaving;
         if (attainment == GOAL_MISSED)
             request_close(core, request, was_removed_by_reload ? REPLY_SUPERSEDED : REPLY_FAILED, node);
@@ -153,9 +207,9 @@ static bool review(struct core *core, struct request *request)
 
 void requests_review(struct core *core)
 {
-    /* A roll sets the tree moving, and the other requests must wait until it is at rest again. */
+    /* A step sets the tree moving, and the other requests must wait until it is at rest again. */
     for (ptrdiff_t i = 0; i < arrlen(core->requests) && !core->queue;)
-        if (core->requests[i] == core->reload.request || review(core, core->requests[i]))
+        if (is_reload_under_way(core, core->requests[i]) || review(core, core->requests[i]))
             i++;
 }
 

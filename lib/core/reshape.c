@@ -6,7 +6,8 @@
 #include "core/transaction.h"
 #include "core/tree.h"
 
-/* An added child or an instance, which no plan mentions, and the name of its supervisor. */
+/* An added child, an instance or an obsolete service, which the plan does not mention, and the name of its
+ * supervisor. */
 struct unplanned {
     struct node *node;
     const char *supervisor;
@@ -37,12 +38,12 @@ static struct node **dismantle(struct core *core, const struct plan *plan, struc
     AUTO_ARRAY struct node **dropped = NULL;
     struct node **kept = NULL;
     EACH_IN_SUBTREE (node, core->root) {
-        if (!survives_reshape(node, plan)) {
+        if (!node->update.is_obsolete && !survives_reshape(node, plan)) {
             arrput(dropped, node);
             continue;
         }
         arrput(kept, node);
-        if (node->def.is_added || node_is_instance(node))
+        if (node->def.is_added || node_is_instance(node) || node->update.is_obsolete)
             arrput(*unplanned, ((struct unplanned){node, node->parent->name}));
     }
     EACH (node, kept)
@@ -58,7 +59,8 @@ static void add_edges(const struct plan *plan, struct node **nodes, struct node 
                       struct references references, enum edge_kind kind)
 {
     EACH_REFERENCE (reference, references)
-        tree_add_edge(node, nodes[plan->node_of_entry[reference->target]], reference->no_restart ? EDGE_NO_RESTART : kind);
+        tree_add_edge(node, nodes[plan->node_of_entry[reference->target]],
+                      reference->no_restart ? EDGE_NO_RESTART : kind);
 }
 
 static void build(struct core *core, const struct plan *plan)
@@ -92,8 +94,19 @@ static struct node *new_parent(struct core *core, struct unplanned child)
     struct node *parent = tree_find(core, child.supervisor);
     if (node_is_instance(child.node))
         return parent;
-    return !parent || !parent->parent || node_is_service(parent) || node_is_pool(parent) ? core->root
-                                                                                         : parent;
+    bool is_gone = !parent || !parent->parent || node_is_service(parent) || node_is_pool(parent);
+    return is_gone || child.node->update.is_obsolete ? core->root : parent;
+}
+
+/* It keeps its edges, so that it still stops before what it needs. */
+static void add_obsolete_edges(struct core *core, struct node *node, struct references references,
+                               enum edge_kind kind)
+{
+    EACH_REFERENCE (reference, references) {
+        struct node *target = tree_find(core, other_plan(core)->spec->entries[reference->target].name);
+        if (target && target->def.entry)
+            tree_add_edge(node, target, reference->no_restart ? EDGE_NO_RESTART : kind);
+    }
 }
 
 /* Makes the transactions that were under way hold in the new shape. */
@@ -122,10 +135,15 @@ void reshape(struct core *core, const struct plan *plan)
     build(core, plan);
     EACH (child, unplanned)
         tree_place_child(core, child.node, new_parent(core, child));
+    EACH (child, unplanned)
+        if (child.node->update.is_obsolete && !node_is_instance(child.node)) {
+            add_obsolete_edges(core, child.node, child.node->def.entry->depends_on, EDGE_DEPENDS_ON);
+            add_obsolete_edges(core, child.node, child.node->def.entry->after, EDGE_AFTER);
+        }
     resume_transactions(core, kept);
 }
 
-void reshape_pool(struct core *core, struct node *pool, struct node ***covered)
+void reshape_pool(struct core *core, struct node *pool, bool may_shrink, struct node ***covered)
 {
     /* Instances leave in any order, so there may be gaps. */
     int size = pool->def.number;
@@ -149,6 +167,8 @@ void reshape_pool(struct core *core, struct node *pool, struct node ***covered)
     }
     EACH (instance, surplus) {
         arrput(instances, instance);
+        if (!may_shrink)
+            continue;
         desired_set_leaving(core, instance, true);
         arrput(*covered, instance);
     }

@@ -22,11 +22,23 @@ void want_with_dependents(struct core *core, struct node **services, struct node
     AUTO_REACH struct reach reach = reach_from(services, WHY_NAMED, FOLLOW_AS_REQUEST);
     reach_announce(core, &reach);
     EACH (node, reach.set.nodes) {
-        if (node_is_service(node) && (reach.reasons[node_index].why == WHY_NAMED || node_is_active(node)))
+        bool returns = reach.reasons[node_index].why == WHY_NAMED || node_is_active(node);
+        if (node_is_service(node) && returns && node_is_startable(node) && !node->update.stays_done)
             desired_want_by_request(core, node, covered);
         else
             arrput(*covered, node);
     }
+}
+
+void begin_starts(struct core *core, struct node **due)
+{
+    AUTO_ARRAY struct node **starting = NULL, **leaving = NULL;
+    EACH (node, due) {
+        struct node ***part = node->desired.leaving ? &leaving : &starting;
+        arrput(*part, node);
+    }
+    transaction_begin(core, leaving);
+    transaction_begin(core, starting);
 }
 
 void take_down(struct core *core, struct node *top)

@@ -25,11 +25,16 @@ bool core_save(const struct node *node, struct saved_node *out)
         .leaving = desired->leaving,
         .owes_teardown = node->actual.owes_teardown,
         .has_process = node->actual.invocation && !node->actual.owes_teardown,
+        .is_stale = node->actual.version != VERSION_RECORDED && !node_is_down(node),
+        .previous_is_stale = node->actual.previous.version != VERSION_RECORDED,
+        .previous = node_has_previous_up(node)         ? PREVIOUS_UP
+                    : node->actual.previous.invocation ? PREVIOUS_STOPPING
+                                                       : PREVIOUS_NONE,
         .hold = desired->hold,
         .phase = node->actual.phase,
         .outcome = node->actual.outcome,
         .starts = node->actual.starts,
-        .number = node->def.number,
+        .number = node->update.is_resized ? node->update.recorded_number : node->def.number,
     };
     if (node_is_service(node))
         return desired->selected || desired->hold != HOLD_NONE;

@@ -1,6 +1,7 @@
 #include "core/selection.h"
 
 #include "core/desired.h"
+#include "core/queue.h"
 #include "core/reshape.h"
 #include "core/restart.h"
 #include "core/tree.h"
@@ -82,6 +83,23 @@ void selection_extend(struct core *core, struct node ***covered)
     }
     EACH_IN_SUBTREE (node, core->root)
         if (node_is_pool(node) && !node_is_template(node))
-            reshape_pool(core, node, covered);
+            reshape_pool(core, node, !is_deploying(core) || !node->def.has_update, covered);
     selection_recount_needed(core);
+}
+
+void selection_hold_dependents_of_held(struct core *core, struct node **others, struct node ***covered)
+{
+    AUTO_SET struct node_set candidates = {0};
+    EACH (node, *covered)
+        node_set_add(&candidates, node);
+    EACH (node, others)
+        node_set_add(&candidates, node);
+    AUTO_REACH struct reach held = reach_held(candidates.nodes);
+    EACH (node, candidates.nodes) {
+        if (!node_set_has(&held.set, node) || !node_is_startable(node) || !node_is_active(node))
+            continue;
+        emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .reason.why = WHY_HELD});
+        desired_hold(core, node, HOLD_TAKEN);
+        arrput(*covered, node);
+    }
 }

@@ -1,5 +1,5 @@
-/* Which services `up` and a reload choose to run. Both append the nodes that must take a turn to `covered`.
- */
+/* Which services `up` and a reload choose to run. Those with `covered` append to it the nodes that must take
+ * a turn. */
 #pragma once
 
 #include "core/state.h"
@@ -8,6 +8,9 @@
 void selection_release_named(struct core *core, struct node ***covered);
 /* Selects what is named, or else autostarts, and all that is needed by what is selected. */
 void selection_extend(struct core *core, struct node ***covered);
+
+/* Holds those, among `covered` and `others`, that now depend on a service that `stop` holds. */
+void selection_hold_dependents_of_held(struct core *core, struct node **others, struct node ***covered);
 
 /* Marks what these selected nodes need. A manual job that nothing needs is a task. */
 void selection_mark_needed(struct node **selected);

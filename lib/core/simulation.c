@@ -78,17 +78,24 @@ struct simulation simulation_boot(const struct plan *plan, const char **extra)
     return simulation;
 }
 
+static void add_order(struct simulation *simulation, enum action_kind kind, struct node *node,
+                      invocation_id invocation)
+{
+    arrput(simulation->orders,
+           ((struct action){.kind = kind, .node = node_pin(node), .invocation = invocation}));
+}
+
 struct simulation simulation_copy(const struct core *core)
 {
     struct simulation simulation = {.core = core_copy(core)};
     struct node *root = core_root(simulation.core);
     EACH_IN_SUBTREE (node, root) {
-        enum phase phase = node->actual.phase;
-        if (phase == PHASE_STARTING || phase == PHASE_STOPPING)
-            arrput(simulation.orders,
-                   ((struct action){.kind = phase == PHASE_STARTING ? ACTION_START : ACTION_STOP,
-                                    .node = node_pin(node),
-                                    .invocation = node->actual.invocation}));
+        const struct actual *actual = &node->actual;
+        if (actual->phase == PHASE_STARTING || actual->phase == PHASE_STOPPING)
+            add_order(&simulation, actual->phase == PHASE_STARTING ? ACTION_START : ACTION_STOP, node,
+                      actual->invocation);
+        if (actual->previous.is_stopping)
+            add_order(&simulation, ACTION_STOP, node, actual->previous.invocation);
     }
     return simulation;
 }

@@ -20,13 +20,33 @@ struct order {
 
 enum goal { GOAL_UP, GOAL_DOWN, GOAL_READY };
 
+struct step {
+    struct node *node;
+    unsigned stage; /* the most replaced services in any chain of what it waits for */
+    bool replaces;  /* otherwise it is part of its stage's batch */
+    bool is_seed;   /* otherwise it goes down only with another */
+    bool is_begun;  /* it has been stopped, or is about to be, and its start is deferred */
+    bool has_trial;
+};
+
+/* See rollout.h. */
+struct rollout {
+    struct step *steps;
+    ptrdiff_t next;
+    struct node **awaited;  /* they must pass before the next step */
+    struct node **retiring; /* they have, and their previous processes must exit */
+    bool is_reload, is_rollback, has_trials;
+};
+
 struct request {
     uint64_t id;
     enum goal goal;
-    bool is_reload;        /* it also waits for the stops of those that it makes held */
-    struct node **nodes;   /* it is complete when these have reached the goal */
-    struct node **rolling; /* instances to restart after that, one at a time */
-    ptrdiff_t nodes_done, rolling_done;
+    bool is_reload;     /* it also waits for the stops of those that it makes held */
+    bool is_silent;     /* it is the boot's, and gets no reply */
+    enum reply failure; /* of a deploy that has been rolled back; otherwise REPLY_DONE */
+    struct rollout rollout;
+    struct node **nodes; /* it is complete when its rollout is, and these have reached the goal */
+    ptrdiff_t nodes_done;
 };
 
 struct core {
@@ -68,13 +88,28 @@ struct core {
 
     /* reload.c */
     struct {
-        const struct plan *plan; /* NULL unless a reload is waiting for its stops */
+        enum reload_phase {
+            RELOAD_NONE,
+            RELOAD_PREPARING, /* a deploy or its rollback waits for the stops of its conflicts */
+            RELOAD_UPDATING,  /* its rollout is under way */
+            RELOAD_STOPPING,  /* any reload waits for its stops, and then commits */
+        } phase;
+        const struct plan *plan; /* that the tree is being brought to */
         struct request *request;
         struct node **frozen;  /* those that it has stopped */
         struct node **rewired; /* those whose edges it changes */
         struct node **retyped; /* those whose restart type it changes */
         ptrdiff_t stopped;
     } reload;
+    struct {
+        const struct plan *plan;
+        struct request *request;
+    } next_reload; /* it follows the deploy */
+
+    /* deploy.c */
+    struct {
+        const struct plan *recorded, *proposed;
+    } deploy;
 
     /* selection.c */
     bool named_are_released;
@@ -91,6 +126,24 @@ struct core {
 static inline bool is_stopping(const struct core *core)
 {
     return core->stage >= STAGE_STOPPING;
+}
+
+static inline bool is_deploying(const struct core *core)
+{
+    return core->deploy.proposed;
+}
+
+/* During a deploy, the plan that the tree does not have. */
+static inline const struct plan *other_plan(const struct core *core)
+{
+    return core->plan == core->deploy.proposed ? core->deploy.recorded : core->deploy.proposed;
+}
+
+/* The version that the tree's plan gives a service. */
+static inline enum version version_wanted(const struct core *core, const struct node *node)
+{
+    bool is_changed = node->update.is_changed || (node_is_instance(node) && node->parent->update.is_changed);
+    return core->plan == core->deploy.proposed && is_changed ? VERSION_PROPOSED : VERSION_RECORDED;
 }
 
 #define REFUSAL_STOPPING "the stack is stopping"

@@ -238,6 +238,12 @@ void pending_set_frozen(struct core *core, struct node *node, bool is_frozen)
     enqueue(core, node);
 }
 
+void pending_set_deferred(struct core *core, struct node *node, bool is_deferred)
+{
+    node->pending.is_deferred = is_deferred;
+    enqueue(core, node);
+}
+
 void pending_restore(struct node *node, bool was_due)
 {
     node->pending.start_due = was_due;

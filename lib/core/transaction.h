@@ -30,5 +30,6 @@ void transaction_release(struct node *node);
 
 void pending_set_termination(struct core *core, struct node *supervisor, enum termination termination);
 void pending_set_frozen(struct core *core, struct node *node, bool is_frozen);
+void pending_set_deferred(struct core *core, struct node *node, bool is_deferred);
 /* For a restored node that was in a transaction; core_resume begins a new one. */
 void pending_restore(struct node *node, bool was_due);

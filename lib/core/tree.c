@@ -8,6 +8,7 @@
 #include "core/queue.h"
 #include "core/timers.h"
 #include "core/transaction.h"
+#include "core/update.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,9 +42,12 @@ static void define(struct node *node, const struct entry *entry)
     def->entry = entry;
     /* A pool that gives up must come back, whatever the restart type of its instances. */
     def->restart = entry && !node_is_pool(node) ? entry->restart : RESTART_PERMANENT;
-    def->is_job = service && service->ready->kind == PROBE_EXIT;
-    def->is_manual_job = entry && entry->service && entry->service->ready->kind == PROBE_EXIT && !entry->service->autostart;
-    def->is_periodic = service && service->every;
+    def->is_job = service && service_is_job(service);
+    def->has_update = entry && entry->service && entry->service->update.is_set;
+    def->starts_first = def->has_update && entry->service->update.order == UPDATE_START_FIRST;
+    def->is_manual_job =
+        entry && entry->service && service_is_job(entry->service) && !entry->service->autostart;
+    def->is_periodic = service && service_is_periodic(service);
     def->allows_failure = service && service->allow_failure;
     def->has_teardown = def->is_job && (service->stop_command.script || service->stop_command.argv.count);
 }
@@ -119,6 +123,7 @@ struct node *tree_add_child(struct core *core, struct node *parent, int number, 
     for (size_t i = 0; spec && i < spec->args.count; i++)
         arrput(child->def.args, xstrdup(spec->args.items[i]));
     desired_init_child(child, parent);
+    update_set_obsolete(child, parent->update.is_obsolete);
     tree_place_child(core, child, parent);
     return child;
 }

@@ -150,7 +150,8 @@ static void place_nodes(struct plan *plan, const struct unplaced_node *unplaced)
     }
 }
 
-/* The depends_on edges between vertices, but for those with `restart: false`. `decides` is set if any cycle would show among them. */
+/* The depends_on edges between vertices, but for those with `restart: false`. `decides` is set if any cycle
+ * would show among them. */
 static struct digraph *needs_of(const struct spec *spec, const struct vertices *vertices, bool *decides)
 {
     AUTO_ARRAY struct arc *arcs = NULL;
@@ -167,6 +168,30 @@ static struct digraph *needs_of(const struct spec *spec, const struct vertices *
         }
     }
     return digraph_new((int)arrlen(vertices->first_entry), arcs);
+}
+
+/* Services that restart together share state, which two versions of one of them would hold at once. */
+static bool report_impossible_overlaps(const struct plan *plan, struct diag *diag)
+{
+    size_t errors = diag->errors;
+    AUTO_ARRAY int *bound_by = ints_filled(plan->count, UNSET);
+    for (size_t i = 1; i < plan->count; i++) {
+        const struct plan_node *node = &plan->nodes[i];
+        bound_by[i] =
+            plan->nodes[node->parent].strategy == ONE_FOR_ALL ? node->parent : bound_by[node->parent];
+        const struct service *service = node->entry ? node->entry->service : NULL;
+        if (!service || service->update.order != UPDATE_START_FIRST || bound_by[i] == UNSET)
+            continue;
+        const struct plan_node *supervisor = &plan->nodes[bound_by[i]];
+        if (supervisor->kind == NODE_SHARED)
+            diag_error(diag, node->entry->at,
+                       "'%s' cannot have 'order: start_first', because it shares state", node->name);
+        else
+            diag_error(diag, node->entry->at,
+                       "'%s' cannot have 'order: start_first', because group '%s' is one_for_all", node->name,
+                       supervisor->name);
+    }
+    return diag->errors > errors;
 }
 
 int plan_compile(const struct spec *spec, struct plan **out, struct diag *diag)
@@ -186,6 +211,10 @@ int plan_compile(const struct spec *spec, struct plan **out, struct diag *diag)
     add_members(&builder);
     place_nodes(builder.plan, builder.unplaced);
     arrfree(builder.unplaced);
+    if (report_impossible_overlaps(builder.plan, diag)) {
+        plan_free(builder.plan);
+        return -EINVAL;
+    }
     *out = builder.plan;
     return 0;
 }

@@ -41,13 +41,18 @@ static int read_journal(const char *state_folder, struct journal_contents *out)
     return out->pid_space && strcmp(out->pid_space, pid_space.bytes) != 0 ? -ENOENT : error;
 }
 
+static bool is_alive(struct journal_process process)
+{
+    return procfs_is_alive(process.pid, process.born);
+}
+
 int run_count_orphans(const char *state_folder)
 {
     AUTO_CONTENTS struct journal_contents contents = {0};
     int count = 0;
     if (read_journal(state_folder, &contents) == 0)
         EACH (entry, contents.entries)
-            count += procfs_is_alive(entry.process.pid, entry.process.born);
+            count += is_alive(entry.process) || is_alive(entry.previous);
     return count;
 }
 
@@ -57,7 +62,7 @@ static bool is_worth_resuming(const struct journal_contents *contents)
 {
     bool has_run_job = false, is_under_way = false, has_lost_service = false;
     EACH (entry, contents->entries) {
-        if (entry.saved.owes_teardown || procfs_is_alive(entry.process.pid, entry.process.born))
+        if (entry.saved.owes_teardown || is_alive(entry.process) || is_alive(entry.previous))
             return true;
         has_run_job |= entry.is_job && (entry.process.pid || entry.saved.outcome == OUTCOME_DONE);
         is_under_way |= entry.saved.starts && entry.saved.wanted && entry.saved.phase == PHASE_STARTING;
@@ -115,26 +120,46 @@ static void ignore_end(struct process_tree *tree)
     (void)tree;
 }
 
-/* Kills, and waits for, what is left of those that will not be adopted. It could keep their successors from a
+/* A process of the journal, and what has been made of it. */
+struct found {
+    const char *name;
+    struct journal_process process;
+    struct invocation *invocation; /* NULL if it is not adopted */
+};
+
+/* Kills, and waits for, what is left of those that are not adopted. It could keep their successors from a
  * port or a lock. */
-static void kill_leftovers(struct supervisor *supervisor, struct journal_entry *entries)
+static void kill_leftovers(struct supervisor *supervisor, const struct found *all)
 {
-    AUTO_FREE struct process_tree *trees = xcalloc(arrlenu(entries) + 1, sizeof *trees);
-    EACH (entry, entries) {
-        struct process_tree *tree = &trees[entry_index];
-        *tree = (struct process_tree){.role = ROLE_SERVICE, .name = entry.key, .on_end = ignore_end};
-        process_tree_adopt(tree, supervisor->reaper, entry.process.pid, entry.process.born);
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO_ARRAY struct process_tree **trees = NULL;
+    EACH (found, all) {
+        if (found.invocation)
+            continue;
+        struct process_tree *tree = ARENA_NEW(&arena, struct process_tree, 1);
+        *tree = (struct process_tree){
+            .role = ROLE_SERVICE,
+            .name = arena_printf(&arena, "%s%s", found.name, slot_suffix(found.process.slot)),
+            .on_end = ignore_end};
+        process_tree_adopt(tree, supervisor->reaper, found.process.pid, found.process.born);
         process_tree_kill(tree);
+        arrput(trees, tree);
     }
     millis deadline = loop_now() + KILL_TIMEOUT_MS;
-    for (ptrdiff_t index = 0; index < arrlen(entries); index++) {
-        for (; trees[index].is_alive && loop_now() < deadline; uv_sleep(1)) {
+    EACH (tree, trees) {
+        for (; tree->is_alive && loop_now() < deadline; uv_sleep(1)) {
             uv_run(uv_default_loop(), UV_RUN_NOWAIT);
             timers_fire();
             reaper_collect(supervisor->reaper);
         }
-        process_tree_release(&trees[index]);
+        process_tree_release(tree);
     }
+}
+
+static void add_found(struct found **all, struct found found)
+{
+    if (found.process.pid)
+        arrput(*all, found);
 }
 
 static struct node *find_node(struct core *core, const struct journal_entry *entry)
@@ -144,22 +169,45 @@ static struct node *find_node(struct core *core, const struct journal_entry *ent
     return parent ? core_restore_child(core, parent, entry->saved.number, &entry->added) : node;
 }
 
-/* Gives the node its state and, if it has a process, an invocation. False if that process cannot be adopted.
- */
-static bool restore_node(struct supervisor *supervisor, struct journal_entry entry)
+/* NULL if the process cannot be adopted. It has no id yet. */
+static struct invocation *invocation_for(struct supervisor *supervisor, struct node *node,
+                                         struct journal_process process)
 {
     AUTO_TEXT struct text problem = {0};
-    struct node *node = find_node(supervisor->core, &entry);
-    if (!node)
-        return !entry.process.pid;
-    struct invocation *invocation = NULL;
-    if (entry.process.pid && node_is_service(node))
-        invocation = invocation_new(unit_of(supervisor, node), 0, 0);
-    entry.saved.has_process = invocation && invocation_define(invocation, supervisor->config, &problem);
-    core_restore(supervisor->core, node, &entry.saved);
-    if (invocation && !(invocation->id = node->actual.invocation))
+    if (!node || !node_is_service(node) || !process.pid)
+        return NULL;
+    struct invocation *invocation = invocation_new(unit_of(supervisor, node), 0, process.slot);
+    if (invocation_define(invocation, supervisor->config, &problem))
+        return invocation;
+    invocation_free(invocation);
+    return NULL;
+}
+
+static struct invocation *identify(struct invocation *invocation, invocation_id id)
+{
+    if (invocation && !(invocation->id = id))
         invocation_free(invocation);
-    return !entry.process.pid || node->actual.invocation;
+    return id ? invocation : NULL;
+}
+
+/* Gives the node its state, and each of its processes an invocation. */
+static void restore_node(struct supervisor *supervisor, struct journal_entry entry, struct found **all)
+{
+    struct node *node = find_node(supervisor->core, &entry);
+    struct invocation *main = invocation_for(supervisor, node, entry.process);
+    struct invocation *previous =
+        is_alive(entry.previous) ? invocation_for(supervisor, node, entry.previous) : NULL;
+    if (node) {
+        entry.saved.has_process = main;
+        entry.saved.previous = previous ? entry.saved.previous : PREVIOUS_NONE;
+        core_restore(supervisor->core, node, &entry.saved);
+        bool have_swapped = entry.saved.previous == PREVIOUS_UP;
+        main = identify(main, have_swapped ? node->actual.previous.invocation : node->actual.invocation);
+        previous =
+            identify(previous, have_swapped ? node->actual.invocation : node->actual.previous.invocation);
+    }
+    add_found(all, (struct found){entry.key, entry.process, main});
+    add_found(all, (struct found){entry.key, entry.previous, previous});
 }
 
 static void adopt_process(struct invocation *invocation, struct journal_process process)
@@ -196,38 +244,29 @@ static void report_death(struct invocation *invocation)
                  "%s", unit->last_exit);
 }
 
-static struct invocation *find_invocation(struct supervisor *supervisor, const char *name)
-{
-    const struct node *node = core_find(supervisor->core, name);
-    return node ? node_invocation(node) : NULL;
-}
-
 static void take_over(struct supervisor *supervisor, struct journal_entry *entries)
 {
-    AUTO_ARRAY struct journal_entry *strays = NULL;
+    AUTO_ARRAY struct found *all = NULL;
     AUTO_ARRAY struct invocation **dead = NULL;
     core_now(supervisor);
     EACH (entry, entries)
-        if (!restore_node(supervisor, entry))
-            arrput(strays, entry);
-    kill_leftovers(supervisor, strays);
+        restore_node(supervisor, entry, &all);
+    kill_leftovers(supervisor, all);
 
     /* All the pipes come first: a process can be watched without a descriptor, but not read. */
-    EACH (entry, entries) {
-        struct invocation *invocation = find_invocation(supervisor, entry.key);
-        if (!invocation)
+    EACH (found, all) {
+        if (!found.invocation)
             continue;
-        bool is_alive = procfs_is_alive(entry.process.pid, entry.process.born);
-        repair_adopt_output(invocation, is_alive ? entry.process.pid : 0);
-        log_writer_resume(&invocation->slot->capture.log);
+        repair_adopt_output(found.invocation, is_alive(found.process) ? found.process.pid : 0);
+        log_writer_resume(&found.invocation->slot->capture.log);
     }
-    EACH (entry, entries) {
-        struct invocation *invocation = find_invocation(supervisor, entry.key);
-        if (invocation)
-            adopt_process(invocation, entry.process);
+    EACH (found, all) {
+        if (!found.invocation)
+            continue;
+        adopt_process(found.invocation, found.process);
         /* A job is meant to exit, so its end is judged like any other. */
-        if (invocation && !invocation->tree.has_main && !invocation->unit->node->def.is_job)
-            arrput(dead, invocation);
+        if (!found.invocation->tree.has_main && !found.invocation->unit->node->def.is_job)
+            arrput(dead, found.invocation);
     }
     core_resume(core_now(supervisor));
     EACH (invocation, dead)
@@ -252,10 +291,11 @@ static void explain(const struct supervisor *supervisor, const char *file, int e
 
 static void clean_up_after(struct supervisor *supervisor, const struct journal_contents *contents)
 {
-    AUTO_ARRAY struct journal_entry *dead = NULL;
-    EACH (entry, contents->entries)
-        if (entry.process.pid)
-            arrput(dead, entry);
+    AUTO_ARRAY struct found *dead = NULL;
+    EACH (entry, contents->entries) {
+        add_found(&dead, (struct found){.name = entry.key, .process = entry.process});
+        add_found(&dead, (struct found){.name = entry.key, .process = entry.previous});
+    }
     kill_leftovers(supervisor, dead);
     reaper_close(supervisor->reaper, true);
     supervisor->reaper = NULL;
@@ -271,9 +311,9 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
             explain(supervisor, JOURNAL_FILE, error, problem);
         return error == -ENOENT;
     }
-    bool is_alive = is_worth_resuming(&contents);
+    bool resumes = is_worth_resuming(&contents);
     const char *cgroup = contents.reaper.cgroup;
-    if (is_alive && supervisor->proposed && cgroup && cgroup_is_closed_to_caller(cgroup)) {
+    if (resumes && supervisor->proposed && cgroup && cgroup_is_closed_to_caller(cgroup)) {
         text_printf(
             problem,
             "the services of the last run are in the cgroup %s, where nothing may be started from this "
@@ -281,7 +321,7 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
             cgroup);
         return false;
     }
-    if (is_alive && (error = load_record(supervisor))) {
+    if (resumes && (error = load_record(supervisor))) {
         explain(supervisor, RECORD_FILE, error, problem);
         return false;
     }
@@ -293,7 +333,7 @@ bool adopt(struct supervisor *supervisor, struct text *problem)
         return false;
     }
     notify_remove_stale(contents.reaper.salt);
-    if (!is_alive) {
+    if (!resumes) {
         clean_up_after(supervisor, &contents);
         return true;
     }

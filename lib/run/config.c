@@ -27,6 +27,8 @@ void config_release(struct config **config)
     if (*config && --(*config)->references == 0) {
         stack_release(&(*config)->stack);
         text_release(&(*config)->record);
+        free((*config)->failed_service);
+        free((*config)->failure);
         free(*config);
     }
     *config = NULL;

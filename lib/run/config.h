@@ -5,8 +5,9 @@
 
 struct config {
     struct stack stack;
-    struct text record; /* of its inputs, until that is stored */
-    bool is_reload;     /* it was read by `reload`, not by `up` */
+    struct text record;             /* of its inputs, until that is stored */
+    bool is_reload;                 /* it was read by `reload`, not by `up` */
+    char *failed_service, *failure; /* why it is being rolled back; or NULL */
     unsigned references;
 };
 

@@ -56,6 +56,31 @@ static void add_named_port(json_t *row, const struct endpoint *endpoint)
     json_object_set_new(json_object_get(row, "named_ports"), endpoint->name, json_integer(endpoint->port));
 }
 
+static const char *update_step(const struct node *node)
+{
+    if (node->update.trial)
+        return node->timer.kind == TIMER_MONITOR ? "monitoring" : "starting";
+    if (node->actual.previous.invocation)
+        return "draining";
+    if (node->update.is_obsolete)
+        return "removing";
+    return node->update.is_pinned || node->pending.is_deferred ? "waiting" : NULL;
+}
+
+static void add_update(json_t *row, const struct node *node)
+{
+    const struct invocation *other = unit_find_invocation(node->user, node->actual.previous.invocation);
+    const char *step = update_step(node);
+    if (step)
+        json_object_set_new(row, "update",
+                            json_pack("{ss so* so*}", "step", step, "other_pid",
+                                      other && other->tree.is_alive ? json_integer(other->tree.pid) : NULL,
+                                      "monitor_left_ms",
+                                      node->timer.kind == TIMER_MONITOR ? time_left(node) : NULL));
+    if (node->actual.version == VERSION_UNKNOWN && !node_is_down(node))
+        json_object_set_new(row, "stale", json_true());
+}
+
 static void add_definition(json_t *row, const struct service *service)
 {
     if (service->description)
@@ -107,6 +132,7 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
         json_object_set_new(row, "last_exit", json_text(unit->last_exit));
     if (node->def.is_periodic)
         add_schedule(row, node);
+    add_update(row, node);
     if (node->desired.hold)
         json_object_set_new(row, "held", json_true());
     const struct node *cause = state == STATE_WAITING ? root_cause(node, known) : node;
@@ -117,9 +143,10 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
 
     AUTO(arena_release) struct arena arena = {0};
     AUTO(diag_release) struct diag diag = {0};
-    const struct service *service = invocation && invocation->service
-                                        ? invocation->service
-                                        : node_service(node, supervisor_spec(supervisor), &arena, &diag);
+    const struct service *service =
+        invocation && invocation->service
+            ? invocation->service
+            : node_service(node, core_plan_of(supervisor->core, node)->spec, &arena, &diag);
     if (service)
         add_definition(row, service);
     return row;
@@ -172,6 +199,9 @@ void describe_status(struct supervisor *supervisor, struct text *out)
                                                        : "running",
                                "containment",
                                reaper_identity(supervisor->reaper)->cgroup ? "cgroup" : "subreaper"));
+    if (core_deploy_state(core))
+        text_printf(out, ",\"deploy\":\"%s\"",
+                    core_deploy_state(core) == DEPLOY_FORWARD ? "updating" : "rolling_back");
     text_add_string(out, ",\"services\":[");
     const char *separator = "";
     struct known_cause *known = NULL;
@@ -193,7 +223,9 @@ static void add_edges(json_t *edges, const struct spec *spec, const struct entry
                       struct references list, const char *kind)
 {
     EACH_REFERENCE (edge, list)
-        json_array_append_new(edges, json_pack("{ss ss ss so*}", "from", from->name, "to", spec->entries[edge->target].name, "kind", kind, "restart", edge->no_restart ? json_false() : NULL));
+        json_array_append_new(edges, json_pack("{ss ss ss so*}", "from", from->name, "to",
+                                               spec->entries[edge->target].name, "kind", kind, "restart",
+                                               edge->no_restart ? json_false() : NULL));
 }
 
 json_t *describe_graph(const struct spec *spec)

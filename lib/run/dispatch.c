@@ -1,6 +1,7 @@
 #include "run/dispatch.h"
 
 #include "run/events.h"
+#include "run/explain.h"
 #include "run/hooks.h"
 #include "run/readiness.h"
 #include "run/replies.h"
@@ -20,7 +21,11 @@ static void queue_order(struct supervisor *supervisor, const struct action *acti
 {
     struct unit *unit = unit_of(supervisor, action->node);
     struct invocation *invocation = unit_find_invocation(unit, action->invocation);
-    invocation_order(invocation ? invocation : invocation_new(unit, action->invocation, UNSET), order);
+    if (!invocation) {
+        invocation = invocation_new(unit, action->invocation, UNSET);
+        invocation->config = config_retain(supervisor_config_of(supervisor, action->plan));
+    }
+    invocation_order(invocation, order);
 }
 
 static void save(struct supervisor *supervisor, struct node *node)
@@ -30,22 +35,44 @@ static void save(struct supervisor *supervisor, struct node *node)
         unit_release_idle(node->user);
 }
 
-static void commit(struct supervisor *supervisor)
+/* The proposed config has been committed, or discarded. */
+static void end_reload(struct supervisor *supervisor, bool is_committed)
 {
-    if (supervisor->proposed) {
+    if (supervisor->proposed && is_committed) {
         if (supervisor->proposed->is_reload)
             report_event(supervisor, (struct event){.kind = "reloaded"}, "the file has been reloaded");
         config_release(&supervisor->config);
-        supervisor->config = supervisor->proposed;
-        supervisor->proposed = NULL;
+        supervisor->config = config_retain(supervisor->proposed);
     }
+    config_release(&supervisor->proposed);
+    supervisor->proposed = supervisor->queued;
+    supervisor->queued = NULL;
     dispatch_config(supervisor);
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root)
-        EACH_INVOCATION(invocation, node->user)
-    readiness_reconfigure(invocation, supervisor->config);
+        if (node_invocation(node) && node->actual.version == VERSION_RECORDED)
+            readiness_reconfigure(node_invocation(node), supervisor->config);
     watcher_update(supervisor);
     store_note_config(supervisor);
+}
+
+/* It is put into words now, because a rollback replaces the process that failed, and its last lines. */
+static void note_update_failure(struct supervisor *supervisor, const struct action *action)
+{
+    AUTO_TEXT struct text words = {0};
+    text_add_string(&words, action->is_rollback ? "the rollback has failed too: " : "");
+    explain_not_up(action->node, action->other, &words);
+    report_event(supervisor, (struct event){.kind = "update_failed", .name = action->node->name}, "%s",
+                 words.bytes);
+    replies_note_failure(action, words.bytes);
+    stages_note_update_failure(supervisor, words.bytes);
+    struct config *proposed = supervisor->proposed;
+    if (core_deploy_state(supervisor->core) && (!proposed->failure || action->is_rollback)) {
+        free(proposed->failure);
+        proposed->failure = text_take(&words);
+        if (!proposed->failed_service)
+            proposed->failed_service = xstrdup(action->node->name);
+    }
 }
 
 static void dispatch(struct supervisor *supervisor, const struct action *action, struct unit ***forgotten)
@@ -74,7 +101,14 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
         }
         break;
     case ACTION_COMMIT:
-        commit(supervisor);
+        end_reload(supervisor, true);
+        break;
+    case ACTION_DISCARD:
+        events_report(supervisor, action);
+        end_reload(supervisor, false);
+        break;
+    case ACTION_UPDATE_FAILED:
+        note_update_failure(supervisor, action);
         break;
     default:
         events_report(supervisor, action);
@@ -88,8 +122,10 @@ void dispatch_actions(struct supervisor *supervisor)
     /* Until the last action has been taken, one may still name a forgotten node, or point into the old plan.
      */
     AUTO_ARRAY struct unit **forgotten = NULL;
-    AUTO_CONFIG struct config *outgoing = config_retain(supervisor->config);
-    (void)outgoing;
+    AUTO_CONFIG struct config *config = config_retain(supervisor->config);
+    AUTO_CONFIG struct config *proposed = supervisor->proposed ? config_retain(supervisor->proposed) : NULL;
+    (void)config;
+    (void)proposed;
     for (struct action action; core_next_action(supervisor->core, &action);)
         dispatch(supervisor, &action, &forgotten);
     EACH (unit, forgotten)

@@ -43,6 +43,33 @@ static void report_termination(struct supervisor *supervisor, const struct actio
     report_event(supervisor, event, "%s", words.bytes);
 }
 
+static void report_update(struct supervisor *supervisor, const struct action *action)
+{
+    const struct node *node = action->node;
+    struct event event = {.name = node->name, .details = json_pack("{sb}", "rollback", action->is_rollback)};
+    const char *process = action->is_rollback ? "the earlier version" : "the new process";
+    if (action->kind == ACTION_UPDATING) {
+        event.kind = "updating";
+        report_event(supervisor, event, "starting %s%s", process,
+                     node->actual.previous.invocation ? " beside the one that runs" : "");
+    } else if (action->kind == ACTION_MONITORING) {
+        event.kind = "monitoring";
+        report_event(supervisor, event, "%s is ready, and must stay so for %s", process,
+                     duration_format(action->delay).text);
+    } else {
+        event.kind = action->is_rollback ? "reverted" : "updated";
+        report_event(supervisor, event, "%s has passed", process);
+    }
+}
+
+static void report_rollback(struct supervisor *supervisor)
+{
+    const struct config *dropped = supervisor->proposed;
+    report_event(supervisor, (struct event){.kind = "rolled_back", .name = dropped->failed_service},
+                 "the reload has been rolled back: %s",
+                 dropped->failure ? dropped->failure : "a later one supersedes it");
+}
+
 void events_report(struct supervisor *supervisor, const struct action *action)
 {
     const char *name = action->node ? action->node->name : NULL;
@@ -55,6 +82,14 @@ void events_report(struct supervisor *supervisor, const struct action *action)
         break;
     case ACTION_TERMINATING:
         report_termination(supervisor, action);
+        break;
+    case ACTION_UPDATING:
+    case ACTION_MONITORING:
+    case ACTION_UPDATED:
+        report_update(supervisor, action);
+        break;
+    case ACTION_DISCARD:
+        report_rollback(supervisor);
         break;
     case ACTION_SCHEDULED:
         report_event(supervisor, (struct event){.kind = "ready", .name = name, .is_minor = true},

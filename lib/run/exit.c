@@ -49,9 +49,11 @@ static enum verdict tell_core(struct invocation *invocation, enum exit_reason re
 
 static void finish(struct invocation *invocation)
 {
-    struct supervisor *supervisor = invocation->unit->supervisor;
+    struct unit *unit = invocation->unit;
     invocation_free(invocation);
-    supervisor_dispatch(supervisor);
+    if (unit_next_invocation(unit, NULL)) /* the next start will use that one's slot */
+        unit_release_idle(unit);
+    supervisor_dispatch(unit->supervisor);
 }
 
 /* For a service that was meant to go on, and has exited 0 without doing so. */

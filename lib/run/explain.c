@@ -43,6 +43,13 @@ void explain_failure(struct node *node, struct text *out)
     }
 }
 
+void explain_not_up(struct node *node, struct node *cause, struct text *out)
+{
+    if (node && cause && node != cause)
+        text_printf(out, "%s is not up, because ", node->name);
+    explain_failure(cause ? cause : node, out);
+}
+
 void explain_limit(const struct node *node, struct text *out)
 {
     struct intensity limit = node_limit(node);

@@ -11,6 +11,8 @@ struct node *last_to_fail(struct node *top);
 void explain_last_exit(const struct node *node, struct text *out);
 /* The same of last_to_fail, with its last lines. `node` may be NULL. */
 void explain_failure(struct node *node, struct text *out);
+/* The same of `cause`, for which `node` waits. Either may be NULL. */
+void explain_not_up(struct node *node, struct node *cause, struct text *out);
 /* "3 restarts in 5s". */
 void explain_limit(const struct node *node, struct text *out);
 /* From the service that began it, up through each supervisor to the root. */

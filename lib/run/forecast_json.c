@@ -16,22 +16,31 @@ static json_t *words_json(const char **words)
     return list;
 }
 
+static json_t *with_steps(json_t *result, const struct forecast *forecast)
+{
+    if (forecast->steps)
+        json_object_set_new(result, "steps", json_array());
+    EACH (step, forecast->steps)
+        json_array_append_new(json_object_get(result, "steps"),
+                              json_pack("{ss ss so*}", "action", step.verb, "name", step.name, "duration_ms",
+                                        step.duration ? json_integer(step.duration) : NULL));
+    return result;
+}
+
 json_t *forecast_json(const struct forecast *forecast)
 {
     static const char *const lists[EFFECT_COUNT] = {
         [EFFECT_RESTART] = "restarts", [EFFECT_STOP] = "stops", [EFFECT_START] = "starts"};
-    json_t *result =
-        json_pack("{s[] s[] s[] s[] so s{}}", "restarts", "collateral", "stops", "starts", "affected", words_json(forecast->affected), "reasons");
+    json_t *result = json_pack("{s[] s[] s[] s[] so s{}}", "restarts", "collateral", "stops", "starts",
+                               "affected", words_json(forecast->affected), "reasons");
     EACH (effect, forecast->effects) {
         append(result, lists[effect.kind], effect.name);
         if (effect.kind == EFFECT_RESTART && effect.is_collateral)
             append(result, "collateral", effect.name);
         json_object_set_new(json_object_get(result, "reasons"), effect.name, json_string(effect.reason));
     }
-    return result;
+    return with_steps(result, forecast);
 }
-
-
 
 /* By name, the keys and variables of each entry that differs. */
 static json_t *differences(const struct spec *old, const struct spec *new)
@@ -101,5 +110,7 @@ json_t *reload_forecast_json(const struct forecast *forecast, const struct spec 
         json_array_append_new(updated, json_pack("{ss sO sO}", "name", name, "keys",
                                                  json_object_get(difference, "keys"), "variables",
                                                  json_object_get(difference, "variables")));
-    return json_pack("{so so so so}", "changes", changes, "updated", updated, "starts", starts, "affected", words_json(forecast->affected));
+    return with_steps(json_pack("{so so so so}", "changes", changes, "updated", updated, "starts", starts,
+                                "affected", words_json(forecast->affected)),
+                      forecast);
 }

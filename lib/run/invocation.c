@@ -11,10 +11,18 @@
 #include <string.h>
 #include <unistd.h>
 
+/* One whose pipe is still open is used again. */
+static int free_slot(const struct unit *unit)
+{
+    const struct slot *first = unit->slots[0], *second = unit->slots[1];
+    return (first && first->invocation) ||
+           (second && !second->invocation && fd_watch_is_open(&second->capture.pipe));
+}
+
 struct invocation *invocation_new(struct unit *unit, invocation_id id, int slot)
 {
     if (slot == UNSET)
-        slot = unit->slots[0] && unit->slots[0]->invocation;
+        slot = free_slot(unit);
     struct invocation *invocation = xcalloc(1, sizeof *invocation);
     *invocation =
         (struct invocation){.id = id, .unit = unit, .slot = unit_slot(unit, slot), .started_at = loop_now()};

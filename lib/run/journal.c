@@ -55,22 +55,39 @@ static void begin_line(struct text *out, const struct node *node, const struct s
         add_definition(out, node);
 }
 
+/* All but the pid of the main process, which a new one writes itself. */
+static void add_processes(struct text *out, const struct saved_node *saved,
+                          struct journal_processes processes)
+{
+    add_flag(out, "second_slot", processes.main.slot);
+    add_flag(out, "stale", saved->is_stale);
+    if (!processes.previous.pid)
+        return;
+    text_printf(out, ",\"previous\":{\"pid\":%d,\"born\":%" PRId64, processes.previous.pid,
+                processes.previous.born);
+    add_flag(out, "second_slot", processes.previous.slot);
+    add_flag(out, "stale", saved->previous_is_stale);
+    add_flag(out, "stopping", saved->previous == PREVIOUS_STOPPING);
+    text_add_string(out, "}");
+}
+
 /* False if there is nothing to say. */
-static bool add_line(struct text *out, const struct node *node, struct journal_process process)
+static bool add_line(struct text *out, const struct node *node, struct journal_processes processes)
 {
     struct saved_node saved;
     if (!core_save(node, &saved))
         return false;
     begin_line(out, node, &saved);
-    if (process.pid)
-        text_printf(out, ",\"pid\":%d,\"born\":%" PRId64, process.pid, process.born);
+    add_processes(out, &saved, processes);
+    if (processes.main.pid)
+        text_printf(out, ",\"pid\":%d,\"born\":%" PRId64, processes.main.pid, processes.main.born);
     text_add_string(out, "}\n");
     return true;
 }
 
-void journal_note(struct journal *journal, const struct node *node, struct journal_process process)
+void journal_note(struct journal *journal, const struct node *node, struct journal_processes processes)
 {
-    if (journal->fd >= 0 && !node->def.is_removed && !add_line(&journal->unwritten, node, process))
+    if (journal->fd >= 0 && !node->def.is_removed && !add_line(&journal->unwritten, node, processes))
         journal_forget(journal, node);
 }
 
@@ -80,12 +97,13 @@ void journal_forget(struct journal *journal, const struct node *node)
         text_printf(&journal->unwritten, "{\"name\":\"%s\",\"gone\":true}\n", node->name);
 }
 
-bool journal_prepare_pid_record(struct journal *journal, const struct node *node, struct text *line,
-                                struct pid_record *out)
+bool journal_prepare_pid_record(struct journal *journal, const struct node *node,
+                                struct journal_processes processes, struct text *line, struct pid_record *out)
 {
     struct saved_node saved;
     core_save(node, &saved);
     begin_line(line, node, &saved);
+    add_processes(line, &saved, processes);
     text_add_string(line, ",\"pid\":");
     *out = (struct pid_record){
         .fd = journal->fd, .before = {line->bytes, line->length}, .between = ",\"born\":", .after = "}\n"};
@@ -127,7 +145,7 @@ bool journal_needs_rewrite(const struct journal *journal)
 }
 
 int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
-                    struct journal_process (*process_of)(const struct node *node))
+                    struct journal_processes (*processes_of)(const struct node *node))
 {
     AUTO_TEXT struct text pid_space = {0}, contents = {0};
     int error = procfs_pid_space(&pid_space);
@@ -140,7 +158,7 @@ int journal_rewrite(struct journal *journal, const struct reaper_identity *reape
                   (json_int_t)reaper->salt, "cgroup", json_text(reaper->cgroup));
     json_add_line(&contents, header);
     for (const struct node *node = root; node; node = node_next(node, root))
-        add_line(&contents, node, process_of(node));
+        add_line(&contents, node, processes_of(node));
 
     text_release(&journal->unwritten);
     close_descriptor(&journal->fd);

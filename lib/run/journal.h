@@ -23,12 +23,18 @@ struct journal {
 struct journal_process {
     pid_t pid; /* or 0 */
     millis born;
+    int slot;
 };
 
-void journal_note(struct journal *journal, const struct node *node, struct journal_process process);
+struct journal_processes {
+    struct journal_process main, previous;
+};
+
+void journal_note(struct journal *journal, const struct node *node, struct journal_processes processes);
 void journal_forget(struct journal *journal, const struct node *node);
 /* Prepares the line that a new process appends for itself; `line` holds it. False if there can be none. */
-bool journal_prepare_pid_record(struct journal *journal, const struct node *node, struct text *line,
+bool journal_prepare_pid_record(struct journal *journal, const struct node *node,
+                                struct journal_processes processes, struct text *line,
                                 struct pid_record *out);
 void journal_count_pid_record(struct journal *journal, const struct pid_record *pid_record);
 
@@ -36,14 +42,14 @@ void journal_count_pid_record(struct journal *journal, const struct pid_record *
 int journal_flush(struct journal *journal);
 bool journal_needs_rewrite(const struct journal *journal);
 int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
-                    struct journal_process (*process_of)(const struct node *node));
+                    struct journal_processes (*processes_of)(const struct node *node));
 void journal_close(struct journal *journal);
 
 /* A journal as it is read: the last line of each node. */
 struct journal_entry {
     const char *key; /* its name */
     struct saved_node saved;
-    struct journal_process process;
+    struct journal_process process, previous;
     bool is_job;
     const char *parent; /* if it is an instance or was added */
     struct child_spec added;

@@ -62,6 +62,13 @@ static bool is_node_name(const char *name)
     return name && strlen(name) < 2 * SPEC_MAX_NAME && name[0] != '.' && !strpbrk(name, "/\"\\");
 }
 
+static struct journal_process read_process(struct parser *parser, const json_t *object)
+{
+    return (struct journal_process){.pid = (pid_t)read_number(parser, object, "pid", INT_MAX),
+                                    .born = read_number(parser, object, "born", LLONG_MAX / 2),
+                                    .slot = read_flag(object, "second_slot")};
+}
+
 static void read_entry(struct parser *parser, const json_t *line)
 {
     const char *name = read_string(parser, line, "name");
@@ -91,8 +98,15 @@ static void read_entry(struct parser *parser, const json_t *line)
     entry.saved.outcome = read_word(parser, line, "outcome", journal_outcomes, OUTCOME_COUNT);
     entry.saved.starts = (unsigned)read_number(parser, line, "starts", UINT_MAX);
     entry.saved.number = (int)read_number(parser, line, "number", INT_MAX - 1);
-    entry.process.pid = (pid_t)read_number(parser, line, "pid", INT_MAX);
-    entry.process.born = read_number(parser, line, "born", LLONG_MAX / 2);
+    const json_t *previous = json_object_get(line, "previous");
+    entry.process = read_process(parser, line);
+    entry.previous = read_process(parser, previous);
+    entry.saved.is_stale = read_flag(line, "stale");
+    entry.saved.previous_is_stale = read_flag(previous, "stale");
+    if (entry.previous.pid)
+        entry.saved.previous = read_flag(previous, "stopping") ? PREVIOUS_STOPPING : PREVIOUS_UP;
+    parser->is_damaged |=
+        entry.process.pid && entry.previous.pid && entry.process.slot == entry.previous.slot;
     entry.added.args = read_args(parser, line);
     entry.added.restart = read_word(parser, line, "restart", restart_names, RESTART_COUNT);
     shputs(parser->by_name, entry);

@@ -54,9 +54,28 @@ static void fail(struct invocation *invocation, const char *event)
     supervisor_dispatch(unit->supervisor);
 }
 
+/* While an old and a new process share a socket, either may be the one that has answered a probe. */
+static bool is_probe_ambiguous(const struct invocation *invocation)
+{
+    const struct node *node = invocation->unit->node, *top = node_is_instance(node) ? node->parent : node;
+    enum probe_kind kind = invocation->service->health->kind;
+    if (kind != PROBE_TCP && kind != PROBE_HTTP)
+        return false;
+    for (const struct node *each = top; each; each = node_next(each, top))
+        if (node_has_previous_up(each) && (each == node || invocation->service->listen.count))
+            return true;
+    return false;
+}
+
+static void watch_health(struct invocation *invocation);
+
 static void on_unhealthy(void *context)
 {
     struct invocation *invocation = context;
+    if (is_probe_ambiguous(invocation)) {
+        watch_health(invocation);
+        return;
+    }
     AUTO_TEXT struct text check = {0};
     probe_describe(invocation->service->health, invocation->probe, &check);
     unit_set_last_exit(invocation, EXIT_FAILED, "failed its health check, which waited for %s", check.bytes);

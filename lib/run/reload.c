@@ -100,9 +100,11 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
     request->result = result;
     refusal refused = core_reload(core_now(supervisor), open_request_id(request), config->stack.plan);
     if (!refused) {
-        struct config *superseded = supervisor->proposed;
+        struct config **place =
+            core_deploy_state(supervisor->core) ? &supervisor->queued : &supervisor->proposed;
+        struct config *superseded = *place;
         config->is_reload = true;
-        supervisor->proposed = config;
+        *place = config;
         config = superseded;
     }
     open_request_submitted(supervisor, request, refused);

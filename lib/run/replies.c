@@ -19,6 +19,7 @@ uint64_t open_request_id(const struct open_request *request)
 static void request_free(struct open_request *request)
 {
     json_decref(request->result);
+    text_release(&request->failure);
     free(request);
 }
 
@@ -42,20 +43,34 @@ static void reply(const struct open_request *request, const struct action *actio
         call_succeed(request->call, json_incref(request->result));
     } else if (action->reply == REPLY_SUPERSEDED) {
         call_fail(request->call, "superseded", "superseded by a later request, or by the end of the stack");
+    } else if (action->reply == REPLY_ROLLED_BACK) {
+        call_fail(request->call, "failed", "%s\nthe reload has been rolled back",
+                  text_string(&request->failure));
+    } else if (request->failure.length) {
+        call_fail(request->call, "failed", "%s", request->failure.bytes);
     } else {
         AUTO_TEXT struct text reason = {0};
-        struct node *cause = action->other ? action->other : action->node;
-        if (action->node && action->node != cause)
-            text_printf(&reason, "%s is not up, because ", action->node->name);
-        explain_failure(cause, &reason);
+        explain_not_up(action->node, action->other, &reason);
         call_fail(request->call, "failed", "%s", text_string(&reason));
     }
 }
 
+/* NULL for the boot's own. */
+static struct open_request *request_of(const struct action *action)
+{
+    return (struct open_request *)(uintptr_t)action->request; // NOLINT(performance-no-int-to-ptr)
+}
+
+void replies_note_failure(const struct action *action, const char *words)
+{
+    struct open_request *request = request_of(action);
+    if (request)
+        text_printf(&request->failure, "%s%s", request->failure.length ? "\n" : "", words);
+}
+
 void replies_deliver(const struct action *action)
 {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    struct open_request *request = (struct open_request *)(uintptr_t)action->request;
+    struct open_request *request = request_of(action);
     if (request->call)
         reply(request, action);
     request_free(request);

@@ -5,8 +5,9 @@
 #include "run/supervisor.h"
 
 struct open_request {
-    struct call *call; /* NULL if nobody waits: for a cast, or a request of the supervisor's own */
-    json_t *result;    /* or NULL */
+    struct call *call;   /* NULL if nobody waits: for a cast, or a request of the supervisor's own */
+    json_t *result;      /* or NULL */
+    struct text failure; /* of its update */
     bool is_cast;
 };
 
@@ -15,5 +16,7 @@ struct open_request *open_request_new(struct call *call, bool is_cast);
 uint64_t open_request_id(const struct open_request *request);
 /* Call it with what the core returned. If that is a refusal, the call fails and the request is freed. */
 void open_request_submitted(struct supervisor *supervisor, struct open_request *request, refusal refused);
+/* Takes an ACTION_UPDATE_FAILED, and keeps its words for the reply. */
+void replies_note_failure(const struct action *action, const char *words);
 /* Takes an ACTION_REPLY, and frees its request. */
 void replies_deliver(const struct action *action);

@@ -46,8 +46,8 @@ static void kill_everything(struct supervisor *supervisor)
     report_remark(supervisor, COLOUR_RED, "killing what is left");
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root)
-        EACH_INVOCATION(invocation, node->user)
-    stop_by_force(invocation);
+        EACH_INVOCATION (invocation, node->user)
+            stop_by_force(invocation);
     hooks_limit(supervisor, 0);
 }
 
@@ -169,6 +169,7 @@ static int close_supervisor(struct run *run)
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     config_release(&supervisor->config);
     config_release(&supervisor->proposed);
+    config_release(&supervisor->queued);
     arrfree(supervisor->down_calls);
     hmfree(supervisor->given_ports);
     arrfree(supervisor->environment);

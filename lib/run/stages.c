@@ -13,7 +13,8 @@
 struct stages {
     struct supervisor *supervisor;
     struct timer boot_timer;
-    struct text awaited; /* what boot was waiting for when its time was up */
+    struct text awaited;       /* what boot was waiting for when its time was up */
+    struct text failed_update; /* during boot */
     struct text failure;
     int exit_code, first_signal;
     bool has_booted, has_told_caller, is_finished;
@@ -127,8 +128,12 @@ static void on_booted(struct stages *stages, struct node *failed)
 {
     struct supervisor *supervisor = stages->supervisor;
     AUTO_TEXT struct text words = {0};
-    if (failed) {
+    if (stages->failed_update.length)
+        text_printf(&words, "the file could not be applied, and the stack runs as it did before: %s",
+                    stages->failed_update.bytes);
+    else if (failed)
         explain_boot_failure(stages, failed, &words);
+    if (words.length) {
         report_event(supervisor, (struct event){.kind = "boot_failed", .details = boot_details(stages)},
                      "%s\nthe rest keeps going", words.bytes);
     } else {
@@ -136,7 +141,7 @@ static void on_booted(struct stages *stages, struct node *failed)
                      "the stack is up, after %s", duration_format(loop_now() - supervisor->began).text);
     }
     stages->has_booted = true;
-    stages->exit_code = failed ? EXIT_FAILED : EXIT_DONE;
+    stages->exit_code = words.length ? EXIT_FAILED : EXIT_DONE;
     timer_cancel(&stages->boot_timer);
     notify_send(getenv("NOTIFY_SOCKET"), "READY=1");
 }
@@ -149,6 +154,13 @@ void stages_follow(struct supervisor *supervisor, const struct action *action)
         on_shutting_down(supervisor->stages, action);
     else if (action->kind == ACTION_FINISH)
         supervisor->stages->is_finished = true;
+}
+
+void stages_note_update_failure(struct supervisor *supervisor, const char *words)
+{
+    struct stages *stages = supervisor->stages;
+    if (!stages->has_booted && !stages->failed_update.length)
+        text_add_string(&stages->failed_update, words);
 }
 
 bool stages_note_signal(struct supervisor *supervisor, int signal)
@@ -192,6 +204,7 @@ void stages_close(struct supervisor *supervisor)
     struct stages *stages = supervisor->stages;
     timer_cancel(&stages->boot_timer);
     text_release(&stages->awaited);
+    text_release(&stages->failed_update);
     text_release(&stages->failure);
     free(stages);
 }

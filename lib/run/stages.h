@@ -9,6 +9,8 @@ void stages_open(struct supervisor *supervisor);
 void stages_limit_boot(struct supervisor *supervisor);
 /* Takes ACTION_BOOTED, ACTION_SHUTTING_DOWN and ACTION_FINISH, and ignores the rest. */
 void stages_follow(struct supervisor *supervisor, const struct action *action);
+/* During boot, this makes the boot count as failed, although the stack keeps going. */
+void stages_note_update_failure(struct supervisor *supervisor, const char *words);
 /* Notes a signal that ends the stack. False if an earlier one has already. */
 bool stages_note_signal(struct supervisor *supervisor, int signal);
 /* Call it when a turn's output has gone out. After boot, this lets `up -d` return. */

@@ -111,7 +111,7 @@ static void spawn_task_begin(struct spawn_task *task, struct invocation *invocat
     struct supervisor *supervisor = invocation->unit->supervisor;
     *task = (struct spawn_task){.task.run = run_task, .invocation = invocation, .terminal = -1};
     invocation_order(invocation, ORDER_NONE);
-    if (!invocation_define(invocation, supervisor->config, &task->problem))
+    if (!invocation_define(invocation, invocation->config, &task->problem))
         return;
     if ((task->creates = creates_begin(invocation)) == CREATES_SKIP)
         return;

@@ -84,7 +84,8 @@ static void begin_stop(struct invocation *invocation)
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text problem = {0};
     bool is_teardown = invocation->order == ORDER_TEAR_DOWN;
-    if (is_teardown || invocation->state == INVOCATION_STARTING || invocation->state == INVOCATION_READY)
+    if (invocation == node_invocation(unit->node) &&
+        (is_teardown || invocation->state == INVOCATION_STARTING || invocation->state == INVOCATION_READY))
         unit_clear_last_exit(unit);
     invocation_order(invocation, ORDER_NONE);
     readiness_cancel(invocation);
@@ -92,7 +93,7 @@ static void begin_stop(struct invocation *invocation)
     invocation->tree.recurs &= unit->node->desired.wanted && !unit->node->desired.halted;
 
     if (is_teardown)
-        invocation_define(invocation, unit->supervisor->config, &problem);
+        invocation_define(invocation, invocation->config, &problem);
     millis timeout = invocation->service ? invocation->service->shutdown : BRUTAL_KILL;
     if (!invocation->service || unit->supervisor->is_killing || (timeout == BRUTAL_KILL && !is_teardown)) {
         stop_by_force(invocation);

@@ -237,17 +237,26 @@ void store_close(struct supervisor *supervisor)
     free(store);
 }
 
-static struct journal_process process_of(const struct node *node)
+static struct journal_process process_of(const struct invocation *invocation)
 {
-    const struct invocation *invocation = node_invocation(node);
-    if (!invocation || !invocation->tree.is_alive)
+    if (!invocation)
         return (struct journal_process){0};
-    return (struct journal_process){.pid = invocation->tree.pid, .born = invocation->tree.born};
+    const struct process_tree *tree = &invocation->tree;
+    return (struct journal_process){.pid = tree->is_alive ? tree->pid : 0,
+                                    .born = tree->born,
+                                    .slot = invocation->slot == invocation->unit->slots[1]};
+}
+
+static struct journal_processes processes_of(const struct node *node)
+{
+    return (struct journal_processes){
+        process_of(node_invocation(node)),
+        process_of(unit_find_invocation(node->user, node->actual.previous.invocation))};
 }
 
 void store_note(struct supervisor *supervisor, const struct node *node)
 {
-    journal_note(&supervisor->store->journal, node, process_of(node));
+    journal_note(&supervisor->store->journal, node, processes_of(node));
 }
 
 void store_forget(struct supervisor *supervisor, const struct node *node)
@@ -316,7 +325,7 @@ static void rewrite(struct supervisor *supervisor)
     }
     text_release(record);
     error = journal_rewrite(&store->journal, reaper_identity(supervisor->reaper), core_root(supervisor->core),
-                            process_of);
+                            processes_of);
     if (error)
         complain(supervisor, JOURNAL_FILE, error);
 }
@@ -340,7 +349,7 @@ void store_sync(struct supervisor *supervisor)
 bool store_prepare_pid_record(const struct invocation *invocation, struct text *line, struct pid_record *out)
 {
     return journal_prepare_pid_record(&invocation->unit->supervisor->store->journal, invocation->unit->node,
-                                      line, out);
+                                      processes_of(invocation->unit->node), line, out);
 }
 
 void store_count_pid_record(struct supervisor *supervisor, const struct pid_record *record)

@@ -32,6 +32,7 @@ struct supervisor {
     void (*dispatch)(struct supervisor *supervisor);
     struct config *config;
     struct config *proposed; /* by a reload that is under way; or NULL */
+    struct config *queued;   /* by one that follows a deploy; or NULL */
 
     struct reaper *reaper;
     struct thread_pool *threads;
@@ -61,6 +62,13 @@ struct supervisor {
 static inline const struct spec *supervisor_spec(const struct supervisor *supervisor)
 {
     return supervisor->config->stack.spec;
+}
+
+/* The config of a plan that the core uses. */
+static inline struct config *supervisor_config_of(const struct supervisor *supervisor,
+                                                  const struct plan *plan)
+{
+    return supervisor->config->stack.plan == plan ? supervisor->config : supervisor->proposed;
 }
 
 static inline const char *supervisor_name(const struct supervisor *supervisor)

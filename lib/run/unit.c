@@ -19,10 +19,9 @@ struct unit *unit_of(struct supervisor *supervisor, struct node *node)
 struct slot *unit_slot(struct unit *unit, int number)
 {
     if (!unit->slots[number]) {
-        /* No name of a service contains a "~". */
         size_t size = strlen(unit->node->name) + sizeof "~";
         struct slot *slot = unit->slots[number] = xcalloc(1, sizeof *slot + size);
-        snprintf(slot->name, size, "%s%s", unit->node->name, number ? "~" : "");
+        snprintf(slot->name, size, "%s%s", unit->node->name, slot_suffix(number));
         slot->unit = unit;
         slot->capture.log.file = (struct log_file){.name = unit->node->name, .extension = "log"};
     }
@@ -43,9 +42,9 @@ struct invocation *unit_next_invocation(const struct unit *unit, const struct in
 
 struct invocation *unit_find_invocation(const struct unit *unit, invocation_id id)
 {
-    EACH_INVOCATION(invocation, unit)
-    if (invocation->id == id)
-        return invocation;
+    EACH_INVOCATION (invocation, unit)
+        if (invocation->id == id)
+            return invocation;
     return NULL;
 }
 

@@ -101,6 +101,12 @@ pid_t node_pid(const struct node *node);
 void unit_set_last_exit(struct invocation *invocation, int exit_code, const char *format, ...) PRINTF(3);
 void unit_clear_last_exit(struct unit *unit);
 
+/* What the slot of this number adds to the name of its service. No name of a service contains a "~". */
+static inline const char *slot_suffix(int slot)
+{
+    return slot ? "~" : "";
+}
+
 char *slot_pipe_path(const struct slot *slot);
 /* Gives back the descriptors and cgroups of its free slots, because nothing is about to start. */
 void unit_release_idle(struct unit *unit);

@@ -34,8 +34,7 @@ int wait_report_list(const struct supervisor *supervisor, millis at_least, struc
     millis now = loop_now();
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root)
-        EACH_INVOCATION(invocation, node->user)
-        {
+        EACH_INVOCATION (invocation, node->user) {
             if (invocation->state != INVOCATION_STARTING && invocation->state < INVOCATION_STOPPING)
                 continue;
             awaited++;

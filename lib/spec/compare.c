@@ -56,12 +56,12 @@ static const char **edge_words(const struct spec *spec, const struct references 
 
 static bool same_edge(const struct comparison *comparison, struct reference old, struct reference new)
 {
-    return old.no_restart == new.no_restart &&
-           same_text(comparison->old_spec->entries[old.target].name, comparison->new_spec->entries[new.target].name);
+    return old.no_restart == new.no_restart &&same_text(comparison->old_spec->entries[old.target].name,
+                                                        comparison->new_spec->entries[new.target].name);
 }
 
-static bool same_names(const struct comparison *comparison, const struct key *key, const struct references *old,
-                       const struct references *new)
+static bool same_names(const struct comparison *comparison, const struct key *key,
+                       const struct references *old, const struct references *new)
 {
     if (old->count != new->count)
         return false;

@@ -18,6 +18,8 @@ static const char *const on_limit_names[] = {
     [ON_LIMIT_BACKOFF] = "backoff", [ON_LIMIT_ESCALATE] = "escalate"};
 const char *const scope_names[] = {[SCOPE_REST] = "rest", [SCOPE_DEPENDENTS] = "dependents"};
 
+static const char *const order_names[] = {
+    [UPDATE_STOP_FIRST] = "stop_first", [UPDATE_START_FIRST] = "start_first"};
 static const char *const start_names[] = {[false] = "parallel", [true] = "serial"};
 static const char *const ready_names[] = {
     [PROBE_NONE] = "started", [PROBE_NOTIFY] = "notify", [PROBE_EXIT] = "exit"};
@@ -156,6 +158,14 @@ static const struct foreign_word foreign_restarts[] = {
 static const struct foreign_word foreign_readiness[] = {
     {"oneshot", "exit"}, {"completed", "exit"}, {"simple", "started"}, {"sd_notify", "notify"}, {0}};
 
+static const struct key update_keys[] = {
+    {KEY("order", WORD, update_spec, order), WORDS(order_names, NULL),
+     .help = "With start_first, the old process is stopped only when the new one has passed"},
+    {KEY("monitor", DURATION, update_spec, monitor), .foreign_names = " min_ready_seconds min_uptime ",
+     .help = "The new process must be ready, and then stay up and healthy for this long, to pass"},
+};
+static const struct table update_table = TABLE("'update'", update_keys, NULL);
+
 static const struct key dependency_keys[] = {
     {KEY("restart", BOOLEAN, dependency_fields, restart),
      .help = "If false, the service is not restarted or stopped with this dependency"},
@@ -245,6 +255,11 @@ static const struct key service_keys[] = {
     [SERVICE_PID_FILE] =
     {KEY("pid_file", PATH, service_fields, service.pid_file), .foreign_names = " pidfile is_daemon ",
      .help = "It puts itself in the background, and this file names its main process"},
+    [SERVICE_UPDATE] =
+    {KEY("update", MAP, service_fields, service.update), .table = &update_table,
+     .foreign_names = " update_config rolling_update ",
+     .on_change = CHANGE_APPLIES,
+     .help = "Replace its instances one at a time while its dependents run on, and roll a failed reload back"},
     [SERVICE_LIMITS] =
     {KEY("limits", MAP, service_fields, limits), .table = &limits_table, .foreign_names = " ulimits ",
      .help = "Resource limits; otherwise, those that 'up' was started with"},

@@ -187,6 +187,28 @@ static void refuse_together(struct service_reader *state, enum service_key index
         refuse(state, state->own[index] && !state->own[other] ? other : index, reason);
 }
 
+static void resolve_update(struct service_reader *state)
+{
+    struct service *service = &state->fields.service;
+    enum probe_kind ready = state->fields.ready.kind;
+    service->update.is_set = value_is_given(value_of(state, SERVICE_UPDATE));
+    if (service_is_periodic(service))
+        refuse(state, SERVICE_UPDATE, "is not for periodic work, which has no process between its runs");
+    if (service->update.order != UPDATE_START_FIRST || state->is_invalid[SERVICE_READY])
+        return;
+    if (ready == PROBE_EXIT)
+        refuse(state, SERVICE_UPDATE,
+               "cannot have 'order: start_first' in a job, which would run twice at once");
+    else if (service->pid_file)
+        refuse(state, SERVICE_UPDATE,
+               "cannot have 'order: start_first' with 'pid_file', which names only one process");
+    else if (ready != PROBE_NOTIFY && ready != PROBE_LOG)
+        refuse(state, SERVICE_UPDATE,
+               "with 'order: start_first' needs 'ready: notify' or 'ready: {log: ...}', which the old "
+               "process cannot "
+               "answer for the new one");
+}
+
 static void resolve_conflicts(struct service_reader *state)
 {
     static const char periodic[] = "cannot go with 'every': periodic work is ready once it is scheduled";
@@ -215,6 +237,7 @@ static void resolve_conflicts(struct service_reader *state)
         refuse(state, SERVICE_CREATES, only_for_jobs);
         refuse(state, SERVICE_ALLOW_FAILURE, only_for_jobs);
     }
+    resolve_update(state);
     if (fields->ready.kind == PROBE_EXIT && !value_is_given(value_of(state, SERVICE_RESTART)))
         fields->entry.restart = RESTART_TRANSIENT;
 }

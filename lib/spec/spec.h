@@ -111,6 +111,14 @@ struct watch {
 /* For an attribute of a process that stays as the supervisor's. */
 enum { INHERITED = INT_MIN };
 
+enum update_order { UPDATE_STOP_FIRST, UPDATE_START_FIRST };
+
+struct update_spec {
+    enum update_order order;
+    bool is_set; /* even if as an empty map */
+    millis monitor;
+};
+
 #define BRUTAL_KILL ((millis)-1)
 
 struct service {
@@ -124,6 +132,7 @@ struct service {
     millis shutdown;                         /* or FOREVER, or BRUTAL_KILL */
     millis every, first_after;               /* `every` is 0 unless it is periodic */
     struct intensity intensity;              /* either field may be UNSET */
+    struct update_spec update;
     struct numbers success_codes;
     struct endpoints declared_ports, listen;
     struct numbers ports;      /* of both */
@@ -138,8 +147,18 @@ struct service {
     bool ready_is_written; /* even if as `started` */
 };
 
+static inline bool service_is_job(const struct service *service)
+{
+    return service->ready->kind == PROBE_EXIT;
+}
+
+static inline bool service_is_periodic(const struct service *service)
+{
+    return service->every;
+}
+
 struct reference {
-    int target; /* an index into spec.entries */
+    int target;      /* an index into spec.entries */
     bool no_restart; /* of depends_on: `restart: false` */
     struct position at;
 };

@@ -190,7 +190,8 @@ static bool read_no_restart(struct reader *reader, const struct key *key, const 
     return !fields.restart;
 }
 
-static bool read_names(struct reader *reader, const struct key *key, const struct value *list, struct references *out)
+static bool read_names(struct reader *reader, const struct key *key, const struct value *list,
+                       struct references *out)
 {
     size_t error_count = reader->error_count, number_uses = reader->uses.number;
     bool is_map = list->kind == VALUE_MAP && key->table;

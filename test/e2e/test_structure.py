@@ -109,6 +109,7 @@ PART_OWNERS = {
     "limits": "limits.c",
     "timer": "timers.c",
     "periodic": "periodic.c",
+    "update": "update.c",
 }
 
 

@@ -16,7 +16,7 @@ struct baseline {
     entries needs;                    /* with itself and its groups */
 };
 
-struct trial {
+struct forecast_trial {
     struct baseline *baselines;
     uint64_t fingerprint;
     unsigned last_serial;
@@ -24,7 +24,7 @@ struct trial {
     struct forecast forecast;
 };
 
-static void trial_release(struct trial *trial)
+static void trial_release(struct forecast_trial *trial)
 {
     arrfree(trial->baselines);
     forecast_release(&trial->forecast);
@@ -60,9 +60,9 @@ static entries needs_and_self(const struct world *world, const struct node *node
     return all_needs(world, node) | ties_of(world, node).is;
 }
 
-static struct trial trial_begin(struct world *world)
+static struct forecast_trial trial_begin(struct world *world)
 {
-    struct trial trial = {.fingerprint = fingerprint(world), .last_serial = world->last_serial};
+    struct forecast_trial trial = {.fingerprint = fingerprint(world), .last_serial = world->last_serial};
     EACH (record, world->records) {
         if (!node_is_service(record->node))
             continue;
@@ -79,7 +79,7 @@ static struct trial trial_begin(struct world *world)
     return trial;
 }
 
-static void trial_expect(struct world *world, struct trial *trial, struct forecast forecast)
+static void trial_expect(struct world *world, struct forecast_trial *trial, struct forecast forecast)
 {
     trial->forecast = forecast;
     EACH (effect, forecast.effects)
@@ -87,7 +87,7 @@ static void trial_expect(struct world *world, struct trial *trial, struct foreca
     require(world, fingerprint(world) == trial->fingerprint, "a forecast changes nothing", "");
 }
 
-static bool lists(const struct trial *trial, const char *name, enum effect_kind kind)
+static bool lists(const struct forecast_trial *trial, const char *name, enum effect_kind kind)
 {
     EACH (effect, trial->forecast.effects)
         if (effect.kind == kind && strcmp(effect.name, name) == 0)
@@ -104,7 +104,8 @@ static struct record *record_now(const struct world *world, const struct baselin
     return NULL;
 }
 
-static bool is_as_forecast(const struct trial *trial, const struct baseline *before, const struct record *now)
+static bool is_as_forecast(const struct forecast_trial *trial, const struct baseline *before,
+                           const struct record *now)
 {
     bool ends_up = now && is_up(now), has_started = ends_up && now->starts > before->starts;
     if (lists(trial, before->name, EFFECT_STOP))
@@ -120,7 +121,7 @@ static bool is_as_forecast(const struct trial *trial, const struct baseline *bef
 
 /* False if there is nothing to compare: the stack cannot come to rest, or the result depends on whether an
  * intrinsic job finishes first. */
-static bool trial_check(struct world *world, const struct trial *trial, const char *rule)
+static bool trial_check(struct world *world, const struct forecast_trial *trial, const char *rule)
 {
     world_obey(world);
     /* What is under way races with the event's effects, and a forecast assumes that it finishes first. */
@@ -147,7 +148,7 @@ static bool trial_check(struct world *world, const struct trial *trial, const ch
 
 void try_crash(struct world *world, struct record *victim)
 {
-    AUTO(trial_release) struct trial trial = trial_begin(world);
+    AUTO(trial_release) struct forecast_trial trial = trial_begin(world);
     trial_expect(world, &trial, forecast_crash(world->core, victim->node));
     process_exit(world, victim, REASON_CRASH);
     trial_check(world, &trial, "a crash does what its forecast says");
@@ -161,7 +162,7 @@ void try_request(struct world *world, enum verb verb, struct node *node)
     } kinds[] = {[VERB_START] = {forecast_start, "`start` does what its forecast says"},
                  [VERB_STOP] = {forecast_stop, "`stop` does what its forecast says"},
                  [VERB_RESTART] = {forecast_restart, "`restart` does what its forecast says"}};
-    AUTO(trial_release) struct trial trial = trial_begin(world);
+    AUTO(trial_release) struct forecast_trial trial = trial_begin(world);
     trial_expect(world, &trial, kinds[verb].forecast(world->core, node));
     require(world, operator_call(world, verb, node, NULL) == trial.forecast.refused, kinds[verb].rule, "");
     trial_check(world, &trial, kinds[verb].rule);
@@ -200,7 +201,7 @@ void try_reload(struct world *world)
 {
     bool was_at_rest = !world->next_stack.plan && arrlen(world->calls) == 0 &&
                        core_root(world->core)->wait.progress == PROGRESS_IDLE;
-    AUTO(trial_release) struct trial trial = trial_begin(world);
+    AUTO(trial_release) struct forecast_trial trial = trial_begin(world);
     struct stack superseded = operator_edit(world);
     const struct spec *before = world->stack.spec, *after = world->next_stack.spec;
     entries causes = touched_by_edit(before, after) | touched_by_edit(after, before) | those_not_up(world);

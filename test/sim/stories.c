@@ -39,7 +39,7 @@ static void tell(struct story *story, const char *first, const char *second)
 
 static void tell_news(struct story *story, struct action action)
 {
-    static const char *const answers[] = {"done", "failed", "superseded"};
+    static const char *const answers[] = {"done", "failed", "superseded", "rolled back"};
     static const char *const endings[] = {"asked",   "complete", "job failed", "boot failed",
                                           "gave up", "decided",  "interrupted"};
     AUTO_FREE char *subject = xasprintf("%s %s", action.node ? action.node->name : "",
@@ -50,6 +50,8 @@ static void tell_news(struct story *story, struct action action)
         tell(story, answers[action.reply], "");
     else if (action.kind == ACTION_SCHEDULED || action.kind == ACTION_UNSCHEDULED)
         tell(story, action.node->name, action.kind == ACTION_SCHEDULED ? "scheduled" : "unscheduled");
+    else if (action.kind == ACTION_UPDATE_FAILED)
+        tell(story, action.node->name, "does not pass");
     else if (action.kind == ACTION_BOOTED)
         tell(story, action.node ? "booted without" : "booted", action.node ? action.node->name : "");
     else if (action.kind == ACTION_FINISH)
@@ -59,7 +61,9 @@ static void tell_news(struct story *story, struct action action)
 static void complete(struct story *story, struct node *node)
 {
     struct habits *habits = habits_of(story, node->name);
-    if (node->actual.phase == PHASE_STOPPING) {
+    if (node->actual.previous.is_stopping) {
+        core_exited(story->core, node, node->actual.previous.invocation, REASON_SHUTDOWN);
+    } else if (node->actual.phase == PHASE_STOPPING) {
         core_exited(story->core, node, node->actual.invocation, REASON_SHUTDOWN);
     } else if (habits->failures > 0) {
         habits->failures--;
@@ -84,7 +88,10 @@ static void drain(struct story *story)
             return;
         AUTO_TEXT struct text wave = {0};
         EACH (order, orders) {
-            text_printf(&wave, " %c%s", order.kind == ACTION_START ? '+' : '-', order.node->name);
+            bool is_new = order.kind == ACTION_START && core_deploy_state(story->core) &&
+                          order.plan == arrlast(story->stacks).plan;
+            text_printf(&wave, " %c%s%s", order.kind == ACTION_START ? '+' : '-', order.node->name,
+                        is_new ? "'" : "");
             if (!habits_of(story, order.node->name)->is_slow)
                 complete(story, order.node);
         }

@@ -200,7 +200,7 @@ static void stop(struct world *world, struct record *record)
 
 static void reply(struct world *world, const struct action *action)
 {
-    static const char *const answers[] = {"done", "failed", "superseded"};
+    static const char *const answers[] = {"done", "failed", "superseded", "rolled back"};
     trace(world, "    answer %d: %s %s", (int)action->request, answers[action->reply],
           action->node ? action->node->name : "");
     EACH (call, world->calls)
@@ -239,11 +239,12 @@ static void commit(struct world *world)
 
 static void take_news(struct world *world, const struct action *action)
 {
-    static const char *const news[] = {[ACTION_RESTARTING] = "restarting",
-                                       [ACTION_DELAYED] = "delayed",
-                                       [ACTION_TERMINATING] = "terminating",
-                                       [ACTION_BOOTED] = "booted",
-                                       [ACTION_SHUTTING_DOWN] = "shutting down"};
+    static const char *const news[] = {
+        [ACTION_RESTARTING] = "restarting",       [ACTION_DELAYED] = "delayed",
+        [ACTION_TERMINATING] = "terminating",     [ACTION_BOOTED] = "booted",
+        [ACTION_SHUTTING_DOWN] = "shutting down", [ACTION_UPDATING] = "updating",
+        [ACTION_MONITORING] = "monitoring",       [ACTION_UPDATED] = "updated",
+        [ACTION_UPDATE_FAILED] = "update failed"};
     trace(world, "    (%s %s)", news[action->kind], action->node ? action->node->name : "");
     world->tally->escalations += action->kind == ACTION_TERMINATING;
     if (action->kind == ACTION_SHUTTING_DOWN) {

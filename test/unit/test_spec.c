@@ -483,6 +483,10 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"ports", "ports: {a: 1}", "ports: {a: 1, b: 2}", "restart: env|ports (COPPICE_PORT_A_B)"},
         {"listen", "listen: 1", "listen: '0.0.0.0:1'", "restart: listen"},
         {"description", "", "description: new", "update: description"},
+        {"update", "", "update: {monitor: 1s}", "update: update"},
+        {"update.monitor", "update: {monitor: 2s}", "update: {monitor: 1s}", "update: update"},
+        {"update.order", "ready: notify", "ready: notify, update: {order: start_first}", "update: update"},
+        {"depends_on.restart", "depends_on: b", "depends_on: {b: {restart: false}}", "update: depends_on"},
     };
     write_file(".env", "DOT=1");
     write_file("1.env", "A=1");
@@ -504,6 +508,7 @@ static void reports_a_change_of_each_key_of_a_group(void **state)
         {"restart", "", "restart: transient", "update: restart"},
         {"cooldown", "", "cooldown: 1s", "update: cooldown"},
         {"depends_on", "", "depends_on: b", "update: depends_on"},
+        {"depends_on.restart", "depends_on: b", "depends_on: {b: {restart: false}}", "update: depends_on"},
         {"after", "after: b", "after: [b, c]", "update: after"},
     };
     check_edits(load_group_a, edits, COUNT_OF(edits));

@@ -1,0 +1,251 @@
+#include "core/deploy.h"
+
+#include "core/actual.h"
+#include "core/desired.h"
+#include "core/periodic.h"
+#include "core/reshape.h"
+#include "core/restart.h"
+#include "core/rollout.h"
+#include "core/selection.h"
+#include "core/tree.h"
+#include "core/update.h"
+
+#define AUTO_WORK AUTO(rollout_work_release)
+
+static bool is_defined_service(const struct node *node)
+{
+    return node->def.entry && node->def.entry->service;
+}
+
+/* An instance that its pool no longer counts. It runs on until all has passed. */
+static bool is_surplus(const struct node *node)
+{
+    return node_is_instance(node) && node->def.number > node->parent->def.number;
+}
+
+bool deploy_is_needed(struct core *core, const struct plan *plan, const struct changes *changes)
+{
+    AUTO_ARRAY struct node **with_update = NULL;
+    const struct spec *spec = plan->spec;
+    for (const struct entry *entry = spec->entries; plan != core->plan && entry < spec->entries + spec->count;
+         entry++) {
+        if (!entry->service || !entry->service->update.is_set)
+            continue;
+        struct node *node = tree_find(core, entry->name);
+        if (!node || !entry_in_plan(node, plan)) {
+            if (entry->service->autostart)
+                return true;
+        } else if (node_is_startable(node)) {
+            if (node_is_pool(node) && node->def.entry->service->replicas != entry->service->replicas)
+                return true;
+            arrput(with_update, node);
+        }
+    }
+    if (!with_update)
+        return false;
+
+    AUTO_REACH struct reach restarted = reach_from(changes->outdated, WHY_NAMED, FOLLOW_AS_REQUEST);
+    AUTO_SET struct node_set needed = reach_needs(with_update);
+    EACH (node, restarted.set.nodes)
+        if (node_set_has(&needed, node) && node->def.is_job)
+            return true;
+    EACH (top, with_update)
+        EACH_IN_SUBTREE (node, top)
+            if (node_set_has(&restarted.set, node))
+                return true;
+    EACH (node, changes->rewired)
+        if (node_set_has(&needed, node))
+            return true;
+    return false;
+}
+
+static bool is_conflict(const struct node *node, const struct plan *plan)
+{
+    if (node_is_instance(node) || node->def.kind == NODE_GROUP || spec_find(plan->spec, node->name) == UNSET)
+        return false;
+    const struct entry *entry = entry_in_plan(node, plan);
+    if (!entry)
+        return true;
+    const struct service *old = node->def.entry->service, *new = entry->service;
+    return service_is_job(old) != service_is_job(new) || service_is_periodic(old) != service_is_periodic(new);
+}
+
+struct node **deploy_conflicts(const struct core *core, const struct plan *plan)
+{
+    struct node **conflicts = NULL;
+    EACH_IN_SUBTREE (node, core->root)
+        if (is_conflict(node, plan))
+            arrput(conflicts, node);
+    return conflicts;
+}
+
+struct node **deploy_obsolete(const struct core *core)
+{
+    struct node **obsolete = NULL;
+    EACH_CHILD (node, core->root)
+        if (node->update.is_obsolete)
+            arrput(obsolete, node);
+    return obsolete;
+}
+
+static void reshape_keeping_obsolete(struct core *core, const struct plan *plan)
+{
+    EACH_IN_SUBTREE (node, core->root)
+        update_set_obsolete(node, is_defined_service(node) && !spec_entry_of(plan->spec, node->name));
+    reshape(core, plan);
+}
+
+static void add_work(struct rollout_work *work, struct node *service)
+{
+    if (node_has_update(service))
+        arrput(work->replaced, service);
+    else /* all the instances of a pool go at once, and so must its dependents */
+        arrput(work->restarted,
+               node_is_instance(service) && service->parent->update.is_changed ? service->parent : service);
+}
+
+/* One that runs is restarted if it now depends on a service that is only about to start. */
+static void mark_dependents_of_new(struct node **new)
+{
+    AUTO_SET struct node_set seen = {0};
+    EACH (node, new) {
+        if (node_is_instance(node) || !node->desired.selected || node->update.was_selected)
+            continue;
+        for (struct node *level = node; level && node_set_add(&seen, level); level = level->parent)
+            EACH (edge, level->def.dependents)
+                EACH_IN_SUBTREE (dependent, edge.node)
+                    if (edge.kind == EDGE_DEPENDS_ON && node_is_active(dependent) &&
+                        !node_has_had_its_run(dependent))
+                        update_mark_changed(dependent);
+    }
+}
+
+static struct node_set jobs_before_updates(const struct core *core)
+{
+    AUTO_ARRAY struct node **with_update = NULL;
+    EACH_IN_SUBTREE (node, core->root)
+        if (node->def.has_update && node_is_startable(node) && !node->update.is_obsolete)
+            arrput(with_update, node);
+    AUTO_SET struct node_set needed = reach_needs(with_update);
+    struct node_set jobs = {0};
+    EACH (node, needed.nodes)
+        if (node->def.is_job)
+            node_set_add(&jobs, node);
+    return jobs;
+}
+
+static void begin_all(struct core *core, struct rollout_work *work, struct node **stopped)
+{
+    EACH (node, stopped)
+        if (!node->def.is_removed)
+            arrput(work->begun, node);
+    begin_starts(core, work->begun);
+}
+
+void deploy_begin(struct core *core, const struct plan *plan, struct rollout *rollout, struct node ***stopped)
+{
+    AUTO_CHANGES struct changes changes = changes_find(core, plan);
+    EACH_IN_SUBTREE (node, core->root)
+        update_remember(node, is_defined_service(node) ? entry_in_plan(node, plan) : NULL);
+    EACH (top, changes.outdated)
+        EACH_IN_SUBTREE (node, top)
+            update_mark_changed(node);
+    core->deploy.recorded = core->plan;
+    core->deploy.proposed = plan;
+    reshape_keeping_obsolete(core, plan);
+
+    AUTO_ARRAY struct node **new = NULL;
+    selection_release_named(core, &new);
+    selection_extend(core, &new);
+    selection_hold_dependents_of_held(core, NULL, &new);
+    mark_dependents_of_new(new);
+
+    AUTO_WORK struct rollout_work work = {.vital_jobs = jobs_before_updates(core)};
+    AUTO_SET struct node_set begun = {0};
+    EACH (node, new)
+        arrput(*stopped, node);
+    EACH (node, *stopped)
+        node_set_add(&begun, node);
+    EACH_IN_SUBTREE (node, core->root) {
+        if (!node_is_service(node) || !node->update.is_changed || node->update.is_obsolete ||
+            !node_is_startable(node) || node_set_has(&begun, node))
+            continue;
+        update_set_pinned(node, true);
+        periodic_reset(node);
+        if (!is_surplus(node) && !node->desired.leaving)
+            add_work(&work, node);
+    }
+    begin_all(core, &work, *stopped);
+    *rollout = (struct rollout){.is_reload = true};
+    rollout_plan(core, rollout, &work);
+}
+
+/* A rollback runs no job and no teardown, so a job that was done, or is done now, stays so. */
+static void restore_job(struct core *core, struct node *job, struct node ***stopped)
+{
+    bool was_rerun = job->update.was_finished && job->update.had_step && node_is_startable(job);
+    if (!was_rerun && !node_is_finished_job(job) && !job->update.is_obsolete)
+        return;
+    update_keep_done(job);
+    if (node_is_finished_job(job))
+        return;
+    desired_want(core, job, false);
+    actual_set_outcome(core, job, OUTCOME_DONE);
+    arrput(*stopped, job);
+}
+
+static bool was_selected(const struct node *node)
+{
+    return (node_is_instance(node) ? node->parent : node)->update.was_selected || !is_defined_service(node);
+}
+
+static void restore(struct core *core, struct node *node, struct rollout_work *work, struct node ***stopped)
+{
+    bool is_to_go = node->update.is_obsolete || is_surplus(node);
+    if (node->def.is_job)
+        restore_job(core, node, stopped);
+    if (node->desired.selected && !was_selected(node) && !node->update.is_obsolete) {
+        desired_unselect(core, node);
+        arrput(*stopped, node);
+    } else if (!node_is_service(node) || !node->desired.wanted || node->def.is_job) {
+        return;
+    } else if (is_to_go && !node_is_up(node)) {
+        if (node_is_instance(node) && !node->update.is_obsolete)
+            desired_set_leaving(core, node, true);
+        desired_want(core, node, false);
+        arrput(*stopped, node);
+    } else if (node_is_down(node) && node->update.had_step) {
+        arrput(*stopped, node);
+    } else if (!is_to_go && node->actual.version != VERSION_RECORDED) {
+        add_work(work, node);
+    }
+}
+
+void deploy_roll_back(struct core *core, struct rollout *rollout, struct node ***stopped)
+{
+    rollout_cancel(core, rollout);
+    reshape_keeping_obsolete(core, core->deploy.recorded);
+
+    AUTO_WORK struct rollout_work work = {0};
+    EACH_IN_SUBTREE (node, core->root) {
+        if (node->update.is_resized)
+            tree_set_number(core, node, node->update.recorded_number);
+        restore(core, node, &work, stopped);
+    }
+    begin_all(core, &work, *stopped);
+    *rollout = (struct rollout){.is_reload = true, .is_rollback = true};
+    rollout_plan(core, rollout, &work);
+}
+
+void deploy_end(struct core *core)
+{
+    EACH_IN_SUBTREE (node, core->root) {
+        if (node_is_service(node))
+            actual_commit_version(core, node, version_wanted(core, node));
+        if (node->update.is_obsolete && node->update.stays_done)
+            actual_waive_teardown(node);
+    }
+    EACH_IN_SUBTREE (node, core->root)
+        update_forget(node);
+    core->deploy.recorded = core->deploy.proposed = NULL;
+}

@@ -1,0 +1,139 @@
+"""`update`: rolling restarts and reloads, and rollback."""
+
+from actors import idle, job, script
+from harness import alive, wait_until
+
+SERVE = 'echo "start $V $COPPICE_INSTANCE" >> journal; %s echo up; exec sleep infinity'
+
+
+def api(version, before="", **keys):
+    keys.setdefault("update", {"order": "start_first"})
+    return script(SERVE % before, env={"V": version}, ready={"log": "up"}, **keys)
+
+
+def versions(stack):
+    def version(pid):
+        return next(v[2:] for v in open(f"/proc/{pid}/environ").read().split("\0") if v.startswith("V="))
+
+    return {name: version(pid) for name, pid in stack.pids().items() if name.startswith("api")}
+
+
+def steps(result):
+    return [f"{step['action']} {step['name']}" for step in result["steps"]]
+
+
+def test_a_reload_rolls_while_dependents_run_on(contained):
+    stack = contained
+
+    def define(version):
+        stack.define(
+            {
+                "migrate": job(f"echo migrate {version} >> journal"),
+                "api": api(version, replicas=2, depends_on={"migrate": {"restart": False}}),
+                "proxy": idle("api"),
+            }
+        )
+
+    define("1")
+    stack.up()
+    before = stack.pids()
+    stack.remove("journal")
+    define("2")
+    assert steps(stack.json("reload", "--dry-run")) == [
+        "run migrate",
+        "start api@1",
+        "stop api@1",
+        "start api@2",
+        "stop api@2",
+    ]
+    stack.run("reload")
+    assert stack.lines("journal") == ["migrate 2", "start 2 api@1", "start 2 api@2"]
+    assert stack.changed_since(before) == {"api@1", "api@2"}
+    assert not alive(before["api@1"]) and not alive(before["api@2"])
+    assert [event["name"] for event in stack.events("updated")] == ["api@1", "api@2"]
+    assert stack.log("api@1") == ["up", "up"]
+    assert stack.crash("api@1") == {"api@1"} and versions(stack) == {"api@1": "2", "api@2": "2"}
+
+
+def test_a_process_that_does_not_pass_rolls_the_reload_back(contained):
+    stack = contained
+    stack.define({"api": api("1", replicas=3), "old": idle()})
+    stack.up()
+    before = stack.pids()
+    third_fails = "test $COPPICE_REPLICA = 3 && { echo no such module; exit 9; };"
+    stack.define({"api": api("2", third_fails, replicas=3), "new": idle()})
+    error = stack.run("reload", code=1).err
+    assert "api@3 exited with code 9" in error and "no such module" in error and "rolled back" in error
+    assert stack.lines("journal")[-2:] == ["start 1 api@2", "start 1 api@1"]
+    assert set(versions(stack).values()) == {"1"}
+    assert stack.changed_since(before) == {"api@1", "api@2"}
+    assert [event["name"] for event in stack.events("rolled_back")] == ["api@3"]
+    assert stack.events("restarting") == [] and stack.json("status")["changed_files"] == ["coppice.yaml"]
+
+
+def test_a_failed_migration_runs_once_and_changes_nothing(stack):
+    def define(version, code):
+        migrate = job(f"echo migrate {version} >> journal; exit {code}")
+        stack.define({"migrate": migrate, "api": api(version, depends_on={"migrate": {"restart": False}})})
+
+    define("1", 0)
+    stack.up()
+    before = stack.pids()
+    define("2", 5)
+    assert "migrate exited with code 5" in stack.run("reload", code=1).err
+    assert stack.lines("journal") == ["migrate 1", "start 1 api", "migrate 2"]
+    assert stack.pids() == before and stack.states() == {"migrate": "done", "api": "running"}
+
+
+def test_status_shows_an_update_and_a_crash_within_monitor_fails_it(stack):
+    stack.define({"api": api("1")})
+    stack.up()
+    old = stack.pid("api")
+    stack.define({"api": api("2", update={"order": "start_first", "monitor": "1h"})})
+    reload = stack.spawn("reload")
+    stack.wait_row("api", lambda row: row.get("update", {}).get("step") == "monitoring")
+    assert stack.status()["deploy"] == "updating" and stack.row("api")["update"]["other_pid"] == old
+    assert "try again" in stack.run("restart", "api", code=1).err
+    stack.kill("api")
+    reload.finish(1)
+    assert stack.pid("api") == old and "update" not in stack.row("api")
+
+
+def test_after_a_kill_in_mid_update_up_ends_with_one_process_for_each_instance(contained):
+    stack = contained
+    stack.define({"api": api("1", replicas=2)})
+    stack.up()
+    second_waits = "until test $COPPICE_REPLICA = 1 -o -e go; do sleep 0.02; done;"
+    stack.define({"api": api("2", second_waits, replicas=2)})
+    stack.run("reload", "--no-wait")
+    stack.wait_line("journal", "start 2 api@2")
+    row = stack.row("api@2")
+    stack.kill_supervisor()
+
+    stack.define({"api": api("1", replicas=2)})
+    stack.up()
+    assert versions(stack) == {"api@1": "1", "api@2": "1"}
+    assert stack.pid("api@2") == row["update"]["other_pid"]
+    wait_until(lambda: not alive(row["pid"]))
+
+
+def test_an_up_whose_update_fails_keeps_the_adopted_stack(stack):
+    stack.define({"api": api("1")})
+    stack.up()
+    before = stack.pids()
+    stack.kill_supervisor()
+    stack.define({"api": api("2", "exit 3;")})
+    assert "runs as it did before" in stack.run("up", "-d", code=1).err
+    assert stack.pids() == before
+
+
+def test_a_restart_that_fails_leaves_the_old_process(stack):
+    stack.define({"api": api("1", "test -e broken && exit 3;", max_restarts=0), "proxy": idle("api")})
+    stack.up()
+    before = stack.pids()
+    stack.touch("broken")
+    assert "exited with code 3" in stack.run("restart", "api", code=1).err
+    assert stack.pids() == before
+    stack.remove("broken")
+    stack.run("restart", "api")
+    assert stack.changed_since(before) == {"api"}
