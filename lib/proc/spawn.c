@@ -90,14 +90,13 @@ IN_CHILD static bool take_marks(struct child *child)
 
 /* Standard output is write-only, because programs take a readable one for a broken pipe. The process also
  * holds the reading end, so that it gets no SIGPIPE while there is no supervisor. */
-IN_CHILD static bool open_pipe(const char *path, int first_free)
+IN_CHILD static bool open_pipe(const char *path)
 {
     long reader = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
     if (reader < 0)
         return false;
     /* The limit on open files may be lower still. */
-    for (int fd = first_free > SPAWN_READER_FD ? first_free : SPAWN_READER_FD;
-         syscall(SYS_dup3, reader, fd, 0) < 0; fd--) {
+    for (int fd = SPAWN_READER_FD; syscall(SYS_dup3, reader, fd, 0) < 0; fd--) {
         if (errno != EBADF)
             return false;
     }
@@ -110,7 +109,7 @@ IN_CHILD static bool open_output(const struct spawn_request *request)
     if (!request->output)
         return syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY) >= 0;
     if (!request->output_is_terminal)
-        return open_pipe(request->output, STDERR_FILENO + 1 + (int)request->passed_count);
+        return open_pipe(request->output);
     long terminal = syscall(SYS_openat, AT_FDCWD, request->output, O_RDWR | O_NOCTTY);
     if (terminal >= 0 && request->account) /* so that it can open /dev/stdout */
         syscall(SYS_fchown, terminal, request->account->uid, -1);

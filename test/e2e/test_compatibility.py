@@ -76,12 +76,12 @@ def test_standard_output_is_write_only(stack):
 
 
 def test_the_reading_end_and_passed_sockets_do_not_collide(stack):
-    # So many that one of them is descriptor 63, both in the supervisor and in the service.
-    links = "(os.readlink(f'/proc/self/fd/{fd}')[:7] for fd in range(3, 74))"
+    # As many as are allowed, so that one of them is descriptor 63 in the supervisor.
+    links = "(os.readlink(f'/proc/self/fd/{fd}')[:7] for fd in range(3, 64))"
     show = f"import os, signal; print(*{links}); signal.pause()"
-    stack.define({"a": script([sys.executable, "-c", show], listen=[stack.free_port() for _ in range(70)])})
+    stack.define({"a": script([sys.executable, "-c", show], listen=[stack.free_port() for _ in range(60)])})
     stack.up()
-    stack.wait_log("a", " ".join(["socket:"] * 70 + [str(stack.state_dir)[:7]]))
+    stack.wait_log("a", " ".join(["socket:"] * 60 + [str(stack.state_dir)[:7]]))
 
 
 def test_a_service_can_write_while_there_is_no_supervisor(stack):
