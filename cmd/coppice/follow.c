@@ -101,7 +101,7 @@ void follower_print_text(const struct follower *follower, const char *bytes, siz
 {
     AUTO_TEXT struct text safe = {0};
     if (follower->terminal && !follower->raw) {
-        printable_add(&safe, bytes, length, follower->colour);
+        printable_add_output(&safe, bytes, length, follower->colour);
         text_add_string(&safe, follower->colour ? COLOUR_OFF : "");
         bytes = safe.bytes;
         length = safe.length;

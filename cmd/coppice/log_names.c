@@ -6,16 +6,13 @@
 #include "base/containers.h"
 #include "base/suggest.h"
 #include "locate.h"
+#include "log/file.h"
 #include "log/reader.h"
 
 const char *log_owner(const char *file, struct arena *arena)
 {
-    const char *end = strchr(file, '\0'), *dot = strrchr(file, '.');
-    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
-        end = dot;
-    ptrdiff_t length = end - file - (ptrdiff_t)strlen(".log");
-    return length > 0 && !strncmp(file + length, ".log", 4) ? arena_strndup(arena, file, (size_t)length)
-                                                            : NULL;
+    size_t length = log_file_owner_length(file);
+    return length ? arena_strndup(arena, file, length) : NULL;
 }
 
 static int compare_names(const void *one, const void *other)

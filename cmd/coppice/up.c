@@ -32,6 +32,16 @@ static int check_names(const struct spec *spec, const struct boot_options *boot)
     return EXIT_DONE;
 }
 
+static bool read_log_format(const char *name, enum log_format *out)
+{
+    static const char *const names[] = {
+        [LOG_FORMAT_TEXT] = "text", [LOG_FORMAT_JSON] = "json", [LOG_FORMAT_RAW] = "raw"};
+    for (*out = LOG_FORMAT_TEXT; *out < COUNT_OF(names); ++*out)
+        if (strcmp(name, names[*out]) == 0)
+            return true;
+    return false;
+}
+
 static int read_options(const struct cli_args *cli, struct run_options *options, struct arena *arena)
 {
     AUTO_ARRAY const char **exit_with = flag_values(cli, "exit-with");
@@ -49,6 +59,9 @@ static int read_options(const struct cli_args *cli, struct run_options *options,
     const char *timeout = flag_value(cli, "timeout");
     if (timeout && !flag_duration("timeout", timeout, &options->boot_timeout))
         return EXIT_USAGE;
+    const char *format = flag_value(cli, "log-format");
+    if (format && !read_log_format(format, &options->log_format))
+        return fail(EXIT_USAGE, "--log-format takes text, json or raw, not '%s'", format);
     if (options->name && !spec_is_name(options->name))
         return fail(EXIT_USAGE, "'%s' cannot be the name of a stack: use letters, digits, '_', '.' and '-'",
                     options->name);
@@ -119,6 +132,7 @@ static const struct flag flags[] = {
     {.name = "reload",
      .help = "With -d: if the stack is up already, reload it, and start any that are named"},
     {.name = "quiet", .letter = 'q', .help = "Do not show the services' output"},
+    {.name = "log-format", .value = "FORMAT", .help = "Print output as text, raw, or with the events as json"},
     {.name = "timeout", .value = "DURATION", .help = "Fail if boot takes longer"},
     {.name = "keep-going", .help = "After a failure during boot, keep supervising; with -d, still exit 1"},
     {.name = "exit-with",

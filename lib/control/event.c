@@ -18,3 +18,9 @@ const char *event_colour(const json_t *event)
             return colours[i][1];
     return strcmp(json_get_string(event, "reason"), "crash") == 0 ? COLOUR_RED : "";
 }
+
+json_t *output_json(const char *time, const char *name, const char *text, size_t length)
+{
+    return json_pack("{so?soso}", "time", *time ? json_text(time) : NULL, "name", json_text(name), "text",
+                     json_bytes(text, length));
+}

@@ -4,3 +4,5 @@
 
 /* The colour that an event has on a terminal, or "". */
 const char *event_colour(const json_t *event);
+/* A line of a service's output, as `logs --json` prints it. `time` may be "". */
+json_t *output_json(const char *time, const char *name, const char *text, size_t length);

@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "log/printable.h"
+#include "log/stamp.h"
 #include "loop/descriptors.h"
 #include "loop/pipe.h"
 
@@ -19,6 +21,7 @@ enum {
 };
 
 static int large_pipes;
+static struct capture **suspended;
 
 static void keep_tail(struct text *tail, const char *bytes, size_t length)
 {
@@ -28,18 +31,46 @@ static void keep_tail(struct text *tail, const char *bytes, size_t length)
     text_add(tail, bytes + length - fresh, fresh);
 }
 
+static void deliver_rest(struct capture *capture)
+{
+    size_t from = capture->delivered;
+    capture->delivered = (uint32_t)capture->line.length;
+    capture->on_line(capture, capture->line.bytes + from, capture->line.length - from);
+}
+
 static void deliver_lines(struct capture *capture, const char *bytes, size_t length)
 {
     while (length && capture->on_line) {
         struct line_piece piece = line_piece_take(&bytes, &length, capture->line.length);
         text_add(&capture->line, piece.text, piece.length);
         if (piece.ends_line) {
-            capture->on_line(capture, capture->line.bytes, capture->line.length);
-            text_resize(&capture->line, 0);
+            if (!capture->delivered || strspn(capture->line.bytes + capture->delivered, "\r") <
+                                           capture->line.length - capture->delivered)
+                deliver_rest(capture);
+            text_resize(&capture->line, capture->delivered = 0);
         }
     }
-    if (!capture->line.length || !capture->on_line)
+    if (!capture->line.length || !capture->on_line) {
         text_release(&capture->line);
+        capture->delivered = 0;
+    }
+}
+
+static void on_pause(struct timer *timer)
+{
+    struct capture *capture = CONTAINER_OF(timer, struct capture, pause_timer);
+    log_writer_flush(&capture->log);
+    if (capture->on_line && capture->line.length > capture->delivered)
+        deliver_rest(capture);
+}
+
+/* The pause counts from the start of the unfinished text, so that a progress bar that never rests shows too. */
+static void await_pause(struct capture *capture, bool has_new_line)
+{
+    if (capture->is_suspended || (capture->line.length == capture->delivered && !capture->log.held.length))
+        timer_cancel(&capture->pause_timer);
+    else if (has_new_line || !timer_is_set(&capture->pause_timer))
+        timer_set(&capture->pause_timer, LOG_PAUSE_MS, on_pause);
 }
 
 static ssize_t read_some(struct capture *capture)
@@ -57,11 +88,11 @@ static ssize_t read_some(struct capture *capture)
         pipe_set_capacity(capture->pipe.fd, LARGE_PIPE_SIZE);
         capture->is_enlarged = true;
     }
-    if (capture->log.file.dir)
-        log_writer_add(&capture->log, bytes, (size_t)length);
+    log_writer_add(&capture->log, bytes, (size_t)length);
     keep_tail(&capture->tail, bytes, (size_t)length);
     if (peeked <= 0)
         deliver_lines(capture, bytes, (size_t)length);
+    await_pause(capture, memchr(bytes, '\n', (size_t)length));
     return length;
 }
 
@@ -95,14 +126,41 @@ void capture_drain(struct capture *capture)
     int waiting = pipe_unread(capture->pipe.fd);
     for (ssize_t length; waiting > 0 && (length = read_some(capture));)
         waiting -= (int)length;
-    if (capture->log.file.dir)
-        log_writer_end_line(&capture->log);
+    log_writer_end_line(&capture->log);
     if (capture->line.length)
         deliver_lines(capture, "\n", 1);
+    timer_cancel(&capture->pause_timer);
+}
+
+void capture_suspend(struct capture *capture)
+{
+    if (capture->is_suspended || !fd_watch_is_open(&capture->pipe))
+        return;
+    capture->is_suspended = true;
+    fd_watch_await(&capture->pipe, 0);
+    arrput(suspended, capture);
+}
+
+void captures_resume(void)
+{
+    EACH (capture, suspended) {
+        capture->is_suspended = false;
+        fd_watch_await(&capture->pipe, UV_READABLE);
+        await_pause(capture, true);
+    }
+    arrfree(suspended);
 }
 
 void capture_close(struct capture *capture)
 {
+    for (ptrdiff_t i = 0; capture->is_suspended; i++) {
+        if (suspended[i] == capture) {
+            arrdelswap(suspended, i);
+            capture->is_suspended = false;
+        }
+    }
+    timer_cancel(&capture->pause_timer);
+    capture->delivered = 0;
     large_pipes -= capture->is_enlarged;
     capture->is_enlarged = false;
     fd_watch_close(&capture->pipe);
@@ -122,7 +180,7 @@ void capture_quote(const struct capture *capture, int count, const char *indent,
         const char *newline = memchr(first, '\n', (size_t)(end - first));
         size_t length = (size_t)((newline ? newline : end) - first);
         text_add_string(out, indent);
-        printable_add(out, first, length, false);
+        printable_add_output(out, first, length, false);
         first += length + 1;
     }
 }

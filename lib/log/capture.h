@@ -5,24 +5,31 @@
 
 #include "log/writer.h"
 #include "loop/fd_watch.h"
+#include "loop/timer.h"
 
 struct capture {
     /* For its owner to set. */
-    struct log_writer log; /* without a dir, nothing is written */
-    void (*on_line)(struct capture *capture, const char *text, size_t length); /* or NULL; a NUL follows */
+    struct log_writer log;
+    /* Or NULL. A line that stays unfinished comes in parts, and `line` has all of it so far. A NUL follows. */
+    void (*on_line)(struct capture *capture, const char *text, size_t length);
     /* Lines stay in the pipe until on_line has returned, so that none is missed if the supervisor is killed.
      */
     bool tells_first;
 
+    bool is_enlarged, is_suspended;
+    uint32_t delivered; /* how much of `line` on_line has had */
     struct fd_watch pipe;
     struct text line, tail;
-    bool is_enlarged;
+    struct timer pause_timer;
 };
 
 /* Makes the pipe unless it is there. 0, or a negative errno. */
 int capture_open(struct capture *capture, const char *path);
 /* After its writers have gone: reads what is left, and ends the last line. */
 void capture_drain(struct capture *capture);
+/* Stops reading, so that its writers wait, until captures_resume. */
+void capture_suspend(struct capture *capture);
+void captures_resume(void);
 /* The tail is kept. */
 void capture_close(struct capture *capture);
 

@@ -11,6 +11,7 @@
 enum {
     CHUNK_SIZE = 16 * 1024,
     MAX_QUEUED = 4 * 1024 * 1024,
+    MAX_QUEUED_VITAL = 8 * MAX_QUEUED,
     MAX_WAIT_PER_FLUSH_MS = 50,
     CLOSING_TIMEOUT_MS = 2000,
 };
@@ -23,7 +24,8 @@ struct chunk {
 
 struct console {
     struct chunk *filling;
-    bool is_dropping, has_thread;
+    bool is_datagrams, is_dropping, has_thread;
+    size_t last_queued; /* a copy of `queued` that needs no lock */
     uint64_t waited_ns; /* for the reader, since the last console_flush */
     uv_thread_t thread;
 
@@ -31,8 +33,11 @@ struct console {
     uv_cond_t changed;
     struct chunk *queue; /* the first chunk stays queued while it is written */
     size_t queued;
+    size_t wakes_below; /* the loop is woken once, when less than this is queued */
     bool is_closing;
 };
+
+static uv_async_t wake_up;
 
 /* A console whose thread is stuck in a write. It cannot be freed, and stays reachable here. */
 static struct console *abandoned;
@@ -61,6 +66,10 @@ static void write_first(struct console *console)
     console->queued -= chunk->text.length;
     text_release(&chunk->text);
     free(chunk);
+    if (console->queued < console->wakes_below) {
+        console->wakes_below = 0;
+        uv_async_send(&wake_up);
+    }
     uv_cond_broadcast(&console->changed);
 }
 
@@ -77,9 +86,12 @@ static void write_queue(void *argument)
     uv_mutex_unlock(&console->lock);
 }
 
-struct console *console_open(void)
+struct console *console_open(bool is_datagrams)
 {
+    if (!wake_up.loop && uv_async_init(uv_default_loop(), &wake_up, NULL) == 0)
+        uv_unref((uv_handle_t *)&wake_up);
     struct console *console = xcalloc(1, sizeof *console);
+    console->is_datagrams = is_datagrams;
     uv_mutex_init(&console->lock);
     uv_cond_init(&console->changed);
     console->has_thread = uv_thread_create(&console->thread, write_queue, console) == 0;
@@ -108,10 +120,10 @@ static bool wait_for_room(struct console *console)
     return console->queued <= MAX_QUEUED;
 }
 
-static bool enqueue_chunk(struct console *console)
+static void enqueue_chunk(struct console *console)
 {
     if (!console->filling && !console->is_dropping)
-        return true;
+        return;
     uv_mutex_lock(&console->lock);
     if (console->filling) {
         DL_APPEND(console->queue, console->filling);
@@ -122,22 +134,39 @@ static bool enqueue_chunk(struct console *console)
             write_first(console);
     }
     console->is_dropping = console->is_dropping ? console->queued > MAX_QUEUED / 2 : !wait_for_room(console);
-    uv_mutex_unlock(&console->lock);
-    return !console->is_dropping;
-}
-
-bool console_flush(struct console *console)
-{
-    bool has_room = enqueue_chunk(console);
-    console->waited_ns = 0;
-    return has_room;
-}
-
-bool console_add(struct console *console, int fd, const char *text, size_t length)
-{
-    if (console->filling && (console->filling->fd != fd || console->filling->text.length >= CHUNK_SIZE))
-        enqueue_chunk(console);
     if (console->is_dropping)
+        console->wakes_below = MAX_QUEUED / 2;
+    console->last_queued = console->queued;
+    uv_mutex_unlock(&console->lock);
+}
+
+void console_flush(struct console *console)
+{
+    enqueue_chunk(console);
+    console->waited_ns = 0;
+}
+
+bool console_is_behind(const struct console *console)
+{
+    return console->is_dropping;
+}
+
+bool console_is_busy(struct console *console)
+{
+    console_flush(console);
+    uv_mutex_lock(&console->lock);
+    bool is_busy = console->queued;
+    console->wakes_below = is_busy;
+    uv_mutex_unlock(&console->lock);
+    return is_busy;
+}
+
+bool console_add(struct console *console, int fd, const char *text, size_t length, bool is_vital)
+{
+    const struct chunk *filling = console->filling;
+    if (filling && (console->is_datagrams || filling->fd != fd || filling->text.length >= CHUNK_SIZE))
+        enqueue_chunk(console);
+    if (console->is_dropping && (!is_vital || console->last_queued > MAX_QUEUED_VITAL))
         return false;
     if (!console->filling) {
         console->filling = xcalloc(1, sizeof *console->filling);

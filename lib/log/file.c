@@ -3,11 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/containers.h"
 #include "base/file.h"
+#include "log/stamp.h"
+#include "loop/clock.h"
 #include "loop/descriptors.h"
 #include "loop/timer.h"
 
@@ -20,10 +24,11 @@ static char *path_of(const struct log_file *file, int generation)
                       : xasprintf("%s/%s.%s", folder, file->name, file->extension);
 }
 
-static void report_error(struct log_file *file, int error)
+static int report_error(struct log_file *file, int error)
 {
     AUTO_FREE char *path = path_of(file, 0);
     file->dir->on_trouble(file->dir, path, error);
+    return error;
 }
 
 void log_file_close(struct log_file *file)
@@ -33,6 +38,7 @@ void log_file_close(struct log_file *file)
     DL_DELETE(file->dir->open_files, file);
     file->dir->open_count--;
     file->prev = NULL;
+    file->begun_at = 0;
     close_descriptor(&file->fd);
 }
 
@@ -49,10 +55,10 @@ static bool refresh_size(struct log_file *file)
     return true;
 }
 
-bool log_file_open(struct log_file *file)
+int log_file_open(struct log_file *file)
 {
     if (file->prev && (loop_now() - file->checked_at < CHECK_EVERY_MS || refresh_size(file)))
-        return true;
+        return 0;
     log_file_close(file);
 
     struct log_dir *dir = file->dir;
@@ -67,34 +73,60 @@ bool log_file_open(struct log_file *file)
         close_descriptor(&file->fd);
         log_file_close(dir->open_files);
     }
-    if (file->fd < 0) {
-        report_error(file, -errno);
-        return false;
-    }
+    if (file->fd < 0)
+        return report_error(file, -errno);
     DL_APPEND(dir->open_files, file);
     dir->open_count++;
     refresh_size(file);
-    return true;
+    return 0;
 }
 
-void log_file_write(struct log_file *file, const char *bytes, size_t length)
+/* Where the last whole line before `size` ends. */
+static off_t end_of_whole_lines(const struct log_file *file)
 {
-    if (!length || !file->prev)
-        return;
-    int error = file_write_all(file->fd, bytes, length);
+    char block[1024];
+    for (off_t end = (off_t)file->size, start; end > 0; end = start) {
+        start = MAX(end - (off_t)sizeof block, 0);
+        ssize_t count = pread(file->fd, block, (size_t)(end - start), start);
+        if (count < 0)
+            return end;
+        const char *newline = memrchr(block, '\n', (size_t)count);
+        if (newline)
+            return start + (newline - block) + 1;
+    }
+    return 0;
+}
+
+int log_file_write(struct log_file *file, const char *bytes, size_t length)
+{
+    int error = length && !file->prev ? log_file_open(file) : 0;
+    if (error || !length)
+        return error;
+    error = file_write_all(file->fd, bytes, length);
     if (!error) {
         file->size += length;
         file->ends_in_mid_line = bytes[length - 1] != '\n';
-        return;
+        return 0;
     }
-    if (ftruncate(file->fd, (off_t)file->size) < 0) /* so that no line is torn */
-        refresh_size(file);
-    report_error(file, error);
+    if (ftruncate(file->fd, end_of_whole_lines(file)) < 0 || !refresh_size(file))
+        log_file_close(file);
+    return report_error(file, error);
 }
 
 bool log_file_is_full(const struct log_file *file, size_t length)
 {
-    return file->size && file->size + length > file->dir->max_size;
+    return file->size && file->size + length > file->max_size;
+}
+
+bool log_file_is_old(struct log_file *file)
+{
+    if (!file->max_age || !file->size || !file->prev)
+        return false;
+    struct stamp first = {0};
+    if (!file->begun_at &&
+        (pread(file->fd, first.text, LOG_TIME_LENGTH, 0) < 0 || !stamp_parse(first.text, &file->begun_at)))
+        file->begun_at = wall_clock_now();
+    return wall_clock_now() - file->begun_at > file->max_age;
 }
 
 static bool has_generation(const struct log_file *file, int generation)
@@ -112,8 +144,17 @@ void log_file_rotate(struct log_file *file)
     for (int generation = count - 1; generation >= 0; generation--) {
         AUTO_FREE char *from = path_of(file, generation), *to = path_of(file, generation + 1);
         /* The oldest is unlinked first, because a rename over an existing file makes ext4 flush the data. */
-        if ((generation >= file->dir->keep ? unlink(from) : rename(from, to)) < 0)
+        if ((generation >= file->keep ? unlink(from) : rename(from, to)) < 0)
             report_error(file, -errno);
     }
     log_file_open(file);
+}
+
+size_t log_file_owner_length(const char *file_name)
+{
+    const char *end = strchr(file_name, '\0'), *dot = strrchr(file_name, '.');
+    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+        end = dot;
+    ptrdiff_t length = end - file_name - (ptrdiff_t)strlen(".log");
+    return length > 0 && !strncmp(file_name + length, ".log", 4) ? (size_t)length : 0;
 }

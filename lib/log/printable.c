@@ -45,3 +45,56 @@ void printable_add(struct text *out, const char *bytes, size_t length, bool keep
         }
     }
 }
+
+static const char *skip_range(const char *at, const char *end, char low, char high)
+{
+    while (at < end && *at >= low && *at <= high)
+        at++;
+    return at;
+}
+
+/* The end of the ECMA-48 sequence that begins with the ESC at `start`, or NULL if it is not complete. */
+static const char *sequence_end(const char *start, const char *end)
+{
+    const char *at = start + 1;
+    if (at < end && *at && strchr("]PX^_", *at)) { /* a string, which ends with BEL or with ESC \ */
+        while (at < end && *at != '\a' && *at != '\033')
+            at++;
+        return at < end && *at == '\a' ? at + 1 : end - at >= 2 && at[1] == '\\' ? at + 2 : NULL;
+    }
+    if (at < end && *at == '[')
+        at = skip_range(at + 1, end, '0', '?');
+    at = skip_range(at, end, ' ', '/');
+    return at < end && *at >= '0' && *at <= '~' ? at + 1 : NULL;
+}
+
+/* False if it has no text. */
+static bool add_without_sequences(struct text *out, const char *at, const char *end, bool keep_colours)
+{
+    bool has_text = false;
+    while (at < end) {
+        const char *next = *at == '\033' ? sequence_end(at, end) : NULL;
+        if (next) {
+            text_add(out, at, keep_colours && at[1] == '[' && next[-1] == 'm' ? (size_t)(next - at) : 0);
+        } else {
+            next = memchr(at + 1, '\033', (size_t)(end - at - 1));
+            next = next ? next : end;
+            text_add(out, at, (size_t)(next - at));
+            has_text |= skip_range(at, next, ' ', ' ') < next;
+        }
+        at = next;
+    }
+    return has_text;
+}
+
+void printable_add_output(struct text *out, const char *bytes, size_t length, bool keep_colours)
+{
+    AUTO_TEXT struct text shown = {0};
+    for (const char *end = bytes + length, *before;; end = before) {
+        before = memrchr(bytes, '\r', (size_t)(end - bytes));
+        text_resize(&shown, 0);
+        if (add_without_sequences(&shown, before ? before + 1 : bytes, end, keep_colours) || !before)
+            break;
+    }
+    printable_add(out, text_string(&shown), shown.length, keep_colours);
+}

@@ -7,8 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "log/stamp.h"
+
 #define LOG_EVERY_LINE SIZE_MAX
-enum { LOG_TIME_LENGTH = sizeof "2026-12-25T17:38:06.123Z" - 1 };
 
 /* Valid until the next call on its reader. */
 struct log_line {

@@ -1,10 +1,19 @@
+/* The time stamps of logs and events: RFC 3339, in UTC, to the millisecond. They sort as text. */
 #pragma once
 
-#include "log/reader.h"
+#include "base/quantity.h"
+
+enum { LOG_TIME_LENGTH = sizeof "2026-12-25T17:38:06.123Z" - 1 };
+
+/* A line that has had no end for this long is shown as it is. */
+enum { LOG_PAUSE_MS = 300 };
 
 struct stamp {
     char text[LOG_TIME_LENGTH + 1];
 };
 
-/* RFC 3339, in UTC, to the millisecond. */
+/* `time` is since 1970, as wall_clock_now gives it. */
+struct stamp stamp_at(millis time);
 struct stamp stamp_now(void);
+/* Reads a date, a time of today, or both. Without Z or an offset, they are local. */
+bool stamp_parse(const char *text, millis *out);

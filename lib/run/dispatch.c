@@ -6,14 +6,14 @@
 #include "run/readiness.h"
 #include "run/replies.h"
 #include "run/report.h"
+#include "run/retention.h"
 #include "run/stages.h"
 #include "run/store.h"
 #include "run/watch.h"
 
 void dispatch_config(struct supervisor *supervisor)
 {
-    supervisor->logs.max_size = supervisor_spec(supervisor)->log_max_size;
-    supervisor->logs.keep = supervisor_spec(supervisor)->log_keep;
+    retention_configure(supervisor);
     reporter_fit_names(supervisor);
 }
 
@@ -95,6 +95,7 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
         break;
     case ACTION_FORGET:
         store_forget(supervisor, action->node);
+        retention_forget(supervisor, action->node);
         if (action->node->user) {
             unit_release_idle(action->node->user);
             arrput(*forgotten, action->node->user);

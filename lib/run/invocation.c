@@ -1,6 +1,7 @@
 #include "run/invocation.h"
 
 #include "run/pid_file.h"
+#include "log/printable.h"
 #include "run/report.h"
 #include "run/store.h"
 #include "spec/script.h"
@@ -95,15 +96,31 @@ bool invocation_define(struct invocation *invocation, struct config *config, str
     return true;
 }
 
+/* What a carriage return overwrites was on the screen too, so each such part counts as a line. */
+static void tell_probe(struct invocation *invocation, const struct text *line)
+{
+    for (size_t at = 0; probe_listens(invocation->probe) && (!at || at < line->length);) {
+        const char *start = line->bytes + at, *end = memchr(start, '\r', line->length - at);
+        size_t length = end ? (size_t)(end - start) : line->length - at;
+        AUTO_TEXT struct text plain = {0};
+        printable_add_output(&plain, start, length, false);
+        probe_hear(invocation->probe, text_string(&plain), plain.length);
+        at += length + 1;
+    }
+}
+
 static void on_line(struct capture *capture, const char *text, size_t length)
 {
     struct slot *slot = CONTAINER_OF(capture, struct slot, capture);
     struct supervisor *supervisor = slot->unit->supervisor;
-    if (supervisor->options->shows_output)
-        report_output(supervisor, slot->unit->node->name, text, length);
+    const char *name = slot->unit->node->name;
+    if (supervisor->options->shows_output && capture->log.log)
+        report_output(supervisor, name, text, length);
+    else if (supervisor->options->shows_output && !report_unlogged_output(supervisor, name, text, length))
+        capture_suspend(capture);
     if (!slot->invocation || !probe_listens(slot->invocation->probe))
         return;
-    probe_hear(slot->invocation->probe, text, length);
+    tell_probe(slot->invocation, &capture->line);
     /* A service says only once that it is ready, and a later supervisor must know. */
     if (!probe_listens(slot->invocation->probe))
         store_flush(supervisor);
@@ -113,12 +130,17 @@ void invocation_route_output(struct invocation *invocation)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
     struct capture *capture = &invocation->slot->capture;
-    bool keeps_logs = supervisor_spec(supervisor)->keeps_logs;
+    struct log *log = &invocation->unit->log;
+    struct log_settings settings = spec_logs(supervisor_spec(supervisor), invocation->service);
     capture->tells_first = probe_listens(invocation->probe);
     capture->on_line = supervisor->options->shows_output || capture->tells_first ? on_line : NULL;
-    if (!keeps_logs)
+    if (settings.is_none)
         log_writer_close(&capture->log);
-    capture->log.file.dir = keeps_logs ? &supervisor->logs : NULL;
+    else
+        capture->log.log = log;
+    log->file.max_size = (uint64_t)settings.max_size;
+    log->file.max_age = settings.max_age;
+    log->file.keep = settings.keep;
 }
 
 static bool open_pipe(struct capture *capture, const char *path, struct text *problem)

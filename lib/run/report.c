@@ -1,11 +1,14 @@
 #include "run/report.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/colour.h"
 #include "control/event.h"
+#include "log/capture.h"
 #include "log/console.h"
+#include "log/journald.h"
 #include "log/printable.h"
 #include "log/stamp.h"
 
@@ -25,7 +28,10 @@ struct reporter {
     int last_error;
     millis last_error_at;
 
-    struct console *console; /* or NULL */
+    /* For standard error and output; or NULL. They are one if both lead to one place, to keep the order. */
+    struct console *console, *output;
+    int journal; /* where the services' lines go instead; or -1 */
+    bool has_unlogged_output;
     bool has_colour[STDERR_FILENO + 1];
     int name_width;
     size_t lines_dropped;
@@ -37,21 +43,35 @@ static void on_trouble(struct log_dir *dir, const char *path, int error)
     report_unwritable(CONTAINER_OF(dir, struct reporter, dir)->supervisor, path, error);
 }
 
+static bool is_same_file(int fd, int other_fd)
+{
+    struct stat one, other;
+    return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+static void open_output(struct reporter *reporter, const struct run_options *options)
+{
+    bool is_used = options->shows_output || options->log_format == LOG_FORMAT_JSON;
+    reporter->journal = is_used && options->log_format == LOG_FORMAT_AUTO ? journald_connect(STDOUT_FILENO) : -1;
+    bool is_apart = reporter->journal >= 0 || (is_used && !is_same_file(STDOUT_FILENO, STDERR_FILENO));
+    reporter->output = is_apart ? console_open(reporter->journal >= 0) : reporter->console;
+}
+
 void reporter_open(struct supervisor *supervisor)
 {
     struct reporter *reporter = supervisor->reporter = xcalloc(1, sizeof *reporter);
     *reporter = (struct reporter){
         .supervisor = supervisor,
         .dir = {.folder = supervisor->options->state_folder,
-                .max_size = EVENTS_MAX_SIZE,
-                .keep = EVENTS_KEPT,
                 .on_trouble = on_trouble},
-        .events = {.dir = &reporter->dir, .name = "events", .extension = "jsonl"},
-        .console = console_open(),
+        .events = {.dir = &reporter->dir, .name = "events", .extension = "jsonl", .max_size = EVENTS_MAX_SIZE, .keep = EVENTS_KEPT},
+        .console = console_open(false),
         .has_colour = {[STDOUT_FILENO] = supervisor->options->has_colour.out,
                        [STDERR_FILENO] = supervisor->options->has_colour.error},
         .name_width = (int)strlen(OWN_NAME),
     };
+    open_output(reporter, supervisor->options);
 }
 
 static void fit_name(struct reporter *reporter, const char *name, int extra)
@@ -73,8 +93,14 @@ void reporter_fit_names(struct supervisor *supervisor)
     }
 }
 
+static void print(struct reporter *reporter, int fd, const struct text *line, bool is_vital)
+{
+    struct console *console = fd == STDERR_FILENO ? reporter->console : reporter->output;
+    reporter->lines_dropped += !console_add(console, fd, line->bytes, line->length, is_vital);
+}
+
 /* `colour` is NULL for a service's own output, which keeps the colours that it has. */
-static void print_line(struct reporter *reporter, int fd, const char *name, const char *colour,
+static void format_line(struct reporter *reporter, int fd, const char *name, const char *colour,
                        const char *text, size_t length)
 {
     struct text *line = &reporter->line;
@@ -82,17 +108,17 @@ static void print_line(struct reporter *reporter, int fd, const char *name, cons
     text_resize(line, 0);
     text_printf(line, "%s%-*s %c%s %s", has_colour ? colour_of_name(name) : "", reporter->name_width, name,
                 colour ? '*' : '|', has_colour ? COLOUR_OFF : "", has_colour && colour ? colour : "");
-    printable_add(line, text, length, has_colour && !colour);
+    printable_add_output(line, text, length, has_colour && !colour);
     text_add_string(line, has_colour ? COLOUR_OFF "\n" : "\n");
-    reporter->lines_dropped += !console_add(reporter->console, fd, line->bytes, line->length);
 }
 
 static void print_own(struct reporter *reporter, const char *name, const char *colour, const char *text)
 {
     while (reporter->console && *text) {
         size_t length = strcspn(text, "\n");
-        print_line(reporter, STDERR_FILENO, name ? name : OWN_NAME, *colour ? colour : COLOUR_DIM, text,
+        format_line(reporter, STDERR_FILENO, name ? name : OWN_NAME, *colour ? colour : COLOUR_DIM, text,
                    length);
+        print(reporter, STDERR_FILENO, &reporter->line, true);
         text += length + (text[length] == '\n');
     }
 }
@@ -102,10 +128,39 @@ void report_remark(struct supervisor *supervisor, const char *colour, const char
     print_own(supervisor->reporter, NULL, colour, text);
 }
 
+static void print_output(struct reporter *reporter, const char *name, const char *text, size_t length,
+                         bool is_vital)
+{
+    enum log_format format = reporter->supervisor->options->log_format;
+    struct text *line = &reporter->line;
+    if (!reporter->output)
+        return;
+    text_resize(line, 0);
+    if (reporter->journal >= 0) {
+        journald_add_entry(line, name, text, length);
+    } else if (format == LOG_FORMAT_JSON) {
+        AUTO_JSON json_t *object = output_json(stamp_now().text, name, text, length);
+        json_add_line(line, object);
+    } else if (format == LOG_FORMAT_RAW) {
+        text_add(line, text, length);
+        text_add(line, "\n", 1);
+    } else {
+        format_line(reporter, STDOUT_FILENO, name, NULL, text, length);
+    }
+    print(reporter, reporter->journal >= 0 ? reporter->journal : STDOUT_FILENO, line, is_vital);
+}
+
 void report_output(struct supervisor *supervisor, const char *name, const char *line, size_t length)
 {
-    if (supervisor->reporter->console)
-        print_line(supervisor->reporter, STDOUT_FILENO, name, NULL, line, length);
+    print_output(supervisor->reporter, name, line, length, false);
+}
+
+bool report_unlogged_output(struct supervisor *supervisor, const char *name, const char *line, size_t length)
+{
+    struct reporter *reporter = supervisor->reporter;
+    reporter->has_unlogged_output = true;
+    print_output(reporter, name, line, length, true);
+    return !reporter->output || !console_is_behind(reporter->output);
 }
 
 static void report(struct supervisor *supervisor, struct event event, const char *format, va_list arguments)
@@ -122,7 +177,9 @@ static void report(struct supervisor *supervisor, struct event event, const char
     text_add(&reporter->unwritten, line.bytes, line.length);
     if (supervisor->server)
         server_publish(supervisor->server, &line);
-    if (!event.is_minor)
+    if (reporter->output && supervisor->options->log_format == LOG_FORMAT_JSON)
+        print(reporter, STDOUT_FILENO, &line, true);
+    else if (!event.is_minor)
         print_own(reporter, event.name, event_colour(object), text_string(&message));
 }
 
@@ -158,7 +215,7 @@ static void write_events(struct reporter *reporter)
     /* Taken out first, because trouble with the file is itself an event. */
     AUTO_TEXT struct text lines = reporter->unwritten;
     reporter->unwritten = (struct text){0};
-    if (!lines.length || !log_file_open(&reporter->events))
+    if (!lines.length || log_file_open(&reporter->events) < 0)
         return;
     if (reporter->events.ends_in_mid_line)
         log_file_write(&reporter->events, "\n", 1);
@@ -178,7 +235,10 @@ void reporter_flush(struct supervisor *supervisor)
     write_events(reporter);
     if (!reporter->console)
         return;
-    if (reporter->lines_dropped && console_flush(reporter->console)) {
+    console_flush(reporter->output);
+    if (!console_is_behind(reporter->output))
+        captures_resume();
+    if (reporter->lines_dropped && !console_is_behind(reporter->output) && !console_is_behind(reporter->console)) {
         AUTO_FREE char *note =
             xasprintf("%zu lines are not shown, because they were read too slowly", reporter->lines_dropped);
         reporter->lines_dropped = 0;
@@ -187,12 +247,21 @@ void reporter_flush(struct supervisor *supervisor)
     console_flush(reporter->console);
 }
 
+bool reporter_awaits_reader(struct supervisor *supervisor)
+{
+    struct reporter *reporter = supervisor->reporter;
+    return reporter->has_unlogged_output && reporter->output && console_is_busy(reporter->output);
+}
+
 void reporter_leave_console(struct supervisor *supervisor)
 {
+    struct reporter *reporter = supervisor->reporter;
     reporter_flush(supervisor);
-    if (supervisor->reporter->console)
-        console_close(supervisor->reporter->console);
-    supervisor->reporter->console = NULL;
+    if (reporter->output != reporter->console)
+        console_close(reporter->output);
+    if (reporter->console)
+        console_close(reporter->console);
+    reporter->console = reporter->output = NULL;
 }
 
 void reporter_close(struct supervisor *supervisor)

@@ -17,6 +17,8 @@ void reporter_fit_names(struct supervisor *supervisor);
 /* Later events go to the file that has the name now. */
 void reporter_reopen(struct supervisor *supervisor);
 void reporter_flush(struct supervisor *supervisor);
+/* True while `up` has yet to print output that no log keeps. */
+bool reporter_awaits_reader(struct supervisor *supervisor);
 /* Prints what is waiting, and from then on nothing. */
 void reporter_leave_console(struct supervisor *supervisor);
 void reporter_close(struct supervisor *supervisor);
@@ -29,3 +31,5 @@ void report_unwritable(struct supervisor *supervisor, const char *path, int erro
 /* These two are for the console alone. */
 void report_remark(struct supervisor *supervisor, const char *colour, const char *text);
 void report_output(struct supervisor *supervisor, const char *name, const char *line, size_t length);
+/* For a line that no log keeps, and so is not dropped. False if its writer should wait: see capture_suspend. */
+bool report_unlogged_output(struct supervisor *supervisor, const char *name, const char *line, size_t length);

@@ -4,12 +4,15 @@
 #include "core/core.h"
 #include "plan/stack.h"
 
+enum log_format { LOG_FORMAT_AUTO, LOG_FORMAT_TEXT, LOG_FORMAT_JSON, LOG_FORMAT_RAW };
+
 struct run_options {
     const char *state_folder;
     const char *name; /* from --name, or NULL */
     struct boot_options boot;
     millis boot_timeout;
     bool shows_output;
+    enum log_format log_format; /* AUTO is text, unless standard output is the journal */
     struct {
         bool out, error;
     } has_colour;

@@ -184,6 +184,11 @@ void stages_end_turn(struct supervisor *supervisor)
     memory_trim();
 }
 
+bool stages_was_told_to_stop(const struct supervisor *supervisor)
+{
+    return supervisor->stages->first_signal || arrlen(supervisor->down_calls);
+}
+
 bool stages_is_finished(const struct supervisor *supervisor)
 {
     return supervisor->stages->is_finished;

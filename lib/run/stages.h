@@ -16,6 +16,8 @@ bool stages_note_signal(struct supervisor *supervisor, int signal);
 /* Call it when a turn's output has gone out. After boot, this lets `up -d` return. */
 void stages_end_turn(struct supervisor *supervisor);
 
+/* True after a signal or `down`. */
+bool stages_was_told_to_stop(const struct supervisor *supervisor);
 bool stages_is_finished(const struct supervisor *supervisor);
 int stages_exit_code(const struct supervisor *supervisor);
 /* Why the stack has failed, or "". */

@@ -41,6 +41,11 @@ struct supervisor {
     struct invocation *stops, *starts; /* the orders to carry out */
 
     /* Each of these belongs to the module of its name. */
+    struct retention {
+        millis interval, next_at; /* of the search for old logs; `interval` is 0 without any max_age */
+        unsigned removed_children;
+        bool counts_logs; /* in the next search */
+    } retention;
     struct reporter *reporter;
     struct store *store;
     struct repair *repair;

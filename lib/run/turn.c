@@ -5,6 +5,7 @@
 #include "loop/thread_pool.h"
 #include "run/hooks.h"
 #include "run/report.h"
+#include "run/retention.h"
 #include "run/sockets.h"
 #include "run/stages.h"
 #include "run/start.h"
@@ -57,11 +58,11 @@ static void do_nothing(uv_idle_t *idle)
 
 static void end_when_quiet(struct supervisor *supervisor)
 {
-    if (reaper_is_idle(supervisor->reaper))
-        uv_stop(uv_default_loop());
-    else
+    if (!reaper_is_idle(supervisor->reaper))
         hooks_limit(supervisor,
                     stages_exit_code(supervisor) == EXIT_DONE ? LAST_HOOK_AFTER_SUCCESS_MS : LAST_HOOK_MS);
+    else if (stages_was_told_to_stop(supervisor) || !reporter_awaits_reader(supervisor))
+        uv_stop(uv_default_loop());
 }
 
 static void before_sleep(uv_prepare_t *handle)
@@ -73,6 +74,7 @@ static void before_sleep(uv_prepare_t *handle)
     if (supervisor->server)
         server_flush(supervisor->server);
     stages_end_turn(supervisor);
+    retention_end_turn(supervisor);
 
     timer_set_at(&turns->core_timer, core_deadline(supervisor->core), on_core_deadline);
     if (supervisor->stops || supervisor->starts || timers_are_due())

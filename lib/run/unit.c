@@ -12,6 +12,7 @@ struct unit *unit_of(struct supervisor *supervisor, struct node *node)
     if (!node->user) {
         struct unit *unit = node->user = xcalloc(1, sizeof *unit);
         *unit = (struct unit){.supervisor = supervisor, .node = node};
+        unit->log.file = (struct log_file){.dir = &supervisor->logs, .name = node->name, .extension = "log"};
     }
     return node->user;
 }
@@ -23,7 +24,6 @@ struct slot *unit_slot(struct unit *unit, int number)
         struct slot *slot = unit->slots[number] = xcalloc(1, sizeof *slot + size);
         snprintf(slot->name, size, "%s%s", unit->node->name, slot_suffix(number));
         slot->unit = unit;
-        slot->capture.log.file = (struct log_file){.name = unit->node->name, .extension = "log"};
     }
     return unit->slots[number];
 }

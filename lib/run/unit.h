@@ -30,6 +30,7 @@ struct unit {
     struct supervisor *supervisor;
     struct node *node;
     struct slot *slots[SLOT_COUNT]; /* each is made when it is first needed */
+    struct log log;                 /* that both write to */
 
     /* How its last process ended, unless that was asked for. */
     char *last_exit;

@@ -74,10 +74,12 @@ static const struct key supervisor_keys[] = {
 static const struct table supervisor_table = TABLE("'supervisor'", supervisor_keys, NULL);
 
 static const struct key logs_keys[] = {
-    {KEY("max_size", SIZE, logs_fields, max_size), .min = 1,
+    {KEY("max_size", SIZE, log_settings, max_size), .min = 1,
      .help = "A service's log is rotated at this size"},
-    {KEY("keep", INTEGER, logs_fields, keep), .max = 10000,
+    {KEY("keep", INTEGER, log_settings, keep), .max = 10000,
      .help = "How many rotated files are kept for each service"},
+    {KEY("max_age", DURATION, log_settings, max_age), .min = 1000, WORDS(none, NULL),
+     .help = "A log is rotated when its first line is this old, and deleted when its last line is"},
 };
 static const struct table logs_table = TABLE("'logs'", logs_keys, NULL);
 
@@ -272,6 +274,10 @@ static const struct key service_keys[] = {
     {KEY("listen", LISTEN, service_fields, service.listen), .never_default = true,
      .foreign_names = " socket sockets bind ",
      .help = "Sockets that coppice holds open and passes to it, as a list or by name"},
+    [SERVICE_LOGS] =
+    {KEY("logs", MAP, service_fields, logs), .table = &logs_table, WORDS(none, yes), .foreign_names = " logging ",
+     .on_change = CHANGE_APPLIES,
+     .help = "How its output is kept, where that differs from the file's 'logs'"},
     EDGE_KEYS(service_fields),
     {KEY("shares_state_with", NAMES, service_fields, entry.shares_state_with), .never_default = true,
      .on_change = CHANGE_APPLIES,
@@ -331,6 +337,7 @@ static const struct service_fields initial_service = {
     .health = {.interval = 5000, .timeout = 2000, .failures = 3},
     .watch = {.gitignore = true},
     .limits = {{UNSET, UNSET, UNSET, UNSET}},
+    .logs = {.keep = UNSET, .max_size = UNSET, .max_age = UNSET},
 };
 const struct table service_table = TABLE("a service", service_keys, &initial_service);
 

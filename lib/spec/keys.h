@@ -96,10 +96,7 @@ struct file_fields {
         struct policy policy;
         enum restart_scope scope;
     } supervisor;
-    struct logs_fields {
-        int is_none, keep;
-        uint64_t max_size;
-    } logs;
+    struct log_settings logs;
     struct command_line on_failure;
 };
 
@@ -111,6 +108,7 @@ struct service_fields {
     struct limits limits;
     struct watch watch;
     struct env_files env_files;
+    struct log_settings logs;
 };
 
 struct group_fields {
@@ -144,6 +142,7 @@ enum service_key {
     SERVICE_LIMITS,
     SERVICE_PORTS,
     SERVICE_LISTEN,
+    SERVICE_LOGS,
 };
 
 extern const struct table file_table, service_table, group_table;

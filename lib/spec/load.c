@@ -176,9 +176,7 @@ static void read_top_level(struct loader *loader, const struct value *root)
     spec->policy = fields.supervisor.policy;
     spec->scope = fields.supervisor.scope;
     spec->scope_is_written = value_is_given(value_find(value_find(root, "supervisor"), "restart_scope"));
-    spec->keeps_logs = !fields.logs.is_none;
-    spec->log_max_size = fields.logs.max_size;
-    spec->log_keep = fields.logs.keep;
+    spec->logs = fields.logs;
     spec->on_failure = fields.on_failure;
 }
 

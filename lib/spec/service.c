@@ -268,6 +268,8 @@ static const struct service *keep_service(struct service_reader *state)
     if (fields->watch.paths.count)
         service->watch =
             share_or_copy(arena, last ? last->watch : NULL, &fields->watch, sizeof fields->watch);
+    if (is_set(state, SERVICE_LOGS))
+        service->logs = share_or_copy(arena, last ? last->logs : NULL, &fields->logs, sizeof fields->logs);
     service->ready_is_written = value_is_given(value_of(state, SERVICE_READY));
     if (!service->dir)
         service->dir = reader_file(state->reader)->folder;
@@ -286,6 +288,7 @@ void service_to_fields(const struct entry *entry, const struct service *service,
         .health = *service->health,
         .limits = service->limits ? *service->limits : initial->limits,
         .watch = service->watch ? *service->watch : initial->watch,
+        .logs = service->logs ? *service->logs : initial->logs,
     };
 }
 
@@ -434,6 +437,19 @@ const struct service *spec_instance(const struct spec *spec, const struct entry 
     AUTO(reader_release) struct reader reader = {.spec = spec, .arena = arena, .diag = diag};
     const struct service *service = read_instance(&reader, entry, &source->map, number);
     return reader.error_count ? NULL : peers_add(spec, entry, service, arena);
+}
+
+struct log_settings spec_logs(const struct spec *spec, const struct service *service)
+{
+    const struct log_settings *own = service ? service->logs : NULL;
+    if (!own)
+        return spec->logs;
+    return (struct log_settings){
+        .is_none = own->is_none,
+        .keep = own->keep == UNSET ? spec->logs.keep : own->keep,
+        .max_size = own->max_size == UNSET ? spec->logs.max_size : own->max_size,
+        .max_age = own->max_age == UNSET ? spec->logs.max_age : own->max_age,
+    };
 }
 
 const struct service *spec_plain_service(const struct spec *spec, struct strings argv, struct arena *arena)

@@ -119,6 +119,13 @@ struct update_spec {
     millis monitor;
 };
 
+/* In a service's own, a number may be UNSET: see spec_logs. */
+struct log_settings {
+    int is_none, keep;
+    int64_t max_size;
+    millis max_age; /* 0 for any */
+};
+
 #define BRUTAL_KILL ((millis)-1)
 
 struct service {
@@ -128,6 +135,7 @@ struct service {
     struct strings env; /* K=V, each K once: what goes on top of the environment of `up` and of its .env */
     const struct probe_spec *ready, *health; /* never NULL */
     const struct limits *limits;             /* or NULL */
+    const struct log_settings *logs; /* or NULL */
     millis ready_timeout;                    /* or FOREVER */
     millis shutdown;                         /* or FOREVER, or BRUTAL_KILL */
     millis every, first_after;               /* `every` is 0 unless it is periodic */
@@ -207,9 +215,7 @@ struct spec {
     enum restart_scope scope;
     bool scope_is_written;
     bool has_listen, has_automatic_ports; /* some service has */
-    uint64_t log_max_size;
-    int log_keep;
-    bool keeps_logs;
+    struct log_settings logs;
     struct command_line on_failure;
     struct stack_file *files; /* a growing array */
     struct strings profiles;  /* those that are switched on */
@@ -246,6 +252,9 @@ bool service_starts_by_itself(const struct spec *spec, const struct service *ser
  * COPPICE_REPLICA in its environment and its values; NULL if one of those is invalid for this number. */
 const struct service *spec_instance(const struct spec *spec, const struct entry *entry, int number,
                                     struct arena *arena, struct diag *diag);
+
+/* The service's own settings on top of the file's. `service` may be NULL. */
+struct log_settings spec_logs(const struct spec *spec, const struct service *service);
 
 /* A service with every key at its default, for `child start`. */
 const struct service *spec_plain_service(const struct spec *spec, struct strings argv, struct arena *arena);

@@ -124,7 +124,7 @@ static void has_the_documented_defaults(void **state)
     assert_true(spec->policy.on_limit == ON_LIMIT_BACKOFF && spec->scope == SCOPE_REST);
     assert_memory_equal(&spec->policy.backoff, (&(struct backoff){1000, 30000, 10000}),
                         sizeof(struct backoff));
-    assert_true(spec->keeps_logs && spec->log_max_size == 10 << 20 && spec->log_keep == 3);
+    assert_true(!spec->logs.is_none && spec->logs.max_size == 10 << 20 && spec->logs.keep == 3);
 
     const struct service *a = service(spec, "a");
     assert_string_equal(a->dir, fixture.folder);
@@ -161,7 +161,7 @@ static void reads_each_key_by_its_type(void **state)
         "2s}\n");
     assert_true(spec->policy.intensity.max_restarts == INT32_MAX && spec->policy.intensity.window == 500);
     assert_true(spec->policy.on_limit == ON_LIMIT_ESCALATE && spec->scope == SCOPE_DEPENDENTS);
-    assert_true(spec->policy.backoff.max == 60000 && !spec->keeps_logs);
+    assert_true(spec->policy.backoff.max == 60000 && spec->logs.is_none);
     const struct group *g = spec->entries[0].group;
     assert_true(g->strategy == ONE_FOR_ALL && !g->serial && g->policy.intensity.window == 60000);
 
@@ -456,6 +456,10 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"limits.processes", "limits: {processes: 1}", "limits: {processes: 2}", "restart: limits"},
         {"limits.address_space", "", "limits: {address_space: unlimited}", "restart: limits"},
         {"limits.core", "limits: {core: 0}", "limits: {core: 4GiB}", "restart: limits"},
+        {"logs", "", "logs: none", "update: logs"},
+        {"logs.max_size", "", "logs: {max_size: 1MiB}", "update: logs"},
+        {"logs.keep", "logs: {keep: 1}", "logs: {keep: 0}", "update: logs"},
+        {"logs.max_age", "logs: {max_age: 1h}", "logs: {max_age: none}", "update: logs"},
         {"depends_on", "depends_on: b", "depends_on: c", "update: depends_on"},
         {"after", "", "after: b", "update: after"},
         {"shares_state_with", "", "shares_state_with: b", "update: shares_state_with"},
