@@ -92,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
     for flag, choices in ("--only", list(PEERS)), ("--workload", list(WORKLOADS)):
         parser.add_argument(flag, type=some_of(choices), default=choices, help=",".join(choices))
     parser.add_argument(
-        "--n", type=sizes, help="services (dag: in a layer; logs: MB; flood: writers), as 10,100"
+        "--n", type=sizes, help="services (dag: in a layer; logs, log_reading: MB; flood: writers), as 10,100"
     )
     parser.add_argument("--rounds", type=positive, default=5, help="runs behind each median")
     parser.add_argument("--json", action="store_true", help="print JSON, with every round")

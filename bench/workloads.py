@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import procs
 from graphs import SHAPES, reading
+from log_reading import log_reading
 from peers import Coppice, Peer, Service
 from trial import PATIENCE, Trial, running
 
@@ -189,6 +190,7 @@ WORKLOADS = {
     "dag": Workload(dag, [10], needs_dependencies=True),
     "cascade": Workload(cascade, [1000], needs_dependencies=True),
     "logs": Workload(logs, [200]),
+    "log_reading": Workload(log_reading, [70, 700], coppice_alone=True),
     "flood": Workload(flood, [0, 1], coppice_alone=True),
     **{shape: Workload(reading(shape), [10000, 100000], coppice_alone=True) for shape in SHAPES},
 }

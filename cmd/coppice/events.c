@@ -3,12 +3,32 @@
 #include <unistd.h>
 
 #include "base/colour.h"
+#include "base/containers.h"
 #include "control/event.h"
 #include "follow.h"
 #include "locate.h"
+#include "log_names.h"
 
-static void print_event(const struct follower *follower, const struct log_line *line)
+struct selection {
+    const struct follower *follower;
+    const char **names; /* NULL for all */
+};
+
+static bool is_selected(const struct selection *selection, const json_t *event)
 {
+    const char *name = json_get_string(event, "name");
+    if (!log_owner_is_wanted(name, selection->names))
+        return false;
+    if (!selection->follower->pattern)
+        return true;
+    AUTO_FREE char *words = xasprintf("%s %s%s%s", json_get_string(event, "event"), name, *name ? ": " : "",
+                                      json_get_string(event, "message"));
+    return follower_matches(selection->follower, words, strlen(words));
+}
+
+static void print_event(const struct selection *selection, const struct log_line *line)
+{
+    const struct follower *follower = selection->follower;
     /* A supervisor that is killed in the middle of a write leaves part of a line. */
     AUTO_JSON json_t *event = json_loadb(line->text, line->length, JSON_ALLOW_NUL, NULL);
     if (!json_is_object(event)) {
@@ -16,6 +36,8 @@ static void print_event(const struct follower *follower, const struct log_line *
                            line->is_gap ? line : &(struct log_line){.text = "skipped a damaged line"});
         return;
     }
+    if (!is_selected(selection, event))
+        return;
     if (follower->json) {
         puts(line->text);
         return;
@@ -39,6 +61,39 @@ static void ignore_change(void *context, const char *file)
     (void)context, (void)file;
 }
 
+/* With names, -n counts the events that are theirs. Returns how many lines from the end hold those. */
+static size_t count_lines(const struct selection *selection, const char *path)
+{
+    struct log_query query = selection->follower->query;
+    size_t wanted = query.last, count = 0;
+    if (!selection->names || !wanted || wanted == LOG_EVERY_LINE)
+        return wanted;
+    AUTO_ARRAY size_t *places = NULL;
+    struct log_reader *reader =
+        log_reader_query(path, &(struct log_query){.last = LOG_EVERY_LINE, .since = query.since});
+    for (struct log_line line; log_reader_next(reader, &line) > 0; count++) {
+        AUTO_JSON json_t *event = json_loadb(line.text, line.length, JSON_ALLOW_NUL, NULL);
+        if (log_owner_is_wanted(json_get_string(event, "name"), selection->names))
+            arrput(places, count);
+    }
+    log_reader_close(reader);
+    return arrlenu(places) > wanted ? count - places[arrlenu(places) - wanted] : LOG_EVERY_LINE;
+}
+
+/* Returns 0, or a negative errno. */
+static int print_events(const struct selection *selection, struct log_reader *reader)
+{
+    int result;
+    for (struct log_line line; (result = log_reader_next(reader, &line)) > 0;) {
+        enum verdict_on_time verdict = follower_judge_time(selection->follower, &line);
+        if (verdict == TIME_TOO_LATE)
+            return 0;
+        if (verdict == TIME_WANTED)
+            print_event(selection, &line);
+    }
+    return result;
+}
+
 static int run(const struct cli_args *cli)
 {
     AUTO_FOLLOWER struct follower follower = FOLLOWER_EMPTY;
@@ -46,33 +101,45 @@ static int run(const struct cli_args *cli)
     AUTO_FREE char *state_folder = code ? NULL : locate_state_folder(cli);
     if (!state_folder)
         return code ? code : EXIT_NO_STACK;
-    AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder), *rotated = xasprintf("%s.1", path);
+    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, state_folder), *rotated = xasprintf("%s.1", path);
     if (access(path, F_OK) < 0 && access(rotated, F_OK) < 0 &&
         (code = locate_running(state_folder, "there are no events")))
         return code;
     if ((code = follower_watch(&follower, state_folder)))
         return code;
 
-    struct log_reader *reader = log_reader_open(path, follower.last, follower.extent);
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO_ARRAY const char **names = NULL;
+    if ((code = log_names_resolve(cli, state_folder, NULL, &arena, &names)))
+        return code;
+
+    struct selection selection = {&follower, names};
+    follower.query.last = count_lines(&selection, path);
+    struct log_reader *reader = log_reader_query(path, &follower.query);
     int result;
-    do {
-        for (struct log_line line; (result = log_reader_next(reader, &line)) > 0;)
-            print_event(&follower, &line);
-    } while (result == 0 && follower_wait(&follower, true, ignore_change, NULL));
+    do
+        result = print_events(&selection, reader);
+    while (result == 0 && follower_wait(&follower, FOREVER, ignore_change, NULL));
     log_reader_close(reader);
     return result ? fail(EXIT_FAILED, "cannot read %s: %s", path, strerror(-result)) : EXIT_DONE;
 }
 
+static const struct flag flags[] = {FOLLOW_FLAGS, {0}};
+
 const struct command command_events = {
     .name = "events",
+    .usage = "[NAME...]",
     .summary = "Print what has happened: starts, crashes, restarts",
     .details =
         "Reads the stack's record of events, so it works after 'down' too. Here -f means --follow, and only "
         "--file names the stack file.\n\n"
+        "Names mean what they do for 'logs'. --grep sees an event's kind, name and message.\n\n"
         "With --json, each line is an object with time, event, message and, unless it concerns the whole "
         "stack, name.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,
-    .flags = follow_flags,
+    .flags = flags,
+    .max_args = ANY_NUMBER,
+    .completion = COMPLETE_SERVICE,
     .run = run,
 };

@@ -43,6 +43,14 @@ bool log_owner_matches(const char *owner, const char *name)
     return strncmp(owner, name, length) == 0 && (owner[length] == '\0' || owner[length] == '@');
 }
 
+bool log_owner_is_wanted(const char *owner, const char **names)
+{
+    EACH (name, names)
+        if (log_owner_matches(owner, name))
+            return true;
+    return !names;
+}
+
 struct search {
     struct suggestion nearest;
     struct arena *arena;
@@ -80,7 +88,7 @@ static void search_events(struct search *search, const char *state_folder)
     struct log_reader *reader = log_reader_open(path, LOG_EVERY_LINE, LOG_UNTIL_NOW);
     for (struct log_line line; !search->found && log_reader_next(reader, &line) > 0;) {
         AUTO_JSON json_t *event = json_loadb(line.text, line.length, JSON_ALLOW_NUL, NULL);
-        if (json_object_get(event, "pid"))
+        if (json_object_get(event, "name"))
             consider(search, json_get_string(event, "name"));
     }
     log_reader_close(reader);

@@ -10,6 +10,8 @@ const char *log_owner(const char *file, struct arena *arena);
 const char **log_owners(const char *folder, struct arena *arena);
 /* Whether `owner` is `name`, or an instance of it. */
 bool log_owner_matches(const char *owner, const char *name);
+/* The same for any of a growing array of names; true if that is NULL. */
+bool log_owner_is_wanted(const char *owner, const char **names);
 
 /* Appends the services that the arguments mean to the growing array `out`. Returns an exit code, after
  * printing an error for a name that is in neither the logs, the status nor the events. */

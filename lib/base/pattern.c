@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/memory.h"
 
 enum { MAX_PATTERN_SIZE = 2000, MAX_DEPTH = 64 };
 
 struct pattern {
     regex_t compiled;
+    char **needles; /* a match contains one of these, which strstr finds far faster; or NULL */
 };
 
 /* From a "[" to its "]", or to the last character. */
@@ -92,6 +94,85 @@ static bool write_anchored(const char *source, struct text *out)
     return is_unbounded;
 }
 
+static void needles_free(char **needles)
+{
+    EACH (needle, needles)
+        free(needle);
+    arrfree(needles);
+}
+
+static size_t shortest(char **needles)
+{
+    size_t length = 0;
+    EACH (needle, needles)
+        length = length && length < strlen(needle) ? length : strlen(needle);
+    return length;
+}
+
+static void keep_longer(char ***best, char **other)
+{
+    bool is_longer = shortest(other) > shortest(*best);
+    needles_free(is_longer ? *best : other);
+    *best = is_longer ? other : *best;
+}
+
+static void end_literal(struct text *literal, char ***best)
+{
+    char **needles = NULL;
+    if (literal->length)
+        arrput(needles, text_take(literal));
+    keep_longer(best, needles);
+}
+
+/* Reads valid alternatives, up to the end or the ")" of their group. Each gives its longest literal text, or
+ * the needles of a group within it. NULL if one has neither. */
+static char **find_needles(const char **source, bool is_group)
+{
+    char **all = NULL, **best = NULL;
+    AUTO_TEXT struct text literal = {0};
+    bool is_complete = true;
+    for (const char *at = *source;;) {
+        if (!*at || *at == '|' || (*at == ')' && is_group)) {
+            end_literal(&literal, &best);
+            is_complete &= best != NULL;
+            EACH (needle, best)
+                arrput(all, needle);
+            arrfree(best);
+            if (*at++ == '|')
+                continue;
+            *source = at - 1;
+            break;
+        }
+        char **inner = NULL;
+        /* Only ASCII, because a repetition applies to a whole character. */
+        bool is_literal = *at == '\\' ? at[1] && strchr(".[]()*+?{}|^$\\/-", at[1])
+                                      : !strchr(".[(^$", *at) && !(*at & 0x80);
+        if (*at == '(') {
+            at++;
+            inner = find_needles(&at, true);
+        } else {
+            at = *at == '[' ? end_of_brackets(at) : at + (at[0] == '\\' && at[1]);
+        }
+        const char *character = at;
+        at += *at != '\0';
+        bool is_repeated = false;
+        for (; *at && strchr("*+?{", *at); at++, is_repeated = true)
+            at = *at == '{' ? end_of_bounds(at, &(size_t){0}) : at;
+        if (is_literal && !is_repeated)
+            text_add(&literal, character, 1);
+        else
+            end_literal(&literal, &best);
+        if (is_repeated)
+            needles_free(inner);
+        else
+            keep_longer(&best, inner);
+    }
+    if (is_complete)
+        return all;
+    needles_free(all);
+    return NULL;
+}
+
 static struct pattern *compile(const char *source, struct text *problem)
 {
     struct pattern *pattern = xcalloc(1, sizeof *pattern);
@@ -115,21 +196,31 @@ struct pattern *pattern_compile(const char *source, struct text *problem)
     /* First as it was written, because the added parentheses could hide or change a mistake. */
     struct pattern *pattern = compile(source, problem);
     AUTO_TEXT struct text anchored = {0};
-    if (!pattern || !write_anchored(source, &anchored))
-        return pattern;
-    pattern_free(&pattern);
-    return compile(anchored.bytes, problem);
+    if (pattern && write_anchored(source, &anchored)) {
+        pattern_free(&pattern);
+        pattern = compile(anchored.bytes, problem);
+    }
+    if (pattern)
+        pattern->needles = find_needles(&source, false);
+    return pattern;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *line)
 {
+    ptrdiff_t missing = 0;
+    while (missing < arrlen(pattern->needles) && !strstr(line, pattern->needles[missing]))
+        missing++;
+    if (pattern->needles && missing == arrlen(pattern->needles))
+        return false;
     return regexec(&pattern->compiled, line, 0, NULL, 0) == 0;
 }
 
 void pattern_free(struct pattern **pattern)
 {
-    if (*pattern)
+    if (*pattern) {
         regfree(&(*pattern)->compiled);
+        needles_free((*pattern)->needles);
+    }
     free(*pattern);
     *pattern = NULL;
 }

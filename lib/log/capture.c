@@ -64,7 +64,8 @@ static void on_pause(struct timer *timer)
         deliver_rest(capture);
 }
 
-/* The pause counts from the start of the unfinished text, so that a progress bar that never rests shows too. */
+/* The pause counts from the start of the unfinished text, so that a progress bar that never rests shows too.
+ */
 static void await_pause(struct capture *capture, bool has_new_line)
 {
     if (capture->is_suspended || (capture->line.length == capture->delivered && !capture->log.held.length))

@@ -10,7 +10,8 @@
 struct capture {
     /* For its owner to set. */
     struct log_writer log;
-    /* Or NULL. A line that stays unfinished comes in parts, and `line` has all of it so far. A NUL follows. */
+    /* Or NULL. A line that stays unfinished comes in parts, and `line` has all of it so far. A NUL follows.
+     */
     void (*on_line)(struct capture *capture, const char *text, size_t length);
     /* Lines stay in the pipe until on_line has returned, so that none is missed if the supervisor is killed.
      */

@@ -9,7 +9,8 @@ struct console;
 
 /* With `is_datagrams`, each text is written by itself. */
 struct console *console_open(bool is_datagrams);
-/* False if the text is dropped, because the reader is too far behind. Text that `is_vital` gets far more room. */
+/* False if the text is dropped, because the reader is too far behind. Text that `is_vital` gets far more
+ * room. */
 bool console_add(struct console *console, int fd, const char *text, size_t length, bool is_vital);
 /* Queues what has been added for writing. Call it before the loop sleeps. */
 void console_flush(struct console *console);

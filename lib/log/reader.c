@@ -1,6 +1,5 @@
 #include "log/reader.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,12 +9,15 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "loop/clock.h"
+#include "loop/descriptors.h"
 
 enum {
     READ_STEP = 16384,
     MAX_LINE_LENGTH = 1 << 20,   /* coppice writes none so long; past it, a line is split */
     MAX_MISSING_GENERATIONS = 2, /* a rotation in progress leaves holes in the numbering */
     MAX_ATTEMPTS = 100,
+    TIME_WITHIN = 128, /* bytes from the start of a line */
 };
 
 struct generation {
@@ -26,6 +28,7 @@ struct generation {
 struct log_reader {
     char *path;
     int fd;                  /* while it is open, its inode's number cannot pass to another file */
+    ino_t closed_inode;      /* of the file, while it is closed to spare a descriptor; or 0 */
     struct stat predecessor; /* the next older file, when this one was opened */
     off_t offset;
     uint64_t remaining; /* bytes that may still be read */
@@ -36,6 +39,10 @@ struct log_reader {
     char last_time[LOG_TIME_LENGTH + 1];
     const char *gap_cause; /* of a gap that comes after what is in the buffer */
     struct text gap_text;
+    size_t read_size;
+    bool follows, shows_unfinished, spares_descriptors;
+    bool is_in_mid_line;  /* the start of the line has been returned */
+    millis unfinished_at; /* when what is left in the buffer was first seen; or 0 */
 };
 
 static char *generation_path(const char *path, int number)
@@ -123,6 +130,97 @@ static int change_file(struct log_reader *reader, enum direction direction)
     }
 }
 
+static bool is_time(const char *bytes)
+{
+    static const char shape[] = "0000-00-00T00:00:00.000Z";
+    for (size_t i = 0; shape[i]; i++)
+        if (shape[i] == '0' ? bytes[i] < '0' || bytes[i] > '9' : bytes[i] != shape[i])
+            return false;
+    return true;
+}
+
+/* The time stamp of a line of a log or of an event, or NULL. */
+static const char *find_time(const char *line, size_t length)
+{
+    if (length > LOG_TIME_LENGTH && line[LOG_TIME_LENGTH] == ' ' && is_time(line))
+        return line;
+    static const char key[] = "\"time\":";
+    const char *end = line + MIN(length, TIME_WITHIN);
+    const char *at = length && *line == '{' ? memmem(line, (size_t)(end - line), key, strlen(key)) : NULL;
+    at = at ? memchr(at + strlen(key), '"', (size_t)(end - at) - strlen(key)) : NULL;
+    return at && end - at > LOG_TIME_LENGTH && is_time(at + 1) ? at + 1 : NULL;
+}
+
+/* Where the first line with a time stamp begins, at or after `from`; `limit` if none begins before that. */
+static off_t find_stamped_line(int fd, off_t from, off_t limit, struct stamp *stamp)
+{
+    char block[4096];
+    bool is_line_start = !from;
+    for (off_t at = MAX(from - 1, 0); at < limit;) {
+        ssize_t count = pread(fd, block, sizeof block, at);
+        if (count <= 0)
+            break;
+        const char *newline = memchr(block, '\n', (size_t)count);
+        const char *time =
+            is_line_start ? find_time(block, (size_t)(newline ? newline - block : count)) : NULL;
+        if (time) {
+            memcpy(stamp->text, time, LOG_TIME_LENGTH);
+            return at;
+        }
+        at += newline ? newline - block + 1 : count;
+        is_line_start = newline;
+    }
+    return limit;
+}
+
+/* Where the first line that is not earlier than `since` begins. */
+static off_t find_since(int fd, off_t size, const char *since, bool *found)
+{
+    struct stamp stamp = {0};
+    off_t low = 0, high = size, answer = size;
+    /* The first line is tried first, which settles it for a file that is wanted whole. */
+    for (off_t middle = 0; low < high; middle = low + (high - low) / 2) {
+        off_t line = find_stamped_line(fd, middle, high, &stamp);
+        if (line < high && strcmp(stamp.text, since) < 0) {
+            low = line + 1;
+            *found = true;
+        } else {
+            answer = line < high ? line : answer;
+            high = middle;
+        }
+    }
+    return answer;
+}
+
+static void spare_descriptor(struct log_reader *reader)
+{
+    struct stat own;
+    if (reader->spares_descriptors && reader->fd >= 0 && descriptor_is_scarce(reader->fd) &&
+        fstat(reader->fd, &own) == 0) {
+        reader->closed_inode = own.st_ino;
+        close_descriptor(&reader->fd);
+    }
+}
+
+/* Finds the file under whatever name it has now. If its inode's number has passed to another, that looks like
+ * truncation. */
+static void reopen(struct log_reader *reader)
+{
+    AUTO_ARRAY struct generation *listing = list_generations(reader->path);
+    /* One further, in case it has just been rotated. */
+    int end = listing ? arrlast(listing).number + 2 : 0;
+    for (int number = 0; number < end && reader->fd < 0; number++) {
+        AUTO_FREE char *name = generation_path(reader->path, number);
+        struct stat info;
+        reader->fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (reader->fd >= 0 && (fstat(reader->fd, &info) < 0 || info.st_ino != reader->closed_inode))
+            close_descriptor(&reader->fd);
+    }
+    if (reader->fd < 0)
+        reader->gap_cause = "the log was rotated faster than it was read, or removed";
+    reader->closed_inode = 0;
+}
+
 /* Where the last `*wanted` whole lines of the file begin. If it has fewer, returns 0 and subtracts their
  * number from `*wanted`. */
 static off_t find_last_lines(int fd, off_t size, size_t *wanted, bool *found)
@@ -143,21 +241,36 @@ static off_t find_last_lines(int fd, off_t size, size_t *wanted, bool *found)
 
 struct log_reader *log_reader_open(const char *path, size_t last, enum log_extent extent)
 {
+    return log_reader_query(path, &(struct log_query){.last = last, .extent = extent});
+}
+
+struct log_reader *log_reader_query(const char *path, const struct log_query *query)
+{
     struct log_reader *reader = xcalloc(1, sizeof *reader);
-    *reader = (struct log_reader){.path = xstrdup(path), .fd = -1};
+    *reader = (struct log_reader){.path = xstrdup(path),
+                                  .fd = -1,
+                                  .read_size = MAX(query->read_size, READ_STEP),
+                                  .follows = query->extent == LOG_FOLLOW,
+                                  .shows_unfinished =
+                                      query->shows_unfinished && (query->last || query->extent == LOG_FOLLOW),
+                                  .spares_descriptors = query->spares_descriptors};
+    size_t last = query->last;
     bool found = false;
     int changed = change_file(reader, NEWEST);
     for (struct stat info; changed > 0 && fstat(reader->fd, &info) == 0;) {
         if (last != LOG_EVERY_LINE)
             reader->offset = find_last_lines(reader->fd, info.st_size, &last, &found);
+        off_t since = query->since ? find_since(reader->fd, info.st_size, query->since, &found) : 0;
+        reader->offset = MAX(reader->offset, since);
         reader->remaining += (uint64_t)(info.st_size - reader->offset);
         changed = found ? 0 : change_file(reader, OLDER);
     }
     /* If no file could be opened, the first read tries again, and reports why. */
-    if (extent == LOG_FOLLOW || (changed < 0 && reader->fd < 0))
+    if (reader->follows || (changed < 0 && reader->fd < 0))
         reader->remaining = UINT64_MAX;
     ssize_t count = pread(reader->fd, reader->head, sizeof reader->head, 0);
     reader->head_length = (size_t)MAX(count, 0);
+    spare_descriptor(reader);
     return reader;
 }
 
@@ -193,8 +306,10 @@ static int read_more(struct log_reader *reader)
 {
     if (!reader->remaining)
         return 0;
+    if (reader->closed_inode)
+        reopen(reader);
     if (reader->fd < 0)
-        return change_file(reader, NEWER);
+        return reader->gap_cause ? 1 : change_file(reader, NEWER);
 
     /* Checked before the read: if the file was already rotated, an empty read means that it is complete. */
     struct stat own, current;
@@ -205,7 +320,7 @@ static int read_more(struct log_reader *reader)
         return 1;
 
     struct text *buffer = &reader->buffer;
-    size_t step = MIN(MIN(READ_STEP, reader->remaining), (uint64_t)(own.st_size - reader->offset));
+    size_t step = MIN(MIN(reader->read_size, reader->remaining), (uint64_t)(own.st_size - reader->offset));
     ssize_t count = step ? pread(reader->fd, text_reserve(buffer, step), step, reader->offset) : 0;
     if (count < 0)
         return -errno;
@@ -216,54 +331,89 @@ static int read_more(struct log_reader *reader)
         return count > 0;
 
     int changed = change_file(reader, NEWER);
-    if (changed > 0 && buffer->length)
+    if (changed > 0 && (buffer->length || reader->is_in_mid_line))
         text_add(buffer, "\n", 1); /* its writer was killed in the middle of a line */
     return changed;
 }
 
-static bool begins_with_time(const char *bytes, size_t length)
+static void take(struct log_reader *reader, size_t length, bool has_newline, struct log_line *out)
 {
-    static const char shape[] = "0000-00-00T00:00:00.000Z ";
-    for (size_t i = 0; shape[i]; i++)
-        if (i == length || (shape[i] == '0' ? !isdigit((unsigned char)bytes[i]) : bytes[i] != shape[i]))
-            return false;
-    return true;
+    char *start = reader->buffer.bytes + reader->consumed;
+    reader->consumed += length + has_newline;
+    reader->unfinished_at = 0;
+    start[length] = '\0';
+    *out = (struct log_line){.time = reader->last_time, .text = start, .length = length};
+    if (reader->is_in_mid_line)
+        return;
+
+    /* A busy service writes many lines in a millisecond. */
+    bool is_same = length > LOG_TIME_LENGTH && start[LOG_TIME_LENGTH] == ' ' && *start &&
+                   memcmp(start, reader->last_time, LOG_TIME_LENGTH) == 0;
+    const char *time = is_same ? start : find_time(start, length);
+    if (!time)
+        out->time = "";
+    else if (!is_same)
+        memcpy(reader->last_time, time, LOG_TIME_LENGTH);
+    if (time == start) {
+        out->text += LOG_TIME_LENGTH + 1;
+        out->length -= LOG_TIME_LENGTH + 1;
+    }
 }
 
 static bool take_line(struct log_reader *reader, struct log_line *out)
 {
+    if (reader->is_in_mid_line && text_string(&reader->buffer)[reader->consumed] == '\n') {
+        reader->consumed++;
+        reader->is_in_mid_line = false;
+    }
     size_t left = reader->buffer.length - reader->consumed;
     if (!left)
         return false;
     char *start = reader->buffer.bytes + reader->consumed, *end = memchr(start, '\n', left);
     if (!end && left < MAX_LINE_LENGTH && !reader->gap_cause)
         return false;
-    size_t length = end ? (size_t)(end - start) : left;
-    reader->consumed += length + (end != NULL);
-    start[length] = '\0';
-
-    *out = (struct log_line){.time = "", .text = start, .length = length};
-    if (begins_with_time(start, length)) {
-        out->time = memcpy(reader->last_time, start, LOG_TIME_LENGTH);
-        out->text += LOG_TIME_LENGTH + 1;
-        out->length -= LOG_TIME_LENGTH + 1;
-    }
+    take(reader, end ? (size_t)(end - start) : left, end, out);
+    reader->is_in_mid_line = false;
     return true;
+}
+
+/* A line that is fresh is probably being written right now. */
+static bool take_unfinished(struct log_reader *reader, struct log_line *out)
+{
+    const struct text *rest = &reader->buffer;
+    if (!reader->shows_unfinished || !rest->length)
+        return false;
+    millis now = monotonic_clock_now();
+    if (!reader->unfinished_at)
+        reader->unfinished_at = now;
+    if (reader->follows ? now - reader->unfinished_at < LOG_PAUSE_MS
+                        : strcmp(rest->bytes, stamp_at(wall_clock_now() - LOG_PAUSE_MS).text) > 0)
+        return false;
+    take(reader, rest->length, false, out);
+    reader->is_in_mid_line = true;
+    return true;
+}
+
+bool log_reader_awaits_pause(const struct log_reader *reader)
+{
+    return reader->follows && reader->unfinished_at;
 }
 
 static void take_gap(struct log_reader *reader, struct log_line *out)
 {
     struct text *text = &reader->gap_text;
-    char next[LOG_TIME_LENGTH + 1];
+    char next[TIME_WITHIN];
     ssize_t count = pread(reader->fd, next, sizeof next, reader->offset);
     text_resize(text, 0);
     text_add_string(text, "lines may be missing");
     if (*reader->last_time)
         text_printf(text, " from %s", reader->last_time);
-    if (count > 0 && begins_with_time(next, (size_t)count))
-        text_printf(text, " until %.*s", LOG_TIME_LENGTH, next);
+    const char *until = find_time(next, (size_t)MAX(count, 0));
+    if (until)
+        text_printf(text, " until %.*s", LOG_TIME_LENGTH, until);
     text_printf(text, ": %s", reader->gap_cause);
     reader->gap_cause = NULL;
+    reader->is_in_mid_line = false;
     *out = (struct log_line){reader->last_time, text->bytes, text->length, .is_gap = true};
 }
 
@@ -277,6 +427,9 @@ int log_reader_next(struct log_reader *reader, struct log_line *out)
         text_drop_front(&reader->buffer, reader->consumed);
         reader->consumed = 0;
         int result = read_more(reader);
+        spare_descriptor(reader);
+        if (result == 0 && take_unfinished(reader, out))
+            break;
         if (result <= 0) {
             if (!reader->buffer.length)
                 text_release(&reader->buffer); /* thousands of idle logs then cost next to nothing */

@@ -53,7 +53,8 @@ static bool is_same_file(int fd, int other_fd)
 static void open_output(struct reporter *reporter, const struct run_options *options)
 {
     bool is_used = options->shows_output || options->log_format == LOG_FORMAT_JSON;
-    reporter->journal = is_used && options->log_format == LOG_FORMAT_AUTO ? journald_connect(STDOUT_FILENO) : -1;
+    reporter->journal =
+        is_used && options->log_format == LOG_FORMAT_AUTO ? journald_connect(STDOUT_FILENO) : -1;
     bool is_apart = reporter->journal >= 0 || (is_used && !is_same_file(STDOUT_FILENO, STDERR_FILENO));
     reporter->output = is_apart ? console_open(reporter->journal >= 0) : reporter->console;
 }
@@ -63,9 +64,12 @@ void reporter_open(struct supervisor *supervisor)
     struct reporter *reporter = supervisor->reporter = xcalloc(1, sizeof *reporter);
     *reporter = (struct reporter){
         .supervisor = supervisor,
-        .dir = {.folder = supervisor->options->state_folder,
-                .on_trouble = on_trouble},
-        .events = {.dir = &reporter->dir, .name = "events", .extension = "jsonl", .max_size = EVENTS_MAX_SIZE, .keep = EVENTS_KEPT},
+        .dir = {.folder = supervisor->options->state_folder, .on_trouble = on_trouble},
+        .events = {.dir = &reporter->dir,
+                   .name = "events",
+                   .extension = "jsonl",
+                   .max_size = EVENTS_MAX_SIZE,
+                   .keep = EVENTS_KEPT},
         .console = console_open(false),
         .has_colour = {[STDOUT_FILENO] = supervisor->options->has_colour.out,
                        [STDERR_FILENO] = supervisor->options->has_colour.error},
@@ -101,7 +105,7 @@ static void print(struct reporter *reporter, int fd, const struct text *line, bo
 
 /* `colour` is NULL for a service's own output, which keeps the colours that it has. */
 static void format_line(struct reporter *reporter, int fd, const char *name, const char *colour,
-                       const char *text, size_t length)
+                        const char *text, size_t length)
 {
     struct text *line = &reporter->line;
     bool has_colour = reporter->has_colour[fd];
@@ -117,7 +121,7 @@ static void print_own(struct reporter *reporter, const char *name, const char *c
     while (reporter->console && *text) {
         size_t length = strcspn(text, "\n");
         format_line(reporter, STDERR_FILENO, name ? name : OWN_NAME, *colour ? colour : COLOUR_DIM, text,
-                   length);
+                    length);
         print(reporter, STDERR_FILENO, &reporter->line, true);
         text += length + (text[length] == '\n');
     }
@@ -238,7 +242,8 @@ void reporter_flush(struct supervisor *supervisor)
     console_flush(reporter->output);
     if (!console_is_behind(reporter->output))
         captures_resume();
-    if (reporter->lines_dropped && !console_is_behind(reporter->output) && !console_is_behind(reporter->console)) {
+    if (reporter->lines_dropped && !console_is_behind(reporter->output) &&
+        !console_is_behind(reporter->console)) {
         AUTO_FREE char *note =
             xasprintf("%zu lines are not shown, because they were read too slowly", reporter->lines_dropped);
         reporter->lines_dropped = 0;

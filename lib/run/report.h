@@ -31,5 +31,6 @@ void report_unwritable(struct supervisor *supervisor, const char *path, int erro
 /* These two are for the console alone. */
 void report_remark(struct supervisor *supervisor, const char *colour, const char *text);
 void report_output(struct supervisor *supervisor, const char *name, const char *line, size_t length);
-/* For a line that no log keeps, and so is not dropped. False if its writer should wait: see capture_suspend. */
+/* For a line that no log keeps, and so is not dropped. False if its writer should wait: see capture_suspend.
+ */
 bool report_unlogged_output(struct supervisor *supervisor, const char *name, const char *line, size_t length);

@@ -48,7 +48,9 @@ void retention_forget(struct supervisor *supervisor, const struct node *node)
 static int newest_first(const void *one, const void *other)
 {
     const struct former_log *a = one, *b = other;
-    return a->written_at == b->written_at ? strverscmp(b->owner, a->owner) : a->written_at > b->written_at ? -1 : 1;
+    return a->written_at == b->written_at  ? strverscmp(b->owner, a->owner)
+           : a->written_at > b->written_at ? -1
+                                           : 1;
 }
 
 static void delete_oldest(DIR *folder, struct former_log *logs)

@@ -1,5 +1,5 @@
-/* Deletes log files that are past their `max_age`, and the oldest of services that have gone. It sets no timer,
- * and works only when the supervisor is awake anyway. */
+/* Deletes log files that are past their `max_age`, and the oldest of services that have gone. It sets no
+ * timer, and works only when the supervisor is awake anyway. */
 #pragma once
 
 #include "run/supervisor.h"

@@ -135,7 +135,7 @@ struct service {
     struct strings env; /* K=V, each K once: what goes on top of the environment of `up` and of its .env */
     const struct probe_spec *ready, *health; /* never NULL */
     const struct limits *limits;             /* or NULL */
-    const struct log_settings *logs; /* or NULL */
+    const struct log_settings *logs;         /* or NULL */
     millis ready_timeout;                    /* or FOREVER */
     millis shutdown;                         /* or FOREVER, or BRUTAL_KILL */
     millis every, first_after;               /* `every` is 0 unless it is periodic */

@@ -73,13 +73,20 @@ def test_logs_are_merged_by_time(past):
         (["-n", "1"], ["first", "second", "db three", "saved"]),
         (["-n", "3", "db"], ["db one", "db two", "db three"]),
         (["-n", "0"], []),
+        (["--since", stamp(2), "--until", stamp(5)], ["first", "db two", "second"]),
+        (["--since", "2026-01-01T02:00:05.001+02:00"], ["db three", "saved"]),
+        (["--since", "2026-01-01", "--until", "1s", "db"], ["db one", "db two", "db three"]),
+        (["--since", "1h"], []),
+        (["--since", stamp(1), "-n", "1", "db"], ["db three"]),
+        (["-f", "--until", stamp(2)], ["db one", "first"]),
+        (["--grep", "^db t|ved$"], ["db two", "db three", "saved"]),
     ],
 )
 def test_choosing_lines(past, words, expected):
     assert past.run("logs", "--raw", *words).out.splitlines() == expected
 
 
-def test_more_logs_than_the_soft_limit_on_descriptors(stack):
+def test_more_logs_than_descriptors(stack):
     for number in range(300):
         append(
             stack,
@@ -87,7 +94,7 @@ def test_more_logs_than_the_soft_limit_on_descriptors(stack):
             (number * 7 % 300, str(number * 7 % 300)),
             (300 + number, str(300 + number)),
         )
-    result = stack.run(program=["sh", "-c", "ulimit -Sn 64; coppice logs --raw"])
+    result = stack.run(program=["sh", "-c", "ulimit -n 100; coppice logs --raw"])
     assert result.out.split() == [str(number) for number in range(600)]
 
 
@@ -101,7 +108,7 @@ def test_any_bytes_stay_as_they_are_in_a_pipe_and_valid_in_json(stack):
 
 def test_a_terminal_gets_colours_and_no_other_commands(stack):
     append(stack, "odd.log", (1, "\x1b[31mred\x1b[0m \x1b]0;title\a \x1b[2J \x9b2J\r"))
-    shown = " ^[]0;title^G ^[[2J ^[[2J"
+    shown = "   ^[[2J"
     assert f"odd |\x1b[0m \x1b[31mred\x1b[0m{shown}" in on_terminal(stack, "logs")
     assert on_terminal(stack, "logs", NO_COLOR="1") == f"{stamp(1)} odd | red{shown}\r\n"
 
@@ -113,6 +120,9 @@ def test_a_terminal_gets_colours_and_no_other_commands(stack):
         (["../logs/db"], 1, "no service is called '../logs/db'"),
         (["-f", "other.yaml"], 2, "here -f means --follow; name the stack file with --file other.yaml"),
         (["-n", "-3"], 2, "-n takes a number of lines, not '-3'"),
+        (["--since", "1m", "--until", "1h"], 2, "--since is later than --until"),
+        (["--grep", r"\d"], 2, r"--grep cannot use '\d': POSIX has no \d; write [0-9]"),
+        (["--raw", "--events"], 2, "choose one of --raw and --events"),
         (["--raw", "--json"], 2, "choose one of --raw and --json"),
     ],
 )
@@ -232,3 +242,74 @@ def test_a_running_stack_is_found_by_its_display_name(stack):
     )
     stack.spawn("up", "-f", "twin.yaml").wait_output("hello")
     assert "several running stacks are called 'shop'" in stack.run("logs", "--name", "shop", code=4).err
+
+
+def test_a_time_without_a_zone_is_local_and_a_bad_one_is_refused(past):
+    assert past.run("logs", "--raw", "--since", "2026-01-01 07:00:07", env={"TZ": "XYZ-7"}).out == "saved\n"
+    for time in "2026-02-30", "10", "09:30 sharp":
+        assert "--since takes a duration" in past.run("logs", "--since", time, code=2).err
+
+
+def test_since_does_not_read_what_is_earlier(stack):
+    for number, file in enumerate(["a.log.2", "a.log.1", "a.log"]):
+        append(stack, file, *((number * 1000 + i, f"{number * 1000 + i} {'x' * 5000}") for i in range(1000)))
+    append(stack, "a.log", (3000, "end"))
+    follower = stack.spawn("logs", "-f", "--raw", "--since", stamp(2998))
+    follower.wait_output("end\n")
+    assert psutil.Process(follower.pid).io_counters().read_chars < 2_000_000  # of 15 MB
+    assert [line.split()[0] for line in interrupt(follower).out.splitlines()] == ["2998", "2999", "end"]
+    for first in 0, 999, 1000, 1001, 1500:
+        shown = stack.run("logs", "--raw", "--since", stamp(first), "--until", stamp(first + 1)).out
+        assert [line.split()[0] for line in shown.splitlines()] == [str(first), str(first + 1)]
+
+
+def test_grep_sees_through_colours_and_past_a_nul(stack):
+    append(stack, "a.log", (1, "\x1b[31mERROR\x1b[0m: one"), (2, "\0ERROR: two\r"), (3, "fine"))
+    assert len(stack.run("logs", "--json", "--grep", "ERROR: (one|two)$").out.splitlines()) == 2
+
+
+def test_an_unfinished_line_shows_and_its_rest_follows(stack):
+    append(stack, "a.log", (1, "whole"))
+    with (stack.state_dir / "logs/a.log").open("ab", buffering=0) as log:
+        log.write(f"{stamp(2)} wait...".encode())
+        assert stack.run("logs", "--raw").out == "whole\nwait...\n"
+        follower = stack.spawn("logs", "-f", "--raw")
+        follower.wait_output("wait...\n")
+        log.write(b"more...")
+        follower.wait_output("more...\n")
+        log.write(f"\n{stamp(3)} next\n".encode())
+    follower.wait_output("next\n")
+    assert interrupt(follower).out == "whole\nwait...\nmore...\nnext\n"
+
+
+def record(stack, *events):
+    """Each event is (second, kind, name)."""
+    with (stack.state_dir / "events.jsonl").open("a") as file:
+        for second, kind, name in events:
+            print(json.dumps({"time": stamp(second), "event": kind, "name": name, "message": kind}), file=file)
+
+
+@pytest.mark.parametrize(
+    "words, seconds",
+    [
+        (["worker"], [2, 4]),
+        (["-n", "1", "db"], [3]),
+        (["--since", stamp(2), "--until", stamp(3)], [2, 3]),
+        (["--grep", "^exited w"], [4]),
+    ],
+)
+def test_choosing_events(past, words, seconds):
+    record(past, (1, "ready", "db"), (2, "ready", "worker@1"), (3, "exited", "db"), (4, "exited", "worker@2"))
+    shown = past.run("events", "--json", *words).out.splitlines()
+    assert [json.loads(line)["time"] for line in shown] == [stamp(second) for second in seconds]
+
+
+def test_starts_and_exits_are_marked_among_the_lines(past):
+    record(past, (1, "started", "db"), (2, "ready", "db"), (3, "exited", "worker@1"), (4, "exited", "db"))
+    follower = past.spawn("logs", "-f", "--events", "db")
+    follower.wait_output("db three")
+    record(past, (9, "stopped", "db"))
+    follower.wait_output("stopped\n")
+    assert [line.split(" db ", 1)[1] for line in interrupt(follower).out.splitlines()] == [
+        *("* started", "| db one", "| db two", "* exited", "| db three", "* stopped")
+    ]

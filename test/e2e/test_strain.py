@@ -37,7 +37,7 @@ def test_a_timeout_does_not_overtake_an_answer_that_is_waiting(stack):
 
 
 def test_a_slow_reader_of_ups_output_loses_lines_instead_of_holding_it_up(stack):
-    stack.define({"flood": script(["yes", "flood"]), "api": idle()}, logs="none")
+    stack.define({"flood": script(["yes", "flood"]), "api": idle()}, logs={"keep": 0})
     ours, theirs = os.pipe()
     seen, hurry = [], threading.Event()
 

@@ -14,9 +14,11 @@ static void means_what_the_c_library_reads(void **state)
 {
     (void)state;
     static const char *const sources[] = {
-        "a+",     "^a+$",     "x|^a+",  "a+$|^b", "(^|x)a+",  "a+)",   "a*)|b",  "[)(]+",
-        "[]a)]+", "\\(a+",    "xa+?y",  "\\t+",   "\\<a+\\>", "\\ba+", "\\Ba+",  "\\`a+",
-        "a+\\'",  "(a+)b\\1", "[\\1]+", "a{2,}",  "^ *$",     "|a+",   "\\S+ b", "[[:alpha:])]+$"};
+        "a+",     "^a+$",      "x|^a+",          "a+$|^b",   "(^|x)a+", "a+)",      "a*)|b",
+        "[)(]+",  "[]a)]+",    "\\(a+",          "xa+?y",    "\\t+",    "\\<a+\\>", "\\ba+",
+        "\\Ba+",  "\\`a+",     "a+\\'",          "(a+)b\\1", "[\\1]+",  "a{2,}",    "^ *$",
+        "|a+",    "\\S+ b",    "[[:alpha:])]+$", "ab?a",     "xa{0}y",  "(xy|ba)",  "(xy|)a",
+        "(xy)*t", "a(b|[ ])a", "((x)y|b) a",     "\\<a",     "x|.",     "a)",       "()t"};
     static const char *const lines[] = {"",   "a",  "aa", "ba",  "xa", "b a", "a b",       "a)",
                                         "(a", "xy", "t",  "aba", "1",  " ",   "\xc3\xa9 a"};
     for (size_t source = 0; source < COUNT_OF(sources); source++) {
@@ -39,6 +41,7 @@ static void a_long_line_takes_one_pass(void **state)
     AUTO_TEXT struct text problem = {0}, line = {0};
     memset(text_reserve(&line, LENGTH), 'x', LENGTH);
     text_resize(&line, LENGTH);
+    memcpy(line.bytes, " listening", sizeof " listening" - 1); /* so that strstr cannot rule it out */
     AUTO(pattern_free) struct pattern *pattern = pattern_compile("\\S+ listening", &problem);
     assert_false(pattern_matches(pattern, line.bytes));
     text_add_string(&line, " y listening");
