@@ -52,7 +52,9 @@ bool stamp_parse(const char *text, millis *out)
 
     struct tm normal = parts;
     time_t seconds = timegm(&normal) - zone.tm_gmtoff;
+    if (normal.tm_mday != parts.tm_mday) /* as for 30 February */
+        return false;
     parts.tm_isdst = -1;
     *out = (millis)(is_local ? mktime(&parts) : seconds) * 1000 + fraction;
-    return normal.tm_mday == parts.tm_mday; /* not so for 30 February */
+    return true;
 }

@@ -286,7 +286,9 @@ def record(stack, *events):
     """Each event is (second, kind, name)."""
     with (stack.state_dir / "events.jsonl").open("a") as file:
         for second, kind, name in events:
-            print(json.dumps({"time": stamp(second), "event": kind, "name": name, "message": kind}), file=file)
+            print(
+                json.dumps({"time": stamp(second), "event": kind, "name": name, "message": kind}), file=file
+            )
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def test_without_logs_a_stalled_reader_makes_the_writer_wait(stack):
         up = stack.spawn("up", "--log-format", "raw", "--keep-going", stdout=theirs)
         os.close(theirs)
         stack.wait_state("side")
-        wait_until(lambda: psutil.Process(up.pid).io_counters().read_chars > 4_400_000, "a full queue")
+        wait_until(lambda: psutil.Process(up.pid).io_counters().read_chars > 4 << 20, "a full queue")
         stack.kill("side")
         up.wait_output("SIGKILL")
         assert not (stack.dir / "written").exists()
@@ -212,7 +212,9 @@ def test_a_service_has_its_own_log_settings_and_reload_applies_them(stack):
     stack.define({"plain": plain, "small": small | {"logs": {"keep": 1}}}, logs="none")
     stack.up()
     pids = stack.pids()
-    stack.define({"plain": plain | {"logs": "none"}, "small": small | {"logs": {"keep": 1}}}, logs={"max_size": "40B"})
+    stack.define(
+        {"plain": plain | {"logs": "none"}, "small": small | {"logs": {"keep": 1}}}, logs={"max_size": "40B"}
+    )
     stack.run("reload")
     stack.touch("go")
     wait_until(lambda: (stack.dir / "plain").exists() and (stack.state_dir / "logs/small.log.1").exists())
