@@ -164,7 +164,7 @@ def test_without_logs_a_stalled_reader_makes_the_writer_wait(stack):
         stack.wait_state("side")
         wait_until(lambda: psutil.Process(up.pid).io_counters().read_chars > 4 << 20, "a full queue")
         stack.kill("side")
-        up.wait_output("SIGKILL")
+        up.wait_output("killed by signal KILL")
         assert not (stack.dir / "written").exists()
         assert [int(reader.readline()) for _ in range(50000)] == list(range(1, 50001))
 
