@@ -1,7 +1,7 @@
 #include "run/invocation.h"
 
-#include "run/pid_file.h"
 #include "log/printable.h"
+#include "run/pid_file.h"
 #include "run/report.h"
 #include "run/store.h"
 #include "spec/script.h"
