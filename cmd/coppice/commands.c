@@ -23,6 +23,7 @@
     X(logs) \
     X(events) \
     X(timing) \
+    X(attach) \
     X(start) \
     X(stop) \
     X(restart) \

@@ -13,6 +13,10 @@ enum { PROTOCOL_VERSION = 1, PROTOCOL_MAX_REQUEST = 1 << 20 };
 json_t *json_text(const char *string);
 json_t *json_bytes(const char *bytes, size_t length);
 
+/* A JSON string that loses nothing: each byte is the character of that number. And back again. */
+json_t *json_octets(const char *bytes, size_t length);
+void json_add_octets(struct text *out, const json_t *string);
+
 /* The string under a key, or "". */
 const char *json_get_string(const json_t *object, const char *key);
 /* The integer under a key, or 0. */

@@ -53,7 +53,9 @@ struct connection {
 struct call {
     struct connection *connection; /* NULL once the client has gone */
     json_t *id;
+    void (*on_abandoned)(void *context, void *note);
     void *note;
+    bool is_skipping;
     struct call *prev, *next;
 };
 
@@ -107,9 +109,26 @@ bool call_is_abandoned(const struct call *call)
     return !call->connection;
 }
 
-void call_set_note(struct call *call, void *note)
+void call_on_abandoned(struct call *call, void (*callback)(void *context, void *note), void *note)
 {
+    call->on_abandoned = callback;
     call->note = note;
+}
+
+void call_send(struct call *call, const char *key, json_t *value)
+{
+    AUTO_JSON json_t *message = json_pack("{si sO* so}", "v", PROTOCOL_VERSION, "id", call->id, key, value);
+    if (call->connection)
+        json_add_line(&call->connection->unsent, message);
+}
+
+bool call_has_room(struct call *call)
+{
+    bool was_skipping = call->is_skipping;
+    call->is_skipping = !call->connection || is_backed_up(call->connection);
+    if (call->is_skipping && !was_skipping)
+        call_send(call, "skipped", json_true());
+    return !call->is_skipping;
 }
 
 void call_subscribe(struct call *call)
@@ -190,8 +209,8 @@ static void close_connection(struct connection *connection)
         struct call *call = connection->calls;
         DL_DELETE(connection->calls, call);
         call->connection = NULL;
-        if (call->note)
-            server->owner->on_abandoned(server->context, call->note);
+        if (call->on_abandoned)
+            call->on_abandoned(server->context, call->note);
     }
     DL_DELETE(server->connections, connection);
     server->connection_count--;

@@ -13,9 +13,6 @@ struct call;
 struct server_owner {
     /* `request` is an object of the right version. */
     void (*on_call)(void *context, struct call *call, json_t *request);
-    /* The client of a call that has a note has disconnected. The call must still be answered, now or later.
-     */
-    void (*on_abandoned)(void *context, void *note);
 };
 
 /* Replaces any socket that is in the folder. 0, or a negative errno. */
@@ -34,8 +31,13 @@ void server_close(struct server *server);
 void server_publish(struct server *server, const struct text *line);
 
 bool call_is_abandoned(const struct call *call);
-/* Attaches a pointer for on_abandoned. */
-void call_set_note(struct call *call, void *note);
+/* If its client disconnects, `callback` gets the server's context and `note`. The call must still be answered,
+ * then or later. */
+void call_on_abandoned(struct call *call, void (*callback)(void *context, void *note), void *note);
+/* Sends a message ahead of the reply, with `value`, which it takes, under `key`. */
+void call_send(struct call *call, const char *key, json_t *value);
+/* False while its client is far behind. The client is then told that messages have been skipped. */
+bool call_has_room(struct call *call);
 /* Takes ownership of `result`; NULL stands for {}. */
 void call_succeed(struct call *call, json_t *result);
 /* The same, with a result that is already JSON. */

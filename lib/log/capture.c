@@ -74,6 +74,16 @@ static void await_pause(struct capture *capture, bool has_new_line)
         timer_set(&capture->pause_timer, LOG_PAUSE_MS, on_pause);
 }
 
+/* Returns the new length. */
+static size_t crlf_to_lf(char *bytes, size_t length)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < length; index++)
+        if (bytes[index] != '\r' || index + 1 == length || bytes[index + 1] != '\n')
+            bytes[kept++] = bytes[index];
+    return kept;
+}
+
 static ssize_t read_some(struct capture *capture)
 {
     static char bytes[READ_SIZE];
@@ -89,11 +99,14 @@ static ssize_t read_some(struct capture *capture)
         pipe_set_capacity(capture->pipe.fd, LARGE_PIPE_SIZE);
         capture->is_enlarged = true;
     }
-    log_writer_add(&capture->log, bytes, (size_t)length);
-    keep_tail(&capture->tail, bytes, (size_t)length);
+    if (capture->on_bytes)
+        capture->on_bytes(capture, bytes, (size_t)length);
+    size_t kept = capture->has_crlf ? crlf_to_lf(bytes, (size_t)length) : (size_t)length;
+    log_writer_add(&capture->log, bytes, kept);
+    keep_tail(&capture->tail, bytes, kept);
     if (peeked <= 0)
-        deliver_lines(capture, bytes, (size_t)length);
-    await_pause(capture, memchr(bytes, '\n', (size_t)length));
+        deliver_lines(capture, bytes, kept);
+    await_pause(capture, memchr(bytes, '\n', kept));
     return length;
 }
 

@@ -13,9 +13,11 @@ struct capture {
     /* Or NULL. A line that stays unfinished comes in parts, and `line` has all of it so far. A NUL follows.
      */
     void (*on_line)(struct capture *capture, const char *text, size_t length);
+    void (*on_bytes)(struct capture *capture, const char *bytes, size_t length); /* or NULL */
     /* Lines stay in the pipe until on_line has returned, so that none is missed if the supervisor is killed.
      */
     bool tells_first;
+    bool has_crlf; /* a terminal ends its lines so, and only on_bytes is to see that */
 
     bool is_enlarged, is_suspended;
     uint32_t delivered; /* how much of `line` on_line has had */

@@ -116,6 +116,14 @@ IN_CHILD static bool open_output(const struct spawn_request *request)
     return terminal >= 0;
 }
 
+IN_CHILD static bool open_input(const struct spawn_request *request)
+{
+    if (request->input)
+        return syscall(SYS_openat, AT_FDCWD, request->input, O_RDWR) >= 0;
+    return (request->input_fd ? syscall(SYS_dup, request->input_fd)
+                              : syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY)) >= 0;
+}
+
 /* Each descriptor gets the lowest free number. */
 IN_CHILD static bool open_descriptors(struct child *child)
 {
@@ -129,8 +137,7 @@ IN_CHILD static bool open_descriptors(struct child *child)
         for (int fd = 0; fd <= STDERR_FILENO; fd++)
             syscall(SYS_close, fd);
     }
-    if ((request->input_fd ? syscall(SYS_dup, request->input_fd)
-                           : syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY)) < 0)
+    if (!open_input(request))
         return false;
 
     child->step = STEP_OUTPUT;

@@ -47,6 +47,7 @@ struct spawn_request {
     const struct resource_limit *limits;
     size_t limit_count;
     int input_fd;            /* or 0, for /dev/null */
+    const char *input;       /* instead: a named pipe, which then never ends; or its controlling terminal */
     const char *output;      /* the named pipe for its standard output and error; or NULL, for /dev/null */
     bool output_is_terminal; /* and not a pipe */
     bool hides_errors;       /* standard error is /dev/null all the same */

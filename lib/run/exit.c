@@ -70,9 +70,10 @@ static const char *hint_for(const struct invocation *invocation, enum verdict ve
         return invocation->tree.daemonizes ? "; it left no process for its pid_file to name" : "";
     if (loop_now() - invocation->started_at >= AT_ONCE_MS)
         return "";
+    if (invocation->service->stdin_open)
+        return "; if it daemonizes, keep it in the foreground or set pid_file";
     return "; if it daemonizes, keep it in the foreground or set pid_file; if it stops at the end of its "
-           "input, "
-           "note that standard input is /dev/null";
+           "input, set stdin_open";
 }
 
 static void end_unasked(struct invocation *invocation)

@@ -1,5 +1,6 @@
 #include "run/invocation.h"
 
+#include "control/server.h"
 #include "log/printable.h"
 #include "run/pid_file.h"
 #include "run/report.h"
@@ -32,6 +33,17 @@ struct invocation *invocation_new(struct unit *unit, invocation_id id, int slot)
     return invocation;
 }
 
+static void close_input(struct invocation *invocation)
+{
+    EACH (call, invocation->attached)
+        call_succeed(call, NULL);
+    arrfree(invocation->attached);
+    if (invocation->service && invocation->service->stdin_open && !invocation->tree.is_alive) {
+        AUTO_FREE char *path = slot_input_path(invocation->slot);
+        unlink(path);
+    }
+}
+
 void invocation_free(struct invocation *invocation)
 {
     struct slot *slot = invocation->slot;
@@ -44,6 +56,7 @@ void invocation_free(struct invocation *invocation)
     timer_cancel(&invocation->kill_timer);
     timer_cancel(&invocation->relay_timer);
     notify_close(&invocation->notify);
+    close_input(invocation);
     free(invocation->status_text);
     if (invocation->tree.is_alive) /* the pipe's name stays, for whoever adopts it */
         capture_close(&slot->capture);
@@ -132,6 +145,7 @@ void invocation_route_output(struct invocation *invocation)
     struct capture *capture = &invocation->slot->capture;
     struct log *log = &invocation->unit->log;
     struct log_settings settings = spec_logs(supervisor_spec(supervisor), invocation->service);
+    capture->has_crlf = invocation->service && invocation->service->tty && invocation->service->stdin_open;
     capture->tells_first = probe_listens(invocation->probe);
     capture->on_line = supervisor->options->shows_output || capture->tells_first ? on_line : NULL;
     if (settings.is_none)

@@ -87,8 +87,15 @@ static void watch_health(struct invocation *invocation)
     static const struct probe_owner owner = {
         .on_verdict = on_unhealthy, .run = run_probe, .on_scarcity = on_scarcity};
     probe_free(&invocation->probe);
-    invocation->probe = probe_health(invocation->service->health, &owner, invocation);
+    if (!arrlen(invocation->attached)) /* it may be at a breakpoint */
+        invocation->probe = probe_health(invocation->service->health, &owner, invocation);
     invocation_route_output(invocation);
+}
+
+void readiness_review_health(struct invocation *invocation)
+{
+    if (invocation->state == INVOCATION_READY && !invocation->unit->node->def.is_periodic)
+        watch_health(invocation);
 }
 
 static void become_ready(void *context)

@@ -11,6 +11,8 @@ void readiness_await(struct invocation *invocation);
 void readiness_resume(struct invocation *invocation, millis age);
 /* Moves it to a config in which nothing that its process can see differs. */
 void readiness_reconfigure(struct invocation *invocation, struct config *config);
+/* Begins its health check afresh or, while a client is attached, ends it. */
+void readiness_review_health(struct invocation *invocation);
 /* If the last attempt of its probe failed, appends what that waits for, and why. */
 void readiness_describe_failure(const struct invocation *invocation, struct text *out);
 /* Ends its probe and its time limit. */

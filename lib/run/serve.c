@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "core/forecast.h"
+#include "run/attach.h"
 #include "run/creates.h"
 #include "run/describe.h"
 #include "run/forecast_json.h"
@@ -83,6 +84,12 @@ static void serve_restart(const struct control_request *request)
         change_nodes(request, core_restart, is_forced);
 }
 
+static void on_wait_abandoned(void *supervisor, void *open)
+{
+    core_withdraw(core_now(supervisor), open_request_id(open));
+    supervisor_dispatch(supervisor);
+}
+
 static void begin_wait(const struct control_request *request)
 {
     AUTO_ARRAY struct node **nodes = NULL;
@@ -93,7 +100,7 @@ static void begin_wait(const struct control_request *request)
         return;
     }
     struct open_request *open = open_request_for(request);
-    call_set_note(request->call, open);
+    call_on_abandoned(request->call, on_wait_abandoned, open);
     open_request_submitted(request->supervisor, open,
                            core_wait(core_now(request->supervisor), open_request_id(open), nodes));
 }
@@ -101,12 +108,6 @@ static void begin_wait(const struct control_request *request)
 static void serve_wait(const struct control_request *request)
 {
     watcher_serve_when_settled(request, begin_wait);
-}
-
-static void on_wait_abandoned(void *supervisor, void *open)
-{
-    core_withdraw(core_now(supervisor), open_request_id(open));
-    supervisor_dispatch(supervisor);
 }
 
 static void serve_scale(const struct control_request *request)
@@ -299,6 +300,8 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
         {"child_delete", serve_child_delete},
         {"child_which", serve_child_which},
         {"child_count", serve_child_count},
+        {"attach", attach_serve},
+        {"resize", attach_serve_resize},
         {"subscribe", serve_subscribe},
     };
     struct control_request request = {.supervisor = supervisor, .call = call, .body = body};
@@ -314,4 +317,4 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
     call_fail(call, "bad_request", "there is no operation '%.40s'", name);
 }
 
-const struct server_owner serve_owner = {.on_call = on_call, .on_abandoned = on_wait_abandoned};
+const struct server_owner serve_owner = {.on_call = on_call};

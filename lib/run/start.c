@@ -4,6 +4,7 @@
 #include "loop/thread_pool.h"
 #include "run/creates.h"
 #include "run/exit.h"
+#include "run/input.h"
 #include "run/readiness.h"
 #include "run/repair.h"
 #include "run/report.h"
@@ -12,10 +13,8 @@
 #include "spec/script.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <termios.h>
 #include <unistd.h>
 
 enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 1000, BOOT_PATIENCE_MS = 5000 };
@@ -33,37 +32,6 @@ struct spawn_task {
     struct pid_record pid_record;
     int terminal;
 };
-
-/* A pseudo-terminal would hang up if the supervisor were killed, so a process of its own holds the master
- * side and copies from it to the pipe. Returns the slave side, or -1. */
-static int open_terminal(struct invocation *invocation, struct launch *launch, struct text *problem)
-{
-    AUTO_CLOSE int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    int slave =
-        master >= 0 && unlockpt(master) == 0 ? open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
-    struct termios settings;
-    if (slave < 0 || tcgetattr(slave, &settings) < 0) {
-        text_printf(problem, "cannot open a pseudo-terminal: %s", strerror(errno));
-        close_descriptor(&slave);
-        return -1;
-    }
-    settings.c_oflag &= ~(tcflag_t)ONLCR;
-    tcsetattr(slave, TCSANOW, &settings);
-
-    struct spawn_request relay = {.argv = (const char *[]){"/bin/cat", NULL},
-                                  .env = (const char *[]){NULL},
-                                  .dir = "/",
-                                  .input_fd = master,
-                                  .output = launch->request.output,
-                                  .hides_errors = true};
-    invocation->relay =
-        helper_start(invocation->unit->supervisor->reaper, &relay, exit_on_relay_end, invocation, problem);
-    if (!invocation->relay)
-        close_descriptor(&slave);
-    launch->request.output = arena_strdup(&launch->arena, ptsname(master));
-    launch->request.output_is_terminal = true;
-    return slave;
-}
 
 static void warn_of_variable(const struct invocation *invocation)
 {
@@ -87,9 +55,8 @@ static bool prepare(struct spawn_task *task)
     if (!invocation_prepare(invocation, &service->command, args, launch, &task->problem) ||
         !sockets_pass(invocation, launch, &task->problem) ||
         !readiness_prepare(invocation, launch, &task->problem) ||
-        !invocation_open_output(invocation, &task->problem))
-        return false;
-    if (service->tty && (task->terminal = open_terminal(invocation, launch, &task->problem)) < 0)
+        !invocation_open_output(invocation, &task->problem) ||
+        !input_prepare(invocation, launch, &task->terminal, &task->problem))
         return false;
 
     warn_of_variable(invocation);

@@ -98,6 +98,11 @@ char *slot_pipe_path(const struct slot *slot)
     return xasprintf("%s/pipes/%s", slot->unit->supervisor->options->state_folder, slot->name);
 }
 
+char *slot_input_path(const struct slot *slot)
+{
+    return xasprintf("%s/pipes/%s:input", slot->unit->supervisor->options->state_folder, slot->name);
+}
+
 void unit_release_idle(struct unit *unit)
 {
     for (int number = 0; number < SLOT_COUNT; number++) {

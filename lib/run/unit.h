@@ -73,6 +73,7 @@ struct invocation {
     uint64_t foreign_socket; /* belongs to port_conflict.c */
     struct pid_file_wait *pid_file_wait;
     struct helper_process *relay; /* copies from its terminal to its pipe */
+    struct call **attached;       /* see attach.h */
     struct helper_process *stop_command;
     struct timer ready_timer, kill_timer, relay_timer;
     millis started_at, state_since;
@@ -109,6 +110,7 @@ static inline const char *slot_suffix(int slot)
 }
 
 char *slot_pipe_path(const struct slot *slot);
+char *slot_input_path(const struct slot *slot);
 /* Gives back the descriptors and cgroups of its free slots, because nothing is about to start. */
 void unit_release_idle(struct unit *unit);
 /* It must have no invocation. */

@@ -320,6 +320,8 @@ static const struct key service_keys[] = {
      .help = "Files, folders or globs whose change restarts it"},
     {KEY("tty", BOOLEAN, service_fields, service.tty),
      .help = "Take its output through a pseudo-terminal, so that it keeps colour and line buffering"},
+    {KEY("stdin_open", BOOLEAN, service_fields, service.stdin_open), .foreign_names = " stdin interactive ",
+     .help = "Its standard input never ends, and 'coppice attach' writes to it: a pipe or, with tty, the terminal"},
     {KEY("description", TEXT, service_fields, service.description),
      .on_change = CHANGE_APPLIES,
      .help = "A line about it"},

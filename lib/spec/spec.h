@@ -151,7 +151,7 @@ struct service {
     int stop_signal;
     int file;     /* an index into spec.files */
     int replicas; /* or UNSET */
-    bool dotenv, allow_failure, autostart, is_template, tty;
+    bool dotenv, allow_failure, autostart, is_template, tty, stdin_open;
     bool ready_is_written; /* even if as `started` */
 };
 

@@ -483,6 +483,7 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"watch.gitignore", "watch: x", "watch: {paths: x}", "update: watch"},
         {"watch.ignore", "watch: {paths: x}", "watch: {paths: x, ignore: y}", "update: watch"},
         {"tty", "", "tty: true", "restart: tty"},
+        {"stdin_open", "", "stdin_open: true", "restart: stdin_open"},
         {"ports", "ports: 1", "ports: [1, 2]", "update: ports"},
         {"ports", "ports: {a: 1}", "ports: {a: 1, b: 2}", "restart: env|ports (COPPICE_PORT_A_B)"},
         {"listen", "listen: 1", "listen: '0.0.0.0:1'", "restart: listen"},
