@@ -17,11 +17,12 @@ const struct command command_attach = {
     .name = "attach",
     .usage = "NAME",
     .summary = "Connect the terminal to a service that has stdin_open",
-    .details = "It passes keys, output and the window's size until Ctrl-P Ctrl-Q, the end of its own input, or "
-               "the service's last exit; it stays through restarts. Health checks and the watchdog rest "
-               "meanwhile.\n\n"
-               "If the service has tty, every other key goes to it, Ctrl-C too. Without tty, whole lines do, "
-               "and Ctrl-C and Ctrl-D end only this command.",
+    .details =
+        "It passes keys, output and the window's size until Ctrl-P Ctrl-Q, the end of its own input, or "
+        "the service's last exit; it stays through restarts. Health checks and the watchdog rest "
+        "meanwhile.\n\n"
+        "If the service has tty, every other key goes to it, Ctrl-C too. Without tty, whole lines do, "
+        "and Ctrl-C and Ctrl-D end only this command.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK,
     .min_args = 1,

@@ -29,6 +29,7 @@ struct attachment {
 
     int input_fd;  /* the service's pipe; -1 between two of its processes */
     long long pid; /* of the last process; 0 before the first */
+    long long pid_without_pipe;
     bool is_raw, is_borrowed, is_mid_line, has_said_it_waits;
     millis retry_at, heard_at;
 
@@ -75,19 +76,30 @@ static void send_size(struct attachment *attachment)
     struct winsize size;
     if (!attachment->is_raw || attachment->input_fd < 0 || ioctl(STDIN_FILENO, TIOCGWINSZ, &size) < 0)
         return;
-    AUTO_JSON json_t *request = json_pack("{ss ss so si si}", "id", "resize", "op", "resize", "name",
-                                          json_text(attachment->name), "rows", size.ws_row, "columns",
-                                          size.ws_col);
+    AUTO_JSON json_t *request =
+        json_pack("{ss ss so si si}", "id", "resize", "op", "resize", "name", json_text(attachment->name),
+                  "rows", size.ws_row, "columns", size.ws_col);
     client_send(&attachment->client, request);
+}
+
+static void disconnect(struct attachment *attachment, millis pause)
+{
+    client_close(&attachment->client);
+    close_descriptor(&attachment->input_fd);
+    attachment->retry_at = loop_now() + pause;
 }
 
 static void on_attached(struct attachment *attachment, const json_t *process)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", attachment->state_folder, json_get_string(process, "input"));
+    long long pid = json_get_integer(process, "pid");
     /* For reading too, so that the end of the service raises no SIGPIPE. */
     if ((attachment->input_fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)) < 0) {
-        AUTO_FREE char *problem = xasprintf("cannot open %s: %s", path, strerror(errno));
-        end_with(attachment, "failed", problem);
+        AUTO_FREE char *problem = xasprintf("cannot open %s: %s; restart the service", path, strerror(errno));
+        if (pid == attachment->pid_without_pipe) /* the first time, it may just have exited */
+            end_with(attachment, "failed", problem);
+        attachment->pid_without_pipe = pid;
+        disconnect(attachment, RETRY_MS);
         return;
     }
     bool is_raw = attachment->from_terminal && json_is_true(json_object_get(process, "tty"));
@@ -98,7 +110,6 @@ static void on_attached(struct attachment *attachment, const json_t *process)
     attachment->has_said_it_waits = false;
     send_size(attachment);
 
-    long long pid = json_get_integer(process, "pid");
     if (pid != attachment->pid && attachment->from_terminal)
         remark(attachment, "attached to %s; Ctrl-P Ctrl-Q detaches", attachment->name);
     if (pid != attachment->pid && (attachment->to_terminal || attachment->pid)) {
@@ -110,18 +121,12 @@ static void on_attached(struct attachment *attachment, const json_t *process)
     attachment->pid = pid;
 }
 
-static void disconnect(struct attachment *attachment, millis pause)
-{
-    client_close(&attachment->client);
-    close_descriptor(&attachment->input_fd);
-    attachment->retry_at = loop_now() + pause;
-}
-
 static void on_refusal(struct attachment *attachment, json_t *error)
 {
     if (strcmp(json_get_string(error, "code"), "not_started") == 0) {
         if (!attachment->has_said_it_waits)
-            remark(attachment, "waiting for %s to start%s", attachment->name, attachment->pid ? " again" : "");
+            remark(attachment, "waiting for %s to start%s", attachment->name,
+                   attachment->pid ? " again" : "");
         attachment->has_said_it_waits = true;
         disconnect(attachment, RETRY_MS);
         return;
@@ -188,8 +193,9 @@ static void connect_again(struct attachment *attachment)
 static void send_keys(struct attachment *attachment)
 {
     struct text *keys = &attachment->keys;
-    ssize_t written =
-        keys->length && attachment->input_fd >= 0 ? write(attachment->input_fd, keys->bytes, keys->length) : 0;
+    ssize_t written = keys->length && attachment->input_fd >= 0
+                          ? write(attachment->input_fd, keys->bytes, keys->length)
+                          : 0;
     if (written > 0)
         text_drop_front(keys, (size_t)written);
 }
@@ -232,9 +238,10 @@ static void take_turn(struct attachment *attachment)
     bool wants_keys = attachment->input_ended_at == FOREVER &&
                       (attachment->from_terminal ? attachment->is_borrowed
                                                  : attachment->input_fd >= 0 && !attachment->keys.length);
-    struct pollfd sources[] = {{.fd = attachment->client.fd, .events = POLLIN},
-                               {.fd = wants_keys ? STDIN_FILENO : -1, .events = POLLIN},
-                               {.fd = attachment->keys.length ? attachment->input_fd : -1, .events = POLLOUT}};
+    struct pollfd sources[] = {
+        {.fd = attachment->client.fd, .events = POLLIN},
+        {.fd = wants_keys ? STDIN_FILENO : -1, .events = POLLIN},
+        {.fd = attachment->keys.length ? attachment->input_fd : -1, .events = POLLOUT}};
     bool has_deadline = attachment->client.fd < 0 || answer_deadline(attachment) != FOREVER, was_resized;
     if (attachment->is_over)
         return;

@@ -4,6 +4,6 @@
 #include "control/protocol.h"
 
 /* Returns NULL after Ctrl-P Ctrl-Q, at the end of the input, or once the service has ended for good; it stays
- * through restarts. Otherwise returns an error in the protocol's form, which the caller owns. The terminal and
- * the handlers of signals are as they were; a caller that uses curses calls endwin first. */
+ * through restarts. Otherwise returns an error in the protocol's form, which the caller owns. The terminal
+ * and the handlers of signals are as they were; a caller that uses curses calls endwin first. */
 json_t *attachment_run(const char *state_folder, const char *name);

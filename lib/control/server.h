@@ -31,8 +31,8 @@ void server_close(struct server *server);
 void server_publish(struct server *server, const struct text *line);
 
 bool call_is_abandoned(const struct call *call);
-/* If its client disconnects, `callback` gets the server's context and `note`. The call must still be answered,
- * then or later. */
+/* If its client disconnects, `callback` gets the server's context and `note`. The call must still be
+ * answered, then or later. */
 void call_on_abandoned(struct call *call, void (*callback)(void *context, void *note), void *note);
 /* Sends a message ahead of the reply, with `value`, which it takes, under `key`. */
 void call_send(struct call *call, const char *key, json_t *value);

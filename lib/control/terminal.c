@@ -11,9 +11,10 @@
 #include "base/file.h"
 #include "loop/blocking.h"
 
-/* Undoes what a program may have switched on: the alternate screen, colours, a hidden cursor, bracketed paste,
- * reports of the mouse, and the modes of the keypad. */
-#define RESET "\033[?1047l\033[0m\033[?25h\033[?2004l\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1l\033>"
+/* Undoes what a program may have switched on: the alternate screen, colours, a hidden cursor, bracketed
+ * paste, reports of the mouse, and the modes of the keypad. */
+#define RESET                                                                                                \
+    "\033[?1047l\033[0m\033[?25h\033[?2004l\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1l\033>"
 
 static const int caught[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGTSTP, SIGCONT, SIGWINCH};
 

@@ -1,5 +1,5 @@
-/* The operations `attach` and `resize`. An `attach` stays unanswered, in its invocation's `attached`, until the
- * process or the client has gone. */
+/* The operations `attach` and `resize`. An `attach` stays unanswered, in its invocation's `attached`, until
+ * the process or the client has gone. */
 #pragma once
 
 #include "run/request.h"

@@ -158,7 +158,7 @@ def test_a_variable_that_is_no_identifier_gets_past_the_shell(stack):
 def test_a_service_that_exits_0_at_once_gets_a_hint(stack, command):
     stack.define({"brief": script(command, ready={"log": "never"})})
     err = stack.up(code=1).output
-    assert "daemonizes" in err and "standard input" in err
+    assert "daemonizes" in err and "stdin_open" in err
 
 
 def test_an_exit_that_is_expected_gets_no_hint(stack):
