@@ -9,15 +9,15 @@
 #include "base/containers.h"
 #include "base/file.h"
 #include "convert/export/export.h"
+#include "convert/export/image_paths.h"
 #include "load.h"
 #include "loop/paths.h"
-#include "plan/digraph.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
 #define WORD LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_.-"
 
-enum { MAX_NAMESPACE_LENGTH = 63, MAX_REPLICA_DIGITS = 6 };
+enum { MAX_NAMESPACE_LENGTH = 63, MAX_REPLICA_DIGITS = 6, DEFAULT_VOLUME_SIZE = 1 << 30 };
 
 struct job {
     const struct cli_args *cli;
@@ -32,8 +32,17 @@ static bool consists_of(const char *text, const char *allowed)
     return *text && text[strspn(text, allowed)] == '\0';
 }
 
-static int set_replicas(const struct plan *plan, const char *setting, int *replicas)
+static int domain_of(const struct plan *plan, int entry)
 {
+    int node = plan->node_of_entry[entry];
+    while (plan->nodes[node].kind != NODE_DOMAIN)
+        node = plan->nodes[node].parent;
+    return node;
+}
+
+static int set_replicas(struct job *job, const char *setting, struct kubernetes_options *options)
+{
+    const struct plan *plan = job->source.plan;
     const char *number = strchr(setting, '=');
     if (!number || !consists_of(number + 1, DIGITS) || strlen(number + 1) > MAX_REPLICA_DIGITS)
         return fail(EXIT_USAGE, "--replicas takes SERVICE=N, with N from 0 to 999999, not '%s'", setting);
@@ -41,13 +50,74 @@ static int set_replicas(const struct plan *plan, const char *setting, int *repli
     int entry = load_entry(plan->spec, name), count = (int)strtol(number + 1, NULL, 10);
     if (entry == UNSET)
         return EXIT_USAGE;
-    int domain = plan->node_of_entry[entry];
-    while (plan->nodes[domain].kind != NODE_DOMAIN)
-        domain = plan->nodes[domain].parent;
-    if (replicas[domain] != UNSET && replicas[domain] != count)
+    int domain = domain_of(plan, entry), *replicas = &options->domains[domain].replicas;
+    if (*replicas != UNSET && *replicas != count)
         return fail(EXIT_USAGE, "'%s' is in %s, which another --replicas has already given %d pods", name,
-                    plan->nodes[domain].name, replicas[domain]);
-    replicas[domain] = count;
+                    plan->nodes[domain].name, *replicas);
+    *replicas = count;
+    return EXIT_DONE;
+}
+
+static int set_as_pods(struct job *job, const char *name, struct kubernetes_options *options)
+{
+    const struct plan *plan = job->source.plan;
+    int index = load_entry(plan->spec, name);
+    if (index == UNSET)
+        return EXIT_USAGE;
+    const struct entry *entry = &plan->spec->entries[index];
+    if (!entry->service || entry->service->replicas == UNSET)
+        return fail(EXIT_USAGE, "--as-pods is for a service with 'replicas', which '%s' does not have", name);
+    int domain = domain_of(plan, index);
+    for (int node = domain; node < plan->nodes[domain].end; node++)
+        if (plan->nodes[node].entry && plan->nodes[node].entry != entry)
+            return fail(
+                EXIT_USAGE,
+                "--as-pods needs '%s' alone in its domain, but '%s' is there too; 'after' or 'restart: "
+                "false' on an edge splits a domain",
+                name, plan->nodes[node].name);
+    options->domains[domain].as_pods = true;
+    return EXIT_DONE;
+}
+
+static int add_volume(struct job *job, const char *setting, struct kubernetes_options *options)
+{
+    char *name = arena_strdup(job->arena, setting), *folder = strchr(name, '='), *size = strchr(name, ':');
+    struct volume volume = {.size = DEFAULT_VOLUME_SIZE};
+    if (size)
+        *size++ = '\0';
+    if (!folder || !folder[1] || (size && (size < folder || size_parse(size, &volume.size) || !volume.size)))
+        return fail(EXIT_USAGE,
+                    "--volume takes SERVICE=DIR or SERVICE=DIR:SIZE, as in db=data:10GiB, not '%s'", setting);
+    *folder++ = '\0';
+    volume.entry = load_entry(job->source.plan->spec, name);
+    if (volume.entry == UNSET)
+        return EXIT_USAGE;
+    volume.path = path_joined(options->workdir, folder, job->arena);
+    if (!volume.path || !path_is_fixed(folder))
+        return fail(EXIT_USAGE, "--volume takes a plain path within the image, not '%s'", folder);
+    if (path_below(volume.path, options->workdir))
+        return fail(EXIT_USAGE, "a volume at '%s' would hide the stack's folder; name a folder inside it",
+                    folder);
+    volume.folder = path_between(*options->workdir ? options->workdir : "/", volume.path, job->arena);
+    arrput(options->volumes, volume);
+    return EXIT_DONE;
+}
+
+static int apply_settings(struct job *job, struct kubernetes_options *options)
+{
+    static const struct {
+        const char *flag;
+        int (*apply)(struct job *job, const char *value, struct kubernetes_options *options);
+    } settings[] = {{"replicas", set_replicas}, {"as-pods", set_as_pods}, {"volume", add_volume}};
+    options->domains = ARENA_NEW(job->arena, struct domain_options, job->source.plan->count);
+    for (size_t node = 0; node < job->source.plan->count; node++)
+        options->domains[node].replicas = UNSET;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        AUTO_ARRAY const char **values = flag_values(job->cli, settings[i].flag);
+        EACH (value, values)
+            if (settings[i].apply(job, value, options) != EXIT_DONE)
+                return EXIT_USAGE;
+    }
     return EXIT_DONE;
 }
 
@@ -71,14 +141,24 @@ static int to_kubernetes(struct job *job)
     for (char *end = strchr(workdir, '\0'); end > workdir && end[-1] == '/';)
         *--end = '\0';
 
-    AUTO_ARRAY int *replicas = ints_filled(job->source.plan->count, UNSET);
-    AUTO_ARRAY const char **settings = flag_values(job->cli, "replicas");
-    EACH (setting, settings)
-        if (set_replicas(job->source.plan, setting, replicas) != EXIT_DONE)
-            return EXIT_USAGE;
-    job->files =
-        export_kubernetes(&job->source, &(struct kubernetes_options){image, namespace, workdir, replicas});
-    return EXIT_DONE;
+    const char *storage_class = flag_value(job->cli, "storage-class");
+    if (storage_class && !consists_of(storage_class, LOWER DIGITS "-."))
+        return fail(EXIT_USAGE, "'%s' is not the name of a storage class", storage_class);
+    if (storage_class && !flag_given(job->cli, "volume"))
+        return fail(EXIT_USAGE, "--storage-class is for the claims of --volume");
+
+    struct kubernetes_options options = {
+        .image = image,
+        .namespace = namespace,
+        .storage_class = storage_class,
+        .workdir = workdir,
+        .is_restricted = flag_given(job->cli, "restricted"),
+    };
+    int code = apply_settings(job, &options);
+    if (code == EXIT_DONE)
+        job->files = export_kubernetes(&job->source, &options);
+    arrfree(options.volumes);
+    return code;
 }
 
 static const char *absolute(const char *path, struct arena *arena)
@@ -94,6 +174,7 @@ static int to_systemd(struct job *job)
         .program = program,
         .name = flag_value(job->cli, "name"),
         .run_as = flag_value(job->cli, "run-as"),
+        .profiles = job->source.plan->spec->profiles,
     };
     bool is_user_unit = flag_given(job->cli, "user");
     if (options.name && !spec_is_name(options.name))
@@ -116,10 +197,12 @@ static int to_systemd(struct job *job)
 
 static const struct target {
     const char *name;
-    const char *own_flags[5];
+    const char *own_flags[9];
     int (*export)(struct job *job);
 } targets[] = {
-    {"kubernetes", {"image", "namespace", "replicas", "workdir"}, to_kubernetes},
+    {"kubernetes",
+     {"image", "namespace", "replicas", "workdir", "as-pods", "volume", "storage-class", "restricted"},
+     to_kubernetes},
     {"systemd", {"user", "run-as", "name"}, to_systemd},
 };
 
@@ -167,40 +250,6 @@ static int write_files(const struct job *job, const char *folder)
     return EXIT_DONE;
 }
 
-static void warn_of_ports(const struct spec *spec, struct diag *diag)
-{
-    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
-        if (!entry->service)
-            continue;
-        bool is_automatic = false;
-        EACH_ENDPOINT (port, entry->service->declared_ports)
-            is_automatic |= port->is_automatic;
-        EACH_ENDPOINT (held, entry->service->listen)
-            is_automatic |= held->is_automatic;
-        if (is_automatic)
-            diag_warning(diag, entry->at,
-                         "'%s' has an automatic port, which only a running coppice chooses; give it a number",
-                         entry->name);
-        if (entry->service->listen.count)
-            diag_warning(
-                diag, entry->at,
-                "'%s' has 'listen', which the export does not arrange for: only coppice holds those sockets",
-                entry->name);
-    }
-}
-
-/* Manifests are cut from the one document, where a systemd unit runs the files as they are. */
-static bool can_export(const struct job *job, const struct spec *spec)
-{
-    struct diag *diag = job->source.diag;
-    if (strcmp(job->cli->args[0], "kubernetes") != 0)
-        return true;
-    if (arrlen(spec->files) > 1)
-        diag_error(diag, value_find(job->source.document, "include")->at,
-                   "'include' cannot be exported to Kubernetes; put the services in one file");
-    return !diag->errors;
-}
-
 static int run_export(const struct cli_args *cli)
 {
     AUTO(arena_release) struct arena arena = {0};
@@ -213,14 +262,12 @@ static int run_export(const struct cli_args *cli)
     AUTO(diag_release) struct diag diag = {0};
     AUTO(stack_release) struct stack stack = {0};
     struct job job = {.cli = cli, .source.diag = &diag, .paths = paths, .arena = &arena};
-    struct inputs *inputs = inputs_new(paths, (const char *const *)environ);
-    int code = EXIT_USAGE;
-    if (stack_load(inputs, &stack, &diag) == 0 &&
-        document_load(inputs, &arena, &job.source.document, &diag) == 0 && can_export(&job, stack.spec)) {
-        job.source.plan = stack.plan;
-        warn_of_ports(stack.spec, &diag);
-        code = target->export(&job);
-    }
+    struct inputs *inputs = load_inputs_of(cli, paths);
+    inputs_set_port_source(inputs, export_port_source(&arena));
+    int code = load_from_inputs(cli, inputs, &stack, &diag);
+    job.source.plan = stack.plan;
+    if (code == EXIT_DONE)
+        code = export_load_documents(&job.source, inputs, &arena) == 0 ? target->export(&job) : EXIT_USAGE;
     inputs_free(inputs);
     print_findings(&diag);
 
@@ -240,10 +287,10 @@ const struct command command_export = {
     .summary = "Write Kubernetes manifests or a systemd unit",
     .details =
         "For Kubernetes, each domain becomes a Deployment that runs coppice on its part of the file, and an "
-        "'after' between domains becomes an init container. For systemd, one unit runs the whole stack.\n\n"
+        "edge between domains becomes an init container. For systemd, one unit runs the whole stack.\n\n"
         "Values from the environment and from dotenv files are never written; the output says where they go.",
     .section = SECTION_FILE,
-    .common_flags = WITH_FILE | WITH_NAME,
+    .common_flags = WITH_FILE | WITH_NAME | WITH_PROFILE,
     .flags =
         (const struct flag[]){
             {"output", 'o', "DIR", COMPLETE_FOLDER, "Write files into this folder"},
@@ -251,6 +298,11 @@ const struct command command_export = {
              "kubernetes: the image with coppice and the stack's programs"},
             {"namespace", 0, "NAME", COMPLETE_NOTHING, "kubernetes: the namespace of every object"},
             {"replicas", 0, "SERVICE=N", COMPLETE_NOTHING, "kubernetes: run N pods of that service's domain"},
+            {"as-pods", 0, "SERVICE", COMPLETE_NOTHING, "kubernetes: run each of its replicas as a pod"},
+            {"volume", 0, "SERVICE=DIR[:SIZE]", COMPLETE_NOTHING,
+             "kubernetes: keep this folder on a persistent volume"},
+            {"storage-class", 0, "NAME", COMPLETE_NOTHING, "kubernetes: the storage class of the volumes"},
+            {.name = "restricted", .help = "kubernetes: meet the restricted Pod Security Standard"},
             {"workdir", 0, "DIR", COMPLETE_NOTHING,
              "kubernetes: where the image has the stack's folder (/app)"},
             {.name = "user", .help = "systemd: a unit for 'systemctl --user'"},

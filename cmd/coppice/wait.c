@@ -1,5 +1,12 @@
 #include "ask.h"
 
+static int run_wait(const struct cli_args *cli)
+{
+    json_t *request = json_pack("{ss so sb}", "op", "wait", "names", ask_words(cli, 0), "any_instance",
+                                flag_given(cli, "any-instance"));
+    return ask_and_print(cli, request, NULL);
+}
+
 const struct command command_wait = {
     .name = "wait",
     .usage = "[NAME...]",
@@ -10,8 +17,10 @@ const struct command command_wait = {
     .common_flags = ON_STACK | WITH_JSON,
     .flags =
         (const struct flag[]){
-            {.name = "timeout", .value = "DURATION", .help = "Exit 1 if they are not ready by then"}, {0}},
+            {.name = "timeout", .value = "DURATION", .help = "Exit 1 if they are not ready by then"},
+            {.name = "any-instance", .help = "After boot, one ready instance of a service is enough"},
+            {0}},
     .max_args = ANY_NUMBER,
     .completion = COMPLETE_SERVICE,
-    .run = ask_about_names,
+    .run = run_wait,
 };

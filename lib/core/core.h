@@ -99,6 +99,8 @@ refusal core_stop(struct core *core, uint64_t request, struct node **nodes);
 refusal core_restart(struct core *core, uint64_t request, struct node **nodes);
 /* With no nodes, it waits for all that is meant to be up. */
 refusal core_wait(struct core *core, uint64_t request, struct node **nodes);
+/* The same, but after boot one ready instance stands for its pool. */
+refusal core_wait_for_any_instance(struct core *core, uint64_t request, struct node **nodes);
 /* Ends a wait whose client has gone, as superseded. Any other request goes on. */
 void core_withdraw(struct core *core, uint64_t request);
 refusal core_scale(struct core *core, uint64_t request, struct node *pool, int size);

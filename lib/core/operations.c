@@ -209,6 +209,14 @@ refusal core_wait(struct core *core, uint64_t request, struct node **nodes)
     return NULL;
 }
 
+refusal core_wait_for_any_instance(struct core *core, uint64_t request, struct node **nodes)
+{
+    refusal refused = core_wait(core, request, nodes);
+    if (!refused)
+        arrlast(core->requests)->takes_any_instance = true;
+    return refused;
+}
+
 refusal core_scale(struct core *core, uint64_t request, struct node *pool, int size)
 {
     if (is_stopping(core))

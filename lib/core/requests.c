@@ -164,8 +164,12 @@ void core_withdraw(struct core *core, uint64_t request)
 
 enum attainment { GOAL_PENDING, GOAL_MET, GOAL_MISSED };
 
-static enum attainment attainment_of(const struct request *request, struct node *node)
+static enum attainment attainment_of(const struct core *core, const struct request *request,
+                                     struct node *node)
 {
+    if (request->takes_any_instance && core->stage == STAGE_RUNNING && node_is_instance(node) &&
+        !node->def.is_removed && node->parent->wait.instances_ready)
+        return GOAL_MET;
     if (is_to_go_down(request, node)) {
         bool failed_to_start = request->goal == GOAL_UP && node->actual.start_failed &&
                                node->desired.start_mode == START_BY_HAND;
@@ -190,7 +194,7 @@ static bool review(struct core *core, struct request *request)
         return status.kind != ROLLOUT_FAILED;
     while (request->nodes_done < arrlen(request->nodes)) {
         struct node *node = request->nodes[request->nodes_done];
-        enum attainment attainment = attainment_of(request, node);
+        enum attainment attainment = attainment_of(core, request, node);
         if (attainment == GOAL_MISSED &&
             request->failure) /* it has failed already, and only waits for the rest */
             attainment = GOAL_MET;

@@ -41,9 +41,10 @@ struct rollout {
 struct request {
     uint64_t id;
     enum goal goal;
-    bool is_reload;     /* it also waits for the stops of those that it makes held */
-    bool is_silent;     /* it is the boot's, and gets no reply */
-    enum reply failure; /* of a deploy that has been rolled back; otherwise REPLY_DONE */
+    bool is_reload;          /* it also waits for the stops of those that it makes held */
+    bool is_silent;          /* it is the boot's, and gets no reply */
+    bool takes_any_instance; /* see core_wait_for_any_instance */
+    enum reply failure;      /* of a deploy that has been rolled back; otherwise REPLY_DONE */
     struct rollout rollout;
     struct node **nodes; /* it is complete when its rollout is, and these have reached the goal */
     ptrdiff_t nodes_done;

@@ -93,7 +93,8 @@ static void on_wait_abandoned(void *supervisor, void *open)
 static void begin_wait(const struct control_request *request)
 {
     AUTO_ARRAY struct node **nodes = NULL;
-    if (!request_nodes(request, true, &nodes))
+    bool any_instance = false;
+    if (!request_nodes(request, true, &nodes) || !request_flag(request, "any_instance", &any_instance))
         return;
     if (request->is_cast || call_is_abandoned(request->call)) {
         call_succeed(request->call, NULL);
@@ -102,7 +103,8 @@ static void begin_wait(const struct control_request *request)
     struct open_request *open = open_request_for(request);
     call_on_abandoned(request->call, on_wait_abandoned, open);
     open_request_submitted(request->supervisor, open,
-                           core_wait(core_now(request->supervisor), open_request_id(open), nodes));
+                           (any_instance ? core_wait_for_any_instance : core_wait)(
+                               core_now(request->supervisor), open_request_id(open), nodes));
 }
 
 static void serve_wait(const struct control_request *request)

@@ -51,8 +51,7 @@ static struct spec *spec_new(const struct inputs *inputs)
     return spec;
 }
 
-/* An x- key is ignored, unless it has the required key and no anchor: then it is a name, such as x-ray. */
-static bool is_extension(const struct pair *pair, const struct table *table)
+bool is_extension(const struct pair *pair, const struct table *table)
 {
     return strncmp(pair->key.text, "x-", 2) == 0 &&
            (pair->value.defines_anchor || !value_find(&pair->value, table->keys->name));

@@ -8,6 +8,12 @@
  * free it. */
 int spec_load(struct inputs *inputs, struct spec **out, struct diag *diag);
 
+struct pair;
+struct table;
+/* Of `services` or `groups`: an x- key is ignored, unless it has the required key and no anchor. Then it is a
+ * name, such as x-ray. */
+bool is_extension(const struct pair *pair, const struct table *table);
+
 struct observer;
 int spec_load_observed(struct inputs *inputs, struct observer *observer, struct spec **out,
                        struct diag *diag);

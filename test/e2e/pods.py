@@ -34,6 +34,9 @@ class Manifests:
     def part(self, name):
         return self.of_kind("ConfigMap")[name]["data"]["coppice.yaml"]
 
+    def services(self, name):
+        return yaml.safe_load(self.part(name))["services"]
+
     def make_secret(self, stack, env):
         """What the command at the top of the manifests would put into the Secret."""
         head = self.text.partition("\n---")[0].splitlines()

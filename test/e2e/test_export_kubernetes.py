@@ -1,4 +1,4 @@
-"""`export kubernetes`. `./dev kube` shows the same manifests to a real API server."""
+"""`export kubernetes`. `./dev kube` gives the same manifests to a real cluster."""
 
 import re
 import shutil
@@ -9,6 +9,7 @@ from harness import REPO, needs_root, wait_until
 from pods import Manifests, Pod
 
 RUN = {"command": ["sleep", "infinity"]}
+NO_RESTART = {"restart": False}
 EXPORT = "export", "kubernetes", "--image", "example/stack:1"
 
 
@@ -18,6 +19,10 @@ def export(stack, *args, **options):
 
 def write(stack, services, **top):
     stack.write({"name": "s", **top, "services": {name: {**RUN, **keys} for name, keys in services.items()}})
+
+
+def warnings(result):
+    return re.findall("warning: (.*)", result.err)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +147,174 @@ def test_what_cannot_carry_over_is_a_warning(stack):
     assert stack.json("plan")["order"] == ["init", "keep-pod"]
 
 
+def test_an_edge_without_restart_is_a_wait_between_pods(stack):
+    services = {
+        "db": {"ports": 5432},
+        "migrate": {"ready": "exit", "autostart": False},
+        "cache": {},
+        "proxy": {"depends_on": "cache"},
+        "api": {"depends_on": {"db": NO_RESTART, "migrate": NO_RESTART, "cache": NO_RESTART, "proxy": {}}},
+    }
+    write(stack, services)
+    manifests = export(stack)
+    waits = [container["name"] for container in manifests.pod("s-cache")["initContainers"]]
+    assert waits == ["wait-for-s-db", "wait-for-s-migrate-ready"]
+    assert manifests.env("s-cache")["COPPICE_HOST_DB"]["value"] == "s-db"
+    assert manifests.services("s-cache")["api"]["depends_on"] == {"cache": NO_RESTART, "proxy": {}}
+    assert manifests.services("s-migrate")["migrate"]["autostart"] is True
+
+
+def test_profiles_choose_the_pods_and_what_runs_in_them(stack):
+    services = {
+        "db": {"profiles": "storage"},
+        "api": {"depends_on": {"db": NO_RESTART}, "after": "tracer"},
+        "console": {"profiles": "debug", "depends_on": "api"},
+        "tracer": {"profiles": "debug"},
+    }
+    write(stack, services)
+    result = stack.run(*EXPORT)
+    assert "'tracer' gets no pod without --profile" in result.err
+    plain, debug = Manifests(result.out), export(stack, "--profile", "debug")
+    assert list(plain.of_kind("Deployment")) == ["s-db", "s-api"]
+    assert plain.services("s-db") == {"db": {**RUN, "profiles": None}}
+    assert plain.services("s-api")["console"]["profiles"] == "debug"
+    assert debug.services("s-api")["console"]["profiles"] is None
+    assert [len(manifests.pod("s-api")["initContainers"]) for manifests in (plain, debug)] == [1, 2]
+    assert " --profile debug\n" in stack.run("export", "systemd", "--profile", "debug").out
+
+
+def test_named_held_and_automatic_ports_have_one_number_everywhere(stack):
+    services = {
+        "api": {
+            "ports": {"Admin_UI": 9000, "metrics": "auto"},
+            "listen": {"http": "0.0.0.0:auto", "own": "a.sock"},
+        },
+        "client": {"command": ["sh", "-c", "x $COPPICE_HOST_API $COPPICE_PORT_API_HTTP ${COPPICE_PORT_API}"]},
+    }
+    write(stack, services)
+    result = stack.run(*EXPORT)
+    manifests = Manifests(result.out)
+    ports = {port["name"]: port["port"] for port in manifests.of_kind("Service")["s-api"]["spec"]["ports"]}
+    assert not warnings(result) and sorted(ports) == ["admin-ui", "http", "metrics"]
+    api = manifests.services("s-api")["api"]
+    assert api["ports"] == {"Admin_UI": 9000, "metrics": ports["metrics"]}
+    assert api["listen"] == {"http": f"0.0.0.0:{ports['http']}", "own": "a.sock"}
+    assert [item["value"] for item in manifests.env("s-client").values()][1:] == [
+        "s-api",
+        str(ports["http"]),
+        "9000",
+    ]
+
+    write(stack, {"first": {"ports": "auto"}, **services})
+    assert export(stack).services("s-api")["api"] == api
+    write(stack, {**services, "rival": {"ports": ports["http"], "depends_on": "api"}})
+    assert "which 'rival' has; give it a number" in stack.run(*EXPORT, code=2).err
+
+
+def test_a_server_on_loopback_is_warned_of_if_other_pods_need_it(stack):
+    servers = {
+        "held": {"listen": 1},
+        "flag": {"command": "serve --bind 127.0.0.1", "ports": 2},
+        "address": {"command": ["serve", "localhost:3"], "ports": 3},
+        "open": {"listen": "0.0.0.0:4"},
+        "by-image": {"listen": "${ADDRESS:-127.0.0.1}:5"},
+        "client": {"command": "serve --db 127.0.0.1:66 --db-host 127.0.0.1", "ports": 6},
+    }
+    others = {
+        "user": {"after": list(servers)},
+        "front": {"listen": 7},
+        "behind": {"listen": 8},
+        "proxy": {"depends_on": "behind"},
+    }
+    write(stack, {**servers, **others})
+    warned = re.findall("warning: '(.*)' listens on loopback", stack.run(*EXPORT).err)
+    assert sorted(warned) == ["address", "flag", "front", "held"]
+
+
+def test_update_is_the_strategy_of_the_deployment(stack):
+    overlap = {"update": {"order": "start_first", "monitor": "2500ms"}, "ready": "notify"}
+    services = {
+        "build": {"ready": "exit"},
+        "web": {**overlap, "ports": 80, "depends_on": "build"},
+        "many": {"update": {}, "replicas": 3, "env": {"ID": "${COPPICE_REPLICA}"}},
+        "db": {},
+        "api": {**overlap, "depends_on": "db"},
+        "store": overlap,
+    }
+    write(stack, services)
+    result = stack.run(*EXPORT, "--as-pods", "many", "--volume", "store=data")
+    manifests = Manifests(result.out)
+    specs = {name: item["spec"] for name, item in manifests.of_kind("Deployment").items()}
+    assert {
+        name: (spec["replicas"], spec["strategy"].get("rollingUpdate"), spec.get("minReadySeconds"))
+        for name, spec in specs.items()
+    } == {
+        "s-build": (1, {"maxSurge": 1, "maxUnavailable": 0}, 3),
+        "s-many": (3, {"maxSurge": 0, "maxUnavailable": 1}, None),
+        "s-db": (1, None, 3),
+        "s-store": (1, None, 3),
+    }
+    assert manifests.services("s-many")["many"]["replicas"] == 1
+    assert manifests.pod("s-build")["containers"][0]["lifecycle"]["preStop"]["exec"]["command"] == [
+        "sleep",
+        "5",
+    ]
+    assert manifests.pod("s-build")["terminationGracePeriodSeconds"] == 5 + 5 + 5 + 5
+    number, twice, volume = warnings(result)
+    assert (
+        "the same in every pod" in number and "'db' would run twice" in twice and "share a volume" in volume
+    )
+
+
+def test_a_volume_keeps_its_claim_when_the_domain_changes(stack):
+    services = {"init": {"ready": "exit", "creates": "data/db/VERSION"}, "db": {"depends_on": "init"}}
+    write(stack, services)
+    result = stack.run(*EXPORT, "--volume", "db=data:10GiB", "--storage-class", "fast")
+    manifests = Manifests(result.out)
+    ((name, claim),) = manifests.of_kind("PersistentVolumeClaim").items()
+    assert not warnings(result) and "labels" not in claim["metadata"]
+    assert claim["spec"]["resources"]["requests"] == {"storage": "10Gi"}
+    assert claim["spec"]["storageClassName"] == "fast"
+    pod = manifests.pod("s-init")
+    assert pod["volumes"][-1] == {"name": "data-1", "persistentVolumeClaim": {"claimName": name}}
+    assert pod["containers"][0]["volumeMounts"][-1] == {"name": "data-1", "mountPath": "/app/data"}
+
+    write(stack, {"db": {}})
+    moved = export(stack, "--workdir", "/srv", "--volume", "db=other/data", "--volume", "db=/srv/data/")
+    other, same = moved.of_kind("PersistentVolumeClaim")
+    assert other != same == name
+
+
+def test_a_restricted_pod_has_no_privilege_in_any_container(stack):
+    write(stack, {"db": {"ports": 80, "user": "nobody"}, "api": {"after": "db"}})
+    result = stack.run(*EXPORT, "--restricted")
+    assert warnings(result) == ["a restricted pod has no privilege to change 'user'"]
+    db, api = map(Manifests(result.out).pod, ["s-db", "s-api"])
+    assert api["securityContext"] == {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    assert db["securityContext"]["sysctls"][0]["name"] == "net.ipv4.ip_unprivileged_port_start"
+    assert [container["securityContext"] for container in api["initContainers"] + api["containers"]] == [
+        {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    ] * 2
+
+
+def test_one_failing_replica_leaves_its_pod_ready(stack):
+    pool = {"command": "test ! -e broken$COPPICE_REPLICA && echo up && exec sleep infinity", "replicas": 2}
+    write(stack, {"pool": {**pool, "ready": {"log": "up"}}})
+    (container,) = export(stack).pod("s-pool")["containers"]
+    ready, alive = (
+        [word.removeprefix("/app/") for word in container[probe]["exec"]["command"][1:]]
+        for probe in ("readinessProbe", "livenessProbe")
+    )
+    stack.up()
+    for number, code in (1, 0), (2, 1):
+        (stack.dir / f"broken{number}").touch()
+        stack.run("signal", f"pool@{number}", "KILL")
+        stack.wait_state(f"pool@{number}", "backoff")
+        stack.run("wait", "--timeout", "50ms", code=1)
+        stack.run(*ready, code=code)
+        stack.run(*alive)
+
+
 def test_a_peer_is_loopback_within_its_pod(stack):
     client = {"command": ["x", "${COPPICE_HOST_MY_DB}"]}
     write(stack, {"my-db": {"ports": 1}, "near": {**client, "depends_on": "my-db"}, "far": client})
@@ -156,6 +329,14 @@ def test_a_peer_is_loopback_within_its_pod(stack):
         (
             {"a": {}, "b": {"after": "a"}, "c": {"depends_on": "a", "after": "b"}},
             "the pods of domain:a and domain:b would wait for each other, since 'c' starts after 'b'",
+        ),
+        (
+            {"a": {}, "b": {"after": "a"}, "c": {"depends_on": {"a": {}, "b": NO_RESTART}}},
+            "drop 'restart: false', so that they share a pod",
+        ),
+        (
+            {"a": {"ports": "auto", "replicas": 2}, "b": {"command": "x $COPPICE_PORT_A"}},
+            "no manifest has it",
         ),
         ({"db": {}, "api": {"command": ["x", "${COPPICE_HOST_DB}"]}}, "has no Service; give it 'ports'"),
         ({"a-b": {}, "a_b": {}, "c": {"command": "x $COPPICE_HOST_A_B"}}, "could mean 'a-b' or 'a_b'"),
@@ -179,10 +360,20 @@ def test_a_stack_that_cannot_work_in_a_cluster_is_refused(stack, services, messa
         ([*EXPORT, "--replicas", "api"], "takes SERVICE=N"),
         ([*EXPORT, "--replicas", "apo=2"], "did you mean 'api'?"),
         ([*EXPORT, "--replicas", "api=2", "--replicas", "db=3"], "already given 2 pods"),
+        ([*EXPORT, "--as-pods", "db"], "for a service with 'replicas'"),
+        ([*EXPORT, "--as-pods", "api"], "but 'db' is there too"),
+        ([*EXPORT, "--volume", "db"], "takes SERVICE=DIR"),
+        ([*EXPORT, "--volume", "db=data:lots"], "takes SERVICE=DIR"),
+        ([*EXPORT, "--volume", "db=data/.."], "would hide the stack's folder"),
+        ([*EXPORT, "--volume", "db=../.."], "within the image"),
+        ([*EXPORT, "--volume", "db=data", "--volume", "api=./data/"], "two volumes at /app/data"),
+        ([*EXPORT, "--volume", "db=data", "--replicas", "db=2"], "a volume is for one"),
+        ([*EXPORT, "--storage-class", "fast"], "for the claims of --volume"),
+        ([*EXPORT, "--profile", "debug"], "no service has the profile"),
     ],
 )
 def test_bad_usage(stack, args, message):
-    write(stack, {"db": {}, "api": {"depends_on": "db"}})
+    write(stack, {"db": {}, "api": {"depends_on": "db", "replicas": 2}})
     result = stack.run(*args, code=2)
     assert message in result.err and not result.out
 
@@ -233,6 +424,31 @@ def test_the_platform_runs_as_two_pods(stack):
         wait_until(lambda: pod.passes("readinessProbe"), "readiness")
         assert pod.passes("livenessProbe")
     stop(till, catalog)
+
+
+@needs_root
+def test_included_files_keep_their_folders_defaults_and_secrets(stack):
+    show = 'echo "$COPPICE_SERVICE in $(pwd -P) has $WHO, $DOTENV, $FILED"; exec sleep infinity'
+    files = [{"path": "web.env", "expand": True}, {"path": "absent.env", "required": False}]
+    web = {"web": {"command": show, "env_file": files}, "moved": {"command": show, "depends_on": "web"}}
+    stack.write({"defaults": {"env": {"WHO": "inner"}}, "services": web}, "web/coppice.yaml")
+    stack.write("DOTENV=hidden-inner\n", "web/.env")
+    stack.write("FILED=hidden-$TOKEN\n", "web/web.env")
+    stack.write("DOTENV=hidden-outer\n", ".env")
+    stack.write({"services": {"moved": {"dir": "."}}}, "overlay.yaml")
+    services = {"proxy": {"command": show, "depends_on": "web"}}
+    write(stack, services, include="web/coppice.yaml", defaults={"env": {"WHO": "outer"}})
+    env = {"TOKEN": "token", "COPPICE_FILE": "coppice.yaml:overlay.yaml"}
+    manifests = export(stack, env=env)
+    assert "hidden" not in manifests.text
+
+    (name,) = manifests.of_kind("Deployment")
+    pod = Pod(stack, manifests, name, "10.0.0.1", {}, manifests.make_secret(stack, env))
+    running = pod.start(pod.spec["containers"][0])
+    running.wait_output("web in /app/web has inner, hidden-inner, hidden-token")
+    running.wait_output("moved in /app has inner, hidden-inner, \n")
+    running.wait_output("proxy in /app has outer, hidden-outer, \n")
+    stop(pod)
 
 
 @needs_root

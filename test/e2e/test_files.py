@@ -273,11 +273,3 @@ def test_under_json_an_error_is_json(stack):
         == error("impact", "b", code=2)
         == "not_found"
     )
-
-
-def test_export_drops_nothing_silently(stack):
-    export = ["export", "kubernetes", "--image", "app"]
-    stack.define({"a": {**IDLE, "env_file": {"path": "gone.env", "required": False}}})
-    assert "mount this one yourself" in stack.run(*export).err
-    stack.write({"include": "coppice.yaml"}, "all.yaml")
-    assert "'include' cannot be exported" in stack.run(*export, "-f", "all.yaml", code=2).err

@@ -12,8 +12,10 @@ struct variable {
 
 struct definitions {
     const struct spec *spec;
-    const struct value *document, *defaults;
+    const struct value **documents, **defaults; /* by file; `defaults` may be NULL */
     const struct pair **of_entry;
+    int *file_of; /* by entry: its paths start at that file's folder, even where an overlay wrote them */
+    const struct value *unmoved; /* an overlay's path for which that could not be arranged, or NULL */
     struct arena *arena;
 };
 
@@ -30,6 +32,11 @@ void definitions_add_variables(const struct definitions *definitions, int entry,
 /* Whether a value of this service, once substituted, would show something from outside the file. */
 bool definitions_uses_outside_value(const struct definitions *definitions, int entry,
                                     const struct value *value);
+
+/* An item of `env_file`, which may be a map: its path. */
+const struct value *env_file_path(const struct value *item);
+/* Whether such an item has this boolean key, written as `wanted`. */
+bool env_file_has(const struct value *item, const char *key, bool wanted);
 
 bool variable_is_builtin(const char *name);
 

@@ -7,7 +7,7 @@
 
 struct export_source {
     const struct plan *plan;
-    const struct value *document; /* the same stack, with nothing substituted */
+    const struct value **documents; /* one for each of spec.files, with nothing substituted */
     struct diag *diag;
 };
 
@@ -16,11 +16,28 @@ struct export_file {
     struct text contents;
 };
 
+/* What the command line says of a domain. */
+struct domain_options {
+    int replicas; /* the number of its pods, or UNSET */
+    bool as_pods; /* it is one replicated service, and each instance gets a pod */
+};
+
+/* A folder that a service's pod keeps on a persistent volume. */
+struct volume {
+    int entry;
+    const char *folder; /* from the stack's folder, in one spelling */
+    const char *path;   /* in the container */
+    uint64_t size;
+    const char *claim; /* its name, which the export gives it */
+};
+
 struct kubernetes_options {
     const char *image;
-    const char *namespace; /* or NULL */
-    const char *workdir;   /* where the image has the stack's folder */
-    const int *replicas;   /* by node: the number of pods of a domain, or UNSET */
+    const char *namespace, *storage_class; /* or NULL */
+    const char *workdir;                   /* where the image has the stack's folder; "" for the root */
+    struct domain_options *domains;        /* by node */
+    struct volume *volumes;                /* a growing array */
+    bool is_restricted;
 };
 
 struct systemd_options {
@@ -28,7 +45,15 @@ struct systemd_options {
     const char **files;  /* absolute paths, as a growing array */
     const char *name;    /* for --name, or NULL */
     const char *run_as;  /* NULL for a unit of the user's own manager */
+    struct strings profiles;
 };
+
+/* Gives automatic ports the numbers that they have in a cluster. It lasts as long as the arena. */
+struct port_source export_port_source(struct arena *arena);
+
+/* Fills in `documents`, in the arena, for a source whose plan was loaded from these inputs. Returns 0 or a
+ * negative errno. */
+int export_load_documents(struct export_source *source, struct inputs *inputs, struct arena *arena);
 
 /* Each returns a growing array, which is of no use if an error was reported. */
 struct export_file *export_kubernetes(const struct export_source *source,

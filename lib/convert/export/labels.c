@@ -43,6 +43,11 @@ const char *label_legalise(const char *name, struct arena *arena)
     return strlen(label) <= LONGEST_LABEL ? label : with_hash(label, hash_string(HASH_START, name), arena);
 }
 
+const char *label_with_hash(const char *name, uint64_t hash, struct arena *arena)
+{
+    return with_hash(to_label(name, arena), hash, arena);
+}
+
 void labeller_reserve(struct labeller *labeller, const char *name, struct arena *arena)
 {
     const char *label = label_legalise(name, arena);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 
@@ -13,6 +14,9 @@ struct labeller {
 
 /* The nearest legal name, which another may have too. */
 const char *label_legalise(const char *name, struct arena *arena);
+
+/* The same, ending in digits of the hash. */
+const char *label_with_hash(const char *name, uint64_t hash, struct arena *arena);
 
 /* Keeps the name, if it is legal as it is, for its owner. Do this for all before taking any. */
 void labeller_reserve(struct labeller *labeller, const char *name, struct arena *arena);

@@ -1,4 +1,5 @@
-/* What pods get from outside their files: the names of their peers, and the contents of the stack's Secret.
+/* What pods get from outside their files: the names and ports of their peers, and the contents of the stack's
+ * Secret.
  */
 #pragma once
 
@@ -10,8 +11,9 @@
 
 struct pod_env {
     const struct cluster *cluster;
-    struct host_variable *hosts; /* this and the next two are string maps */
-    struct variable *variables;  /* those that the Secret should have */
+    struct host_variable *hosts; /* this and the next three are string maps */
+    struct port_owner *ports;
+    struct variable *variables; /* those that the Secret should have */
     struct secret_file *files;
     bool has_dotenv;
 };

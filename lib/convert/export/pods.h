@@ -1,7 +1,8 @@
 /* The domains of a plan as pods: what each holds, what it is called, and whom it waits for. */
 #pragma once
 
-#include "convert/export/definitions.h"
+#include "convert/export/pod_ports.h"
+#include "convert/export/selection.h"
 
 /* Another pod, as one waits for it. */
 struct peer {
@@ -12,23 +13,37 @@ struct peer {
 struct pod {
     int node;
     const char *name;
-    int *entries; /* in file order; a growing array, as `awaited` is */
+    int *entries; /* in file order; a growing array, as the next two are */
     struct peer *awaited;
+    struct volume *volumes;
+    int replicas;
+    bool is_one_instance;         /* of a replicated service whose instances are pods */
+    bool is_left_out;             /* all of its services are in profiles that are off */
     const char *headless_service; /* its headless Service, if one is needed; or NULL */
 };
 
 struct cluster {
     const struct export_source *source;
+    const struct kubernetes_options *options;
     struct definitions definitions;
     struct arena *arena;
     const char *name; /* of the stack, and of its Secret */
     struct pod *pods; /* a growing array */
     /* By entry. */
     int *pod_of;
-    int **ports;                /* a growing array each */
+    enum selection *selection;
+    struct port **ports;        /* a growing array each */
     const char **service_names; /* NULL without ports */
 };
 
 /* Reports an error if pods would wait for each other. */
-struct cluster cluster_place(const struct export_source *source, struct arena *arena);
+struct cluster cluster_place(const struct export_source *source, const struct kubernetes_options *options,
+                             struct arena *arena);
 void cluster_release(struct cluster *cluster);
+
+/* The number of processes that an entry has in each of its pods. */
+int cluster_instances(const struct cluster *cluster, int entry);
+/* For a port that is wanted from outside its pod. */
+void cluster_warn_if_loopback(const struct cluster *cluster, int entry, const struct port *port);
+/* The same for a service that is wanted by its name alone, unless it has some other port. */
+void cluster_warn_if_only_loopback(const struct cluster *cluster, int entry);

@@ -64,6 +64,10 @@ static void add_command(struct text *unit, const char *setting, const char *verb
         text_add_string(unit, " --name ");
         add_word(unit, options->name);
     }
+    for (size_t i = 0; strcmp(verb, "up") == 0 && i < options->profiles.count; i++) {
+        text_add_string(unit, " --profile ");
+        add_word(unit, options->profiles.items[i]);
+    }
     text_add_string(unit, "\n");
 }
 
