@@ -30,12 +30,22 @@ int ask_exit_code(const json_t *reply)
                                                       : report_error(json_object_get(reply, "error"));
 }
 
+static bool may_update(const json_t *request)
+{
+    const char *operation = json_get_string(request, "op");
+    return (strcmp(operation, "reload") == 0 || strcmp(operation, "restart") == 0) &&
+           !json_is_true(json_object_get(request, "cast")) &&
+           !json_is_true(json_object_get(request, "dry_run"));
+}
+
 static int exchange(const char *state_folder, json_t *request, millis timeout, json_t **result)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     int code = locate_connect(state_folder, NULL, &client);
     if (code)
         return code;
+    if (may_update(request) && !fail_is_in_json())
+        await_subscribe(&client);
     /* Any other failure shows in what is received: a refusal can come before the request has been sent. */
     if (client_send(&client, request) == -EMSGSIZE)
         return fail(EXIT_USAGE, "the request is larger than the limit of %d bytes", PROTOCOL_MAX_REQUEST);

@@ -6,6 +6,7 @@
 #include "crash_ranking.h"
 #include "load.h"
 #include "plan/lint.h"
+#include "review_edges.h"
 
 enum { MAX_RANKED = 1000, MAX_RANKED_EDGES = 10000 };
 
@@ -104,6 +105,8 @@ static int check_run(const struct cli_args *cli)
     if (code == EXIT_DONE) {
         plan_lint(stack.plan, &diag);
         review_scope(stack.plan, &diag);
+        if (crash_ranking_fits(stack.plan, MAX_RANKED, MAX_RANKED_EDGES))
+            review_no_restart_edges(stack.plan, &diag);
     }
     if (code == EXIT_DONE && flag_given(cli, "host"))
         plan_lint_host(stack.plan, &diag);

@@ -60,6 +60,27 @@ static void print_changes(const json_t *result)
         puts("no service is affected");
 }
 
+static void print_forecast(const json_t *result)
+{
+    print_changes(result);
+    const json_t *steps = json_object_get(result, "steps"), *affected = json_object_get(result, "affected"),
+                 *step;
+    size_t index;
+    if (json_array_size(steps))
+        puts("In these steps:");
+    json_array_foreach (steps, index, step) {
+        printf("  %-8s %s", json_get_string(step, "action"), json_get_string(step, "name"));
+        if (json_object_get(step, "duration_ms"))
+            printf(" for %s", duration_format(json_get_integer(step, "duration_ms")).text);
+        putchar('\n');
+    }
+    if (json_array_size(affected)) {
+        fputs("These run on, while something that they use is down: ", stdout);
+        print_words(affected);
+        putchar('\n');
+    }
+}
+
 static int run(const struct cli_args *cli)
 {
     json_t *request =
@@ -77,7 +98,7 @@ static int run(const struct cli_args *cli)
         }
         json_array_append_new(json_object_get(request, "overlays"), json_text(path));
     }
-    return ask_and_print(cli, request, print_changes);
+    return ask_and_print(cli, request, flag_given(cli, "dry-run") ? print_forecast : print_changes);
 }
 
 const struct command command_reload = {
@@ -89,9 +110,16 @@ const struct command command_reload = {
         "stop. If the "
         "file is invalid, or a changed service's program, folder or user does not exist, nothing changes and "
         "the exit code is 2. If a service then fails to start, the new file is in force all the same, and "
-        "the exit code is 1.",
+        "the exit code is 1.\n\n"
+        "A service with 'update' is replaced one instance at a time while its dependents run on, and each "
+        "step is "
+        "shown on standard error. If a new process does not pass, or a job that it waits for fails, the "
+        "reload is "
+        "rolled back, and the exit code is 1.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON | WITH_NO_WAIT,
-    .flags = (const struct flag[]){{.name = "dry-run", .help = "Only show what would change, and why"}, {0}},
+    .flags =
+        (const struct flag[]){
+            {.name = "dry-run", .help = "Only show what would change, why, and in which steps"}, {0}},
     .run = run,
 };

@@ -18,7 +18,8 @@ struct scripted_exit {
 struct playback {
     struct simulation simulation;
     millis began;
-    json_t *events; /* NULL if they are printed as they come */
+    json_t *events;   /* NULL if they are printed as they come */
+    json_t *affected; /* as keys, by any of the exits; NULL if the file has no edge by which one could be */
     bool gave_up;
 };
 
@@ -95,6 +96,27 @@ static void observe(struct simulation *simulation, const struct action *action)
     }
 }
 
+static bool has_edge_without_restart(const struct spec *spec)
+{
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
+        if (entry->after.count)
+            return true;
+        EACH_REFERENCE (edge, entry->depends_on)
+            if (edge->no_restart)
+                return true;
+    }
+    return false;
+}
+
+static void note_affected(struct playback *playback, struct node *node, enum exit_reason reason)
+{
+    struct core *core = playback->simulation.core;
+    AUTO_FORECAST struct forecast forecast =
+        reason == REASON_CRASH ? forecast_crash(core, node) : forecast_exit(core, node);
+    EACH (name, forecast.affected)
+        json_object_set_new(playback->affected, name, json_true());
+}
+
 static void play(struct playback *playback, struct scripted_exit scripted)
 {
     struct simulation *simulation = &playback->simulation;
@@ -112,6 +134,8 @@ static void play(struct playback *playback, struct scripted_exit scripted)
         add_event(playback, "exited", node->name,
                   json_pack("{s:s}", "reason", exit_reason_names[scripted.reason]),
                   scripted.reason == REASON_CRASH ? "crashes" : "exits normally");
+        if (playback->affected)
+            note_affected(playback, node, scripted.reason);
         core_exited(simulation->core, node, node->actual.invocation, scripted.reason);
         simulation_drain(simulation);
     }
@@ -120,6 +144,18 @@ static void play(struct playback *playback, struct scripted_exit scripted)
 static int restarts_of(const struct node *node)
 {
     return node->actual.starts ? (int)node->actual.starts - 1 : 0;
+}
+
+/* One that a later exit has taken down has not run on. */
+static json_t *list_affected(const struct playback *playback)
+{
+    json_t *names = json_array();
+    struct node *root = core_root(playback->simulation.core);
+    EACH_IN_SUBTREE (node, root)
+        if (json_object_get(playback->affected, node->name) && !restarts_of(node) &&
+            node->actual.phase != PHASE_DOWN)
+            json_array_append_new(names, json_string(node->name));
+    return names;
 }
 
 static void print_json(const struct playback *playback)
@@ -131,8 +167,8 @@ static void print_json(const struct playback *playback)
             json_array_append_new(rows,
                                   json_pack("{s:s, s:s, s:i}", "name", node->name, "state",
                                             state_names[node_state(node)], "restarts", restarts_of(node)));
-    AUTO_JSON json_t *report = json_pack("{s:o, s:o, s:b}", "events", playback->events, "services", rows,
-                                         "gave_up", playback->gave_up);
+    AUTO_JSON json_t *report = json_pack("{s:o, s:o, s:o, s:b}", "events", playback->events, "services", rows,
+                                         "affected", list_affected(playback), "gave_up", playback->gave_up);
     json_dumpf(report, stdout, JSON_COMPACT);
     putchar('\n');
 }
@@ -152,6 +188,11 @@ static void print_outcome(const struct playback *playback)
             untouched++;
     }
     printf("\nIn the end: %zu restarted, %zu down, %zu untouched.\n", restarted, down, untouched);
+    AUTO_JSON json_t *affected = list_affected(playback);
+    if (json_array_size(affected))
+        puts("These ran on, while something that they use was down:");
+    for (size_t i = 0; i < json_array_size(affected); i++)
+        printf("  %s\n", json_string_value(json_array_get(affected, i)));
 }
 
 /* NAME or NAME@TIME, where NAME may be an instance: worker@2@5s. */
@@ -205,11 +246,13 @@ static int simulate(const struct plan *plan, struct scripted_exit *exits, bool a
         playback.began = core_time(playback.simulation.core);
         playback.simulation.observe = observe;
         playback.events = as_json ? json_array() : NULL;
+        playback.affected = has_edge_without_restart(plan->spec) ? json_object() : NULL;
         EACH (scripted, exits)
             play(&playback, scripted);
         simulation_run_until(&playback.simulation, FOREVER);
         (as_json ? print_json : print_outcome)(&playback);
     }
+    json_decref(playback.affected);
     simulation_release(&playback.simulation);
     return code;
 }

@@ -39,9 +39,11 @@ static void print_json(const struct spec *spec, const struct link *chain)
         if (link_index == 0)
             json_array_append_new(names, json_string(from));
         json_array_append_new(names, json_string(to));
-        json_array_append_new(edges, json_pack("{s:s, s:s, s:s, s:o, s:i}", "from", from, "to", to, "kind",
-                                               link_names[link.kind], "file", json_text(link.at->file),
-                                               "line", (int)link.at->line));
+        json_array_append_new(edges,
+                              json_pack("{s:s, s:s, s:s, s:o, s:i, s:o*}", "from", from, "to", to, "kind",
+                                        link_names[link.kind], "file", json_text(link.at->file), "line",
+                                        (int)link.at->line, "restart",
+                                        link.kind == LINK_NO_RESTART ? json_false() : NULL));
     }
     json_auto_t *report = json_pack("{s:o, s:o}", "chain", names, "edges", edges);
     json_dumpf(report, stdout, JSON_COMPACT);
@@ -71,7 +73,10 @@ static int run_why(const struct cli_args *cli)
     if (from == UNSET || to == UNSET)
         return EXIT_USAGE;
 
-    AUTO_ARRAY struct link *chain = find_chain(stack.spec, ONLY_DEPENDS_ON, from, to);
+    /* A chain that carries a restart says more than a shorter one that does not. */
+    AUTO_ARRAY struct link *chain = find_chain(stack.spec, ONLY_RESTARTING, from, to);
+    if (!chain)
+        chain = find_chain(stack.spec, ONLY_DEPENDS_ON, from, to);
     if (flag_given(cli, "json"))
         print_json(stack.spec, chain);
     else if (chain)
@@ -83,7 +88,8 @@ const struct command command_why = {
     .name = "why",
     .usage = "A B",
     .summary = "Show the chain by which A depends on B",
-    .details = "Prints a shortest chain of depends_on, with the line of each edge. Exits 1 if there is none.",
+    .details = "Prints a shortest chain of depends_on, with the line of each edge. It has an edge with "
+               "'restart: false' only if every chain has one. Exits 1 if there is none.",
     .section = SECTION_FILE,
     .common_flags = WITH_FILE | WITH_JSON,
     .min_args = 2,

@@ -9,7 +9,7 @@ const char *const effect_names[EFFECT_COUNT] = {
     [EFFECT_RESTART] = "restart", [EFFECT_STOP] = "stop", [EFFECT_START] = "start"};
 
 struct question {
-    enum { ASK_NOTHING, ASK_CRASH, ASK_START, ASK_STOP, ASK_RESTART, ASK_RELOAD } kind;
+    enum { ASK_NOTHING, ASK_CRASH, ASK_EXIT, ASK_START, ASK_STOP, ASK_RESTART, ASK_RELOAD } kind;
     struct node *node;
     const struct plan *plan;
 };
@@ -149,6 +149,9 @@ static refusal ask(struct playback *playback)
         if (node_is_service(*named))
             cover(playback, *named, (struct reason){.why = WHY_CRASHED});
         core_pretend_crash(core, *named);
+        return NULL;
+    case ASK_EXIT:
+        core_exited(core, *named, (*named)->actual.invocation, REASON_NORMAL);
         return NULL;
     case ASK_START:
         return core_start(core, 0, named);
@@ -350,6 +353,11 @@ struct forecast forecast_crash(const struct core *core, struct node *node)
 {
     struct node *victim = forecast_victim(node);
     return victim ? forecast(core, (struct question){ASK_CRASH, .node = victim}) : (struct forecast){0};
+}
+
+struct forecast forecast_exit(const struct core *core, struct node *service)
+{
+    return forecast(core, (struct question){ASK_EXIT, .node = service});
 }
 
 struct forecast forecast_start(const struct core *core, struct node *node)

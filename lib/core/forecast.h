@@ -50,6 +50,7 @@ const char *reason_in_words(struct reason reason, struct arena *arena);
 struct node *forecast_victim(struct node *node);
 
 struct forecast forecast_crash(const struct core *core, struct node *node);
+struct forecast forecast_exit(const struct core *core, struct node *service); /* a normal one */
 struct forecast forecast_start(const struct core *core, struct node *node);
 struct forecast forecast_stop(const struct core *core, struct node *node);
 struct forecast forecast_restart(const struct core *core, struct node *node);

@@ -28,11 +28,12 @@ static uint64_t *indirect_reach(struct waits *waits, size_t words)
     return indirect;
 }
 
-/* The transitive reduction of depends_on. */
+/* The transitive reduction of depends_on. An edge with `restart: false` implies no restart, so it is left
+ * alone. */
 static void drop_implied_arrows(struct drawing *drawing)
 {
     const struct plan *plan = drawing->plan;
-    AUTO_WAITS struct waits waits = waits_build(plan->spec, ONLY_DEPENDS_ON);
+    AUTO_WAITS struct waits waits = waits_build(plan->spec, ONLY_RESTARTING);
     if (waits.point_count > MAX_REDUCED)
         return;
     size_t words = waits.point_count / WORD_BITS + 1, kept = 0;

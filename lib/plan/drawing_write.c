@@ -9,6 +9,7 @@ static const struct {
     const char *dot, *mermaid;
 } arrow_styles[LINK_COUNT] = {
     [LINK_DEPENDS_ON] = {"", "-->"},
+    [LINK_NO_RESTART] = {"style=dashed, arrowhead=empty, label=\"no restart\"", "-.->|no restart|"},
     [LINK_AFTER] = {"style=dashed, label=\"after\"", "-.->|after|"},
     [LINK_LISTED_ORDER] = {"style=dotted, label=\"listed after\"", "-.->|listed after|"},
     [LINK_SHARES_STATE] = {"style=bold, dir=none, color=\"#b45309\", label=\"shares state\"",
@@ -176,7 +177,8 @@ void drawing_write_json(const struct drawing *drawing, FILE *out)
     }
     fputs("],\"edges\":[", out);
     EACH (arrow, drawing->arrows)
-        fprintf(out, "%s{\"from\":\"%s\",\"to\":\"%s\",\"kind\":\"%s\"}", arrow_index ? "," : "",
-                nodes[arrow.from].name, nodes[arrow.to].name, link_names[arrow.kind]);
+        fprintf(out, "%s{\"from\":\"%s\",\"to\":\"%s\",\"kind\":\"%s\"%s}", arrow_index ? "," : "",
+                nodes[arrow.from].name, nodes[arrow.to].name, link_names[arrow.kind],
+                arrow.kind == LINK_NO_RESTART ? ",\"restart\":false" : "");
     fputs("]}\n", out);
 }

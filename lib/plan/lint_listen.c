@@ -10,9 +10,26 @@ static bool shell_stays(const char *script)
            !strstr(script, "LISTEN_PID");
 }
 
+static void lint_overlap(const struct entry *entry, struct diag *diag)
+{
+    const struct service *service = entry->service;
+    for (size_t i = 0; service->update.order == UPDATE_START_FIRST && i < service->ports.count; i++) {
+        if (service_holds_port(service, service->ports.items[i]))
+            continue;
+        diag_warning(
+            diag, entry->at,
+            "with 'order: start_first', the new process of '%s' will find port %d taken by the old one; "
+            "put it in 'listen', unless both bind it with SO_REUSEPORT",
+            entry->name, service->ports.items[i]);
+        return;
+    }
+}
+
 void lint_listen(const struct entry *entry, struct diag *diag)
 {
     const struct service *service = entry->service;
+    if (service)
+        lint_overlap(entry, diag);
     if (!service || !service->listen.count)
         return;
     if (shell_stays(service->command.script))

@@ -1,4 +1,4 @@
-/* Warnings about a service with `listen`. */
+/* Warnings about a service that has `listen`, or needs it. */
 #pragma once
 
 #include "spec/spec.h"

@@ -3,13 +3,10 @@
 #include "base/containers.h"
 
 const char *const link_names[LINK_COUNT] = {
-    [LINK_DEPENDS_ON] = "depends_on",
-    [LINK_AFTER] = "after",
-    [LINK_LISTED_ORDER] = "listed_order",
-    [LINK_MEMBER_OF] = "member_of",
-    [LINK_CONTAINS] = "contains",
-    [LINK_ITSELF] = "itself",
-    [LINK_SHARES_STATE] = "shares_state_with",
+    [LINK_DEPENDS_ON] = "depends_on", [LINK_NO_RESTART] = "depends_on",
+    [LINK_AFTER] = "after",           [LINK_LISTED_ORDER] = "listed_order",
+    [LINK_MEMBER_OF] = "member_of",   [LINK_CONTAINS] = "contains",
+    [LINK_ITSELF] = "itself",         [LINK_SHARES_STATE] = "shares_state_with",
 };
 
 static void add_arc(struct waits *waits, int from_point, int to_point, struct link link)
@@ -46,9 +43,11 @@ struct waits waits_build(const struct spec *spec, unsigned kinds)
 
     for (int i = 0; i < (int)spec->count; i++) {
         const struct entry *entry = &spec->entries[i];
-        if (kinds & 1 << LINK_DEPENDS_ON)
-            EACH_REFERENCE (edge, entry->depends_on)
-                add_link(&waits, (struct link){LINK_DEPENDS_ON, i, edge->target, &edge->at});
+        EACH_REFERENCE (edge, entry->depends_on) {
+            enum link_kind kind = edge->no_restart ? LINK_NO_RESTART : LINK_DEPENDS_ON;
+            if (kinds & 1 << kind)
+                add_link(&waits, (struct link){kind, i, edge->target, &edge->at});
+        }
         if (kinds & 1 << LINK_AFTER)
             EACH_REFERENCE (edge, entry->after)
                 add_link(&waits, (struct link){LINK_AFTER, i, edge->target, &edge->at});
@@ -91,6 +90,8 @@ char *link_describe(const struct spec *spec, struct link link)
 {
     const char *from = spec->entries[link.from].name, *to = spec->entries[link.to].name;
     switch (link.kind) {
+    case LINK_NO_RESTART:
+        return xasprintf("'%s' depends_on '%s', with 'restart: false'", from, to);
     case LINK_AFTER:
         return xasprintf("'%s' starts after '%s'", from, to);
     case LINK_LISTED_ORDER:

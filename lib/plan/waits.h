@@ -9,6 +9,7 @@
 
 enum link_kind {
     LINK_DEPENDS_ON,
+    LINK_NO_RESTART, /* depends_on with `restart: false` */
     LINK_AFTER,
     LINK_LISTED_ORDER,
     LINK_MEMBER_OF,
@@ -20,8 +21,9 @@ enum link_kind {
 extern const char *const link_names[LINK_COUNT];
 
 enum {
-    ONLY_DEPENDS_ON = 1 << LINK_DEPENDS_ON,
-    EVERY_EDGE = 1 << LINK_DEPENDS_ON | 1 << LINK_AFTER | 1 << LINK_LISTED_ORDER,
+    ONLY_RESTARTING = 1 << LINK_DEPENDS_ON,
+    ONLY_DEPENDS_ON = ONLY_RESTARTING | 1 << LINK_NO_RESTART,
+    EVERY_EDGE = ONLY_DEPENDS_ON | 1 << LINK_AFTER | 1 << LINK_LISTED_ORDER,
 };
 
 /* Why there is an arc. */

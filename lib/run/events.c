@@ -54,6 +54,7 @@ static void report_update(struct supervisor *supervisor, const struct action *ac
                      node->actual.previous.invocation ? " beside the one that runs" : "");
     } else if (action->kind == ACTION_MONITORING) {
         event.kind = "monitoring";
+        json_object_set_new(event.details, "monitor_ms", json_integer(action->delay));
         report_event(supervisor, event, "%s is ready, and must stay so for %s", process,
                      duration_format(action->delay).text);
     } else {

@@ -111,6 +111,18 @@ static void end_unasked(struct invocation *invocation)
                      unit->last_exit);
 }
 
+static void report_stopped(const struct invocation *invocation)
+{
+    const struct unit *unit = invocation->unit;
+    struct event event = {.kind = "stopped", .name = unit->node->name};
+    if (invocation->id != unit->node->actual.previous.invocation) {
+        report_event(unit->supervisor, event, "stopped");
+        return;
+    }
+    event.details = json_pack("{si}", "other_pid", invocation->tree.pid);
+    report_event(unit->supervisor, event, "its other process, pid %d, has stopped", invocation->tree.pid);
+}
+
 void exit_if_all_gone(struct invocation *invocation)
 {
     if (invocation->tree.is_alive || invocation->relay || invocation->stop_command)
@@ -119,13 +131,11 @@ void exit_if_all_gone(struct invocation *invocation)
     capture_drain(&invocation->slot->capture);
     notify_receive(invocation->notify);
 
-    struct unit *unit = invocation->unit;
     if (invocation->state < INVOCATION_FAILED) {
         end_unasked(invocation);
     } else {
         if (invocation->state != INVOCATION_FAILED)
-            report_event(unit->supervisor, (struct event){.kind = "stopped", .name = unit->node->name},
-                         "stopped");
+            report_stopped(invocation);
         tell_core(invocation, REASON_SHUTDOWN);
     }
     finish(invocation);

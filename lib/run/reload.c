@@ -70,6 +70,23 @@ void reload_warn_of_changes(struct supervisor *supervisor, const struct plan *pl
                            effect_names[effect.kind], effect.reason);
 }
 
+/* The list lets a client pick the deploy's events from among the others. */
+static void report_deploy(struct supervisor *supervisor, const json_t *steps)
+{
+    AUTO_JSON json_t *seen = json_object(), *services = json_array();
+    const json_t *step;
+    size_t index;
+    json_array_foreach (steps, index, step) {
+        const char *name = json_get_string(step, "name");
+        if (!json_object_get(seen, name))
+            json_array_append_new(services, json_string(name));
+        json_object_set_new(seen, name, json_true());
+    }
+    report_event(supervisor,
+                 (struct event){.kind = "deploying", .details = json_pack("{sO}", "services", services)},
+                 "a reload begins, and goes step by step");
+}
+
 void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_run, bool is_cast)
 {
     AUTO_CONFIG struct config *config = NULL;
@@ -98,6 +115,7 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
 
     struct open_request *request = open_request_new(call, is_cast);
     request->result = result;
+    request->is_reload = true;
     refusal refused = core_reload(core_now(supervisor), open_request_id(request), config->stack.plan);
     if (!refused) {
         struct config **place =
@@ -106,6 +124,8 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
         config->is_reload = true;
         *place = config;
         config = superseded;
+        if (json_object_get(result, "steps"))
+            report_deploy(supervisor, json_object_get(result, "steps"));
     }
     open_request_submitted(supervisor, request, refused);
 }

@@ -37,21 +37,30 @@ void open_request_submitted(struct supervisor *supervisor, struct open_request *
     supervisor_dispatch(supervisor);
 }
 
+static const char *aftermath(const struct open_request *request, enum reply reply)
+{
+    if (request->has_rollback_failed)
+        return "\nthe earlier file is in force; 'coppice status' shows what is down or stale";
+    if (reply == REPLY_ROLLED_BACK)
+        return "\nthe reload has been rolled back";
+    if (request->is_reload)
+        return "\nthe new file stays in force";
+    return request->failure.length ? "\nthe restart has gone no further, and has nothing to go back to" : "";
+}
+
 static void reply(const struct open_request *request, const struct action *action)
 {
     if (action->reply == REPLY_DONE) {
         call_succeed(request->call, json_incref(request->result));
     } else if (action->reply == REPLY_SUPERSEDED) {
         call_fail(request->call, "superseded", "superseded by a later request, or by the end of the stack");
-    } else if (action->reply == REPLY_ROLLED_BACK) {
-        call_fail(request->call, "failed", "%s\nthe reload has been rolled back",
-                  text_string(&request->failure));
-    } else if (request->failure.length) {
-        call_fail(request->call, "failed", "%s", request->failure.bytes);
     } else {
         AUTO_TEXT struct text reason = {0};
-        explain_not_up(action->node, action->other, &reason);
-        call_fail(request->call, "failed", "%s", text_string(&reason));
+        if (request->failure.length)
+            text_add_string(&reason, request->failure.bytes);
+        else
+            explain_not_up(action->node, action->other, &reason);
+        call_fail(request->call, "failed", "%s%s", text_string(&reason), aftermath(request, action->reply));
     }
 }
 
@@ -64,8 +73,10 @@ static struct open_request *request_of(const struct action *action)
 void replies_note_failure(const struct action *action, const char *words)
 {
     struct open_request *request = request_of(action);
-    if (request)
-        text_printf(&request->failure, "%s%s", request->failure.length ? "\n" : "", words);
+    if (!request)
+        return;
+    text_printf(&request->failure, "%s%s", request->failure.length ? "\n" : "", words);
+    request->has_rollback_failed |= action->is_rollback;
 }
 
 void replies_deliver(const struct action *action)

@@ -8,7 +8,7 @@ struct open_request {
     struct call *call;   /* NULL if nobody waits: for a cast, or a request of the supervisor's own */
     json_t *result;      /* or NULL */
     struct text failure; /* of its update */
-    bool is_cast;
+    bool is_cast, is_reload, has_rollback_failed;
 };
 
 struct open_request *open_request_new(struct call *call, bool is_cast);

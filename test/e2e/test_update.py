@@ -1,5 +1,7 @@
 """`update`: rolling restarts and reloads, and rollback."""
 
+import re
+
 from actors import idle, job, script
 from harness import alive, wait_until
 
@@ -132,8 +134,66 @@ def test_a_restart_that_fails_leaves_the_old_process(stack):
     stack.up()
     before = stack.pids()
     stack.touch("broken")
-    assert "exited with code 3" in stack.run("restart", "api", code=1).err
+    error = stack.run("restart", "api", code=1).err
+    assert "exited with code 3" in error and error.endswith("has nothing to go back to\n")
     assert stack.pids() == before
     stack.remove("broken")
     stack.run("restart", "api")
     assert stack.changed_since(before) == {"api"}
+
+
+def test_the_commands_show_the_steps_beforehand_and_as_they_go(stack):
+    def define(version, monitor):
+        update = {"order": "start_first", "monitor": monitor}
+        services = {
+            "migrate": job(f"echo {version}"),
+            "api": api(version, update=update, depends_on={"migrate": {"restart": False}}),
+            "cache": idle(env={"V": version}),
+            "report": idle(after="cache"),
+            "tick": script("true", every="20ms"),
+            **({"old": idle()} if version == "1" else {}),
+        }
+        stack.define(services)
+
+    define("1", "1h")
+    stack.up()
+    old = stack.pid("api")
+    define("2", "1h")
+    forecast = stack.run("reload", "--dry-run").out
+    assert "In these steps:\n" in forecast and "  run      migrate\n" in forecast
+    assert "  start    api\n  monitor  api for 1h\n  stop     api\n  stop     old\n" in forecast
+    assert forecast.endswith("while something that they use is down: report\n")
+
+    first = stack.spawn("reload")
+    first.wait_output("api: the new process is ready, and must stay so for 1h\n")
+    assert "migrate: exited with code 0\n" in first.err and "tick" not in first.err
+    status = stack.run("status").out
+    assert "is running, and updating:" in status and "to be removed when the update ends" in status
+    assert re.search(rf"updating: monitored for another \w+, beside pid {old}\n", status)
+
+    define("2", "0")
+    second = stack.run("reload")
+    assert "superseded" in first.finish(1).err
+    assert second.err.count("api: the new process has passed\n") == 1 and "old: stopped\n" in second.err
+    old = stack.pid("api")
+    assert f"api: its other process, pid {old}, has stopped\n" in stack.run("restart", "api").err
+    assert stack.run("restart", "api", "--json").err == stack.run("restart", "cache").err == ""
+
+
+def test_a_rollback_that_fails_says_so_and_leaves_stale_instances(stack):
+    stack.define({"api": api("1", "test -e broken && exit 3;", replicas=2)})
+    stack.up()
+    stack.touch("broken")
+    stack.define({"api": api("2", "test $COPPICE_REPLICA = 2 && exit 9;", replicas=2)})
+    error = stack.run("reload", code=1).err
+    assert "api@2 exited with code 9" in error and "the rollback has failed too: api@1 exited" in error
+    assert "the earlier file is in force" in error and "has been rolled back" not in error
+    assert re.findall(r"(api@\d) .*stale", stack.run("status").out) == ["api@1"]
+
+
+def test_a_failure_that_is_not_rolled_back_says_so(stack):
+    stack.define({"api": api("1")})
+    stack.up()
+    stack.define({"api": api("2"), "other": job("exit 4", restart="temporary")})
+    assert stack.run("reload", code=1).err.endswith("the new file stays in force\n")
+    assert versions(stack) == {"api": "2"}

@@ -1,0 +1,55 @@
+#include "progress.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/colour.h"
+#include "control/event.h"
+#include "log/printable.h"
+
+static bool is_step(const char *kind)
+{
+    static const char *const steps[] = {"updating",  "started", "monitoring", "updated",       "reverted",
+                                        "unhealthy", "exited",  "stopped",    "update_failed", "warning"};
+    for (size_t index = 0; index < COUNT_OF(steps); index++)
+        if (strcmp(steps[index], kind) == 0)
+            return true;
+    return false;
+}
+
+static void follow(struct progress *progress, const char *name)
+{
+    if (!progress->names)
+        progress->names = json_object();
+    json_object_set_new(progress->names, name, json_true());
+}
+
+bool progress_show(struct progress *progress, const json_t *event)
+{
+    const char *kind = json_get_string(event, "event"), *name = json_get_string(event, "name");
+    const json_t *service;
+    size_t index;
+    if (strcmp(kind, "deploying") == 0)
+        json_array_foreach (json_object_get(event, "services"), index, service)
+            follow(progress, json_string_value(service));
+    else if (strcmp(kind, "updating") == 0)
+        follow(progress, name);
+    if (!json_object_get(progress->names, name) || !is_step(kind))
+        return false;
+
+    /* The reply gives the reason of a failure, with the last lines. */
+    const char *message =
+        strcmp(kind, "update_failed") == 0 ? "has not passed" : json_get_string(event, "message");
+    const char *colour = colour_wanted(STDERR_FILENO) ? event_colour(event) : "";
+    AUTO_TEXT struct text line = {0};
+    text_printf(&line, "%s: %s", name, colour);
+    printable_add(&line, message, strlen(message), false);
+    fprintf(stderr, "%s%s\n", line.bytes, *colour ? COLOUR_OFF : "");
+    return true;
+}
+
+void progress_release(struct progress *progress)
+{
+    json_decref(progress->names);
+}

@@ -1,0 +1,17 @@
+/* Prints the steps of an update on standard error, from the stack's events. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "control/protocol.h"
+
+/* A zeroed one is new. It prints nothing until an event says that an update has begun. */
+struct progress {
+    json_t *names; /* as keys: the services that the update concerns */
+};
+
+#define AUTO_PROGRESS AUTO(progress_release)
+
+/* True if it has printed the event. */
+bool progress_show(struct progress *progress, const json_t *event);
+void progress_release(struct progress *progress);
