@@ -16,6 +16,8 @@ services:
     ready: exit
   api:
     command: [./pretend, connecting to db]
+    env: {VERSION: 1}
+    update: {order: start_first, monitor: 10s}
     depends_on: migrate
   worker:
     command: [./pretend, subscribing to the queue]

@@ -10,9 +10,9 @@ import re
 import pytest
 from harness import COPPICE, REPO, unshare, wait_until
 
-RUN_PAGES = (
-    "getting-started supervision operating development ci server container watching web migrating".split()
-)
+RUN_PAGES = """
+    getting-started supervision operating deploy development ci server container watching web migrating
+""".split()
 ONLY_LOOKS = re.compile(r"coppice (status|logs|events)\b")
 VARIABLE = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z|\b(\d[\d.]*(ms|m|s))+\b|(?<=pid )\d+|(?<=running )\d+")
 

@@ -1,6 +1,7 @@
 """Every example is valid, and does what its comments say."""
 
 import json
+import re
 import signal
 from http.client import HTTPConnection
 
@@ -16,7 +17,7 @@ def test_passes_a_strict_check(stack, example):
     stack.run("check", "--strict", "-f", REPO / "examples" / example / "coppice.yaml")
 
 
-def test_the_demo_heals_a_crash_and_ends_by_itself(stack):
+def test_the_demo_heals_a_crash_rolls_back_and_ends_by_itself(stack):
     stack.copy_example("demo")
     temporary = stack.home / "tmp"
     temporary.mkdir()
@@ -24,6 +25,9 @@ def test_the_demo_heals_a_crash_and_ends_by_itself(stack):
     assert shown.count("recovering the journal") == 2
     assert shown.count("resolving api") == 2
     assert shown.count("loading templates") == 1
+    assert "version 2 has a bug" in shown and "the reload has been rolled back" in shown
+    healed, rolled_back = re.findall(r" api +running +(\d+)", shown)
+    assert healed == rolled_back
     assert stack.processes() == [] and list(temporary.iterdir()) == []
 
 

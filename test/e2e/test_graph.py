@@ -51,7 +51,7 @@ def test_why_without_a_chain_exits_1(stack, a, b, hint):
     stack.write(MIXED)
     why = stack.run("why", a, b, "--json", code=1)
     assert json.loads(why.out) == {"chain": [], "edges": []}
-    assert why.err == f"coppice: '{a}' does not depend on '{b}'{hint}\n"
+    assert json.loads(why.err)["error"]["message"] == f"'{a}' does not depend on '{b}'{hint}"
 
 
 def test_bad_usage(stack):
