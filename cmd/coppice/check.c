@@ -3,47 +3,10 @@
 
 #include "base/containers.h"
 #include "control/protocol.h"
-#include "crash_ranking.h"
 #include "load.h"
 #include "plan/lint.h"
-#include "review_edges.h"
-
-enum { MAX_RANKED = 1000, MAX_RANKED_EDGES = 10000 };
-
-static struct impact_count *ranking_under(const struct plan *plan, enum restart_scope scope)
-{
-    struct spec spec = *plan->spec;
-    struct plan rescoped = *plan;
-    spec.scope = scope;
-    rescoped.spec = &spec;
-    return crash_ranking(&rescoped);
-}
-
-static void review_scope(const struct plan *plan, struct diag *diag)
-{
-    if (plan->spec->scope_is_written || !crash_ranking_fits(plan, MAX_RANKED, MAX_RANKED_EDGES))
-        return;
-    AUTO_FREE struct impact_count *now = ranking_under(plan, SCOPE_REST),
-                                  *least = ranking_under(plan, SCOPE_DEPENDENTS);
-    size_t total = 0, spared = 0, worst = 0, worst_saving = 0;
-    for (size_t i = 0; i < plan->spec->count; i++) {
-        const struct service *service = plan->spec->entries[i].service;
-        size_t saving = now[i].restarts - least[i].restarts;
-        total += now[i].restarts;
-        spared += saving;
-        /* A finished job seldom crashes, so it is no example. */
-        if (saving > worst_saving && service->ready->kind != PROBE_EXIT) {
-            worst = i;
-            worst_saving = saving;
-        }
-    }
-    const struct entry *entry = &plan->spec->entries[worst];
-    if (worst_saving)
-        diag_note(diag, entry->at,
-                  "'restart_scope: dependents' would spare %zu of %zu restarts, over one crash of each "
-                  "service; see 'coppice impact %s'",
-                  spared, total, entry->name);
-}
+#include "review/collateral.h"
+#include "review/rules.h"
 
 static void make_warnings_errors(struct diag *diag)
 {
@@ -104,9 +67,8 @@ static int check_run(const struct cli_args *cli)
         return code;
     if (code == EXIT_DONE) {
         plan_lint(stack.plan, &diag);
-        review_scope(stack.plan, &diag);
-        if (crash_ranking_fits(stack.plan, MAX_RANKED, MAX_RANKED_EDGES))
-            review_no_restart_edges(stack.plan, &diag);
+        rules_check(stack.plan, SEVERITY_ERROR, &diag);
+        collateral_review(stack.plan, &diag);
     }
     if (code == EXIT_DONE && flag_given(cli, "host"))
         plan_lint_host(stack.plan, &diag);
@@ -132,10 +94,10 @@ static const struct flag check_flags[] = {
 const struct command command_check = {
     .name = "check",
     .summary = "Find every error in the file, and review its design",
-    .details =
-        "Each finding goes to standard error as FILE:LINE:COLUMN, with the line quoted. Nothing is run, "
-        "and without --host no program or path is looked for. Exits 0 if there is no error, and "
-        "otherwise 2.",
+    .details = "A broken item of the file's 'rules' is an error. Each finding goes to standard error as "
+               "FILE:LINE:COLUMN, with the line quoted. Nothing is run, "
+               "and without --host no program or path is looked for. Exits 0 if there is no error, and "
+               "otherwise 2.",
     .section = SECTION_FILE,
     .common_flags = WITH_FILE | WITH_PROFILE | WITH_JSON,
     .flags = check_flags,

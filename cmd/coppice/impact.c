@@ -4,11 +4,9 @@
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "core/simulation.h"
-#include "crash_ranking.h"
 #include "load.h"
+#include "review/crashes.h"
 #include "run/forecast_json.h"
-
-enum { MAX_RANKED = 10000, MAX_RANKED_EDGES = 100000 };
 
 static int wider(int width, const char *name)
 {
@@ -106,7 +104,7 @@ static int by_restarts(const void *left, const void *right)
 
 static struct rank *rank_all(const struct plan *plan)
 {
-    AUTO_FREE struct impact_count *counts = crash_ranking(plan);
+    AUTO_FREE struct impact_count *counts = crashes_count(plan);
     struct rank *ranks = NULL;
     for (size_t i = 0; i < plan->spec->count; i++)
         if (plan->spec->entries[i].service)
@@ -141,9 +139,8 @@ static void print_ranking(const struct rank *ranks, struct impact_count total)
 
 static int show_ranking(const struct plan *plan, bool as_json)
 {
-    if (!crash_ranking_fits(plan, MAX_RANKED, MAX_RANKED_EDGES))
-        return fail(EXIT_USAGE, "a ranking takes at most 10,000 services and instances, and 100,000 edges; "
-                                "name a service");
+    if (!crashes_fit(plan, CRASHES_MAX_SERVICES))
+        return fail(EXIT_USAGE, "a ranking takes " CRASHES_LIMIT "; name a service");
     AUTO_ARRAY struct rank *ranks = rank_all(plan);
     struct impact_count total = {0};
     EACH (rank, ranks) {

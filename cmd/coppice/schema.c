@@ -87,6 +87,16 @@ static json_t *entries_schema(const struct table *table)
                      table_schema(table, table->initial, false));
 }
 
+static json_t *rule_schema(void)
+{
+    json_t *schema = table_schema(&rule_table, rule_table.initial, false), *kinds = json_array();
+    for (int kind = 0; kind < RULE_COUNT; kind++)
+        json_array_append_new(kinds, json_pack("{s:[s]}", "required", rule_table.keys[kind].name));
+    json_object_update_new(schema,
+                           json_pack("{s:o, s:{s:[s]}}", "oneOf", kinds, "dependencies", "of", "max_impact"));
+    return schema;
+}
+
 /* The forms that a value of the key's type can take, as an array. */
 static json_t *type_forms(const struct key *key, const void *initial)
 {
@@ -151,6 +161,8 @@ static json_t *type_forms(const struct key *key, const void *initial)
         return json_pack("[o]", table_schema(key->table, initial, false));
     case KEY_DEFAULTS:
         return json_pack("[o]", table_schema(key->table, key->table->initial, true));
+    case KEY_RULES:
+        return json_pack("[o]", list_of(rule_schema(), 0));
     case KEY_ENTRIES:
         return json_pack("[o]", entries_schema(key->table));
     default:

@@ -8,6 +8,7 @@
 #include "detach.h"
 #include "load.h"
 #include "locate.h"
+#include "review/rules.h"
 #include "run/run.h"
 #include "spec/variables.h"
 
@@ -111,6 +112,8 @@ static int run(const struct cli_args *cli)
     struct stack stack = {0};
     struct diag diag = {0};
     code = load_from_inputs(cli, inputs, &stack, &diag);
+    if (!code)
+        rules_check(stack.plan, SEVERITY_WARNING, &diag);
     print_findings(&diag);
     diag_release(&diag);
     if (!code)

@@ -174,12 +174,30 @@ static bool is_folded_in(const struct resolver *resolver, const struct key *key)
            (key->type == KEY_ENV_FILES && !resolver->observer.env_files_vary);
 }
 
+/* Of the keys at the top of an included file that are not folded in, only these count. */
+static void add_included_rules(struct resolver *resolver, const struct value *const *given)
+{
+    for (size_t i = 0; i < file_table.count; i++) {
+        if (file_table.keys[i].type != KEY_RULES || !value_is_given(given[i]))
+            continue;
+        AUTO(json_decrefp) json_t *rules = resolve(resolver, &file_table.keys[i], given[i]);
+        if (!json_object_get(resolver->stack, "rules"))
+            json_object_set_new(resolver->stack, "rules", json_array());
+        json_array_extend(json_object_get(resolver->stack, "rules"), rules);
+    }
+    arena_release(&resolver->arena);
+}
+
 static void on_definition(struct observer *observer, struct reader *reader, const struct table *table,
                           const char *name, const struct value *const *given)
 {
     struct resolver *resolver = CONTAINER_OF(observer, struct resolver, observer);
     resolver->reader = reader;
     ARRAY_CLEAR(resolver->env);
+    if (!name && reader->file) {
+        add_included_rules(resolver, given);
+        return;
+    }
     AUTO(json_decrefp) json_t *definition = json_object(), *environment = json_object();
     if (table == &service_table)
         resolve_environment(resolver, given, environment);

@@ -96,6 +96,8 @@ static void cover(struct playback *playback, struct node *service, struct reason
     history->is_covered = true;
     history->effect.why = reason.why;
     history->effect.reason = reason_in_words(reason, playback->arena);
+    const struct node *via = reason.via ? reason.via : reason.supervisor;
+    history->effect.via = via ? arena_strdup(playback->arena, via->name) : NULL;
 }
 
 static void note_interruption(struct history *history, const struct node *service)
@@ -388,23 +390,26 @@ void forecast_release(struct forecast *forecast)
     arena_release(&forecast->arena);
 }
 
+struct node **forecast_restarted(const struct core *core, struct node *node)
+{
+    struct node *victim = forecast_victim(node), **restarted = NULL;
+    if (!victim || core_crash_shortcut(core, victim, &restarted))
+        return restarted;
+    AUTO_FORECAST struct forecast crash = forecast_crash(core, node);
+    EACH (effect, crash.effects)
+        if (effect.kind == EFFECT_RESTART)
+            arrput(restarted, core_find((struct core *)core, effect.name));
+    return restarted;
+}
+
 struct impact_count forecast_count(const struct core *core, struct node *node)
 {
-    struct impact_count count = {0};
-    struct node *victim = forecast_victim(node);
-    AUTO_ARRAY struct node **restarted = NULL;
-    if (victim && core_crash_shortcut(core, victim, &restarted)) {
-        AUTO_REACH struct reach dependents =
-            reach_from_one(victim, WHY_NAMED, restarted ? FOLLOW_DEPENDENTS : 0);
-        count.restarts = arrlenu(restarted);
-        EACH (service, restarted)
-            count.collateral += !node_set_has(&dependents.set, service);
+    AUTO_ARRAY struct node **restarted = forecast_restarted(core, node);
+    struct impact_count count = {.restarts = arrlenu(restarted)};
+    if (!restarted)
         return count;
-    }
-    AUTO_FORECAST struct forecast crash = forecast_crash(core, node);
-    EACH (effect, crash.effects) {
-        count.restarts += effect.kind == EFFECT_RESTART;
-        count.collateral += effect.kind == EFFECT_RESTART && effect.is_collateral;
-    }
+    AUTO_REACH struct reach dependents = reach_from_one(forecast_victim(node), WHY_NAMED, FOLLOW_DEPENDENTS);
+    EACH (service, restarted)
+        count.collateral += !node_set_has(&dependents.set, service);
     return count;
 }

@@ -22,6 +22,7 @@ struct effect {
         *pool; /* set if a reload adds or removes the instance, as its pool is new or has another size */
     enum why why;
     const char *reason; /* in words: "depends on db" */
+    const char *via;    /* the service or supervisor that brings it in, or NULL */
     bool is_collateral; /* it goes down although it does not depend on what was named */
 };
 
@@ -57,10 +58,13 @@ struct forecast forecast_restart(const struct core *core, struct node *node);
 struct forecast forecast_reload(const struct core *core, const struct plan *plan);
 void forecast_release(struct forecast *forecast);
 
+/* The services that forecast_crash would restart, in a stack that has just booted, as a growing array. It
+ * mostly costs no more than the crash does. */
+struct node **forecast_restarted(const struct core *core, struct node *node);
+
 struct impact_count {
     size_t restarts, collateral; /* the second is part of the first */
 };
 
-/* What forecast_crash would count, in a stack that has just booted. It mostly costs no more than the crash
- * does. */
+/* Of those. */
 struct impact_count forecast_count(const struct core *core, struct node *node);

@@ -1,5 +1,7 @@
 #include "run/events.h"
 
+#include "core/forecast.h"
+#include "review/collateral.h"
 #include "run/explain.h"
 #include "run/report.h"
 
@@ -11,6 +13,24 @@ static void report_restarting(struct supervisor *supervisor, const struct action
                                 .name = action->node->name,
                                 .details = json_pack("{ss}", "supervisor", parent->name)},
                  "restarted by %s (%s)", parent->name, strategy_names[parent->def.strategy]);
+}
+
+/* Those that restart because they depend on this one need no explanation. */
+static void report_collateral(struct supervisor *supervisor, const struct action *action)
+{
+    const struct node *node = action->node;
+    struct reason reason = action->reason;
+    if (reason.why != WHY_STRATEGY || reason.via == reason.supervisor || node_is_down(node))
+        return;
+    AUTO(arena_release) struct arena arena = {0};
+    const char *remedy = collateral_remedy(reason.supervisor, &arena);
+    if (!remedy)
+        return;
+    json_t *details =
+        json_pack("{ss ss}", "supervisor", reason.supervisor->name, "sibling", reason.via->name);
+    report_event(supervisor, (struct event){.kind = "collateral", .name = node->name, .details = details},
+                 "goes down too, only because it %s; %s would spare it", reason_in_words(reason, &arena),
+                 remedy);
 }
 
 static void report_delay(struct supervisor *supervisor, const struct action *action)
@@ -77,6 +97,9 @@ void events_report(struct supervisor *supervisor, const struct action *action)
     switch (action->kind) {
     case ACTION_RESTARTING:
         report_restarting(supervisor, action);
+        break;
+    case ACTION_COVERED:
+        report_collateral(supervisor, action);
         break;
     case ACTION_DELAYED:
         report_delay(supervisor, action);

@@ -1,6 +1,7 @@
 #include "run/reload.h"
 
 #include "plan/host.h"
+#include "review/rules.h"
 #include "run/auto_ports.h"
 #include "run/forecast_json.h"
 #include "run/release.h"
@@ -28,14 +29,22 @@ static bool can_start_changes(const struct spec *spec, const struct forecast *fo
     return can_start;
 }
 
-static json_t *list_warnings(const struct spec *spec)
+static json_t *list_warnings(const struct plan *plan)
 {
+    const struct spec *spec = plan->spec;
     AUTO(diag_release) struct diag diag = {0};
     for (size_t index = 0; index < spec->count; index++)
         host_check_watch(&spec->entries[index], &diag);
     json_t *warnings = json_array();
     EACH (finding, diag.findings)
         json_array_append_new(warnings, json_text(finding.message));
+
+    AUTO(diag_release) struct diag broken = {0};
+    rules_check(plan, SEVERITY_WARNING, &broken);
+    EACH (finding, broken.findings) {
+        AUTO_FREE char *warning = xasprintf("%s:%u: %s", finding.at.file, finding.at.line, finding.message);
+        json_array_append_new(warnings, json_text(warning));
+    }
     return warnings;
 }
 
@@ -99,7 +108,7 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
                   text_string(&errors));
         return;
     }
-    json_object_set_new(result, "warnings", list_warnings(config->stack.spec));
+    json_object_set_new(result, "warnings", list_warnings(config->stack.plan));
     if (is_dry_run) {
         call_succeed(call, result);
         supervisor_dispatch(supervisor);

@@ -134,6 +134,7 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
         return !key->words.count || key_fetch(key, old) == key_fetch(key, new);
     case KEY_ENV_FILES: /* the variables that result are compared */
     case KEY_DEFAULTS:  /* only at the top of the file */
+    case KEY_RULES:
     case KEY_ENTRIES:
         break;
     }

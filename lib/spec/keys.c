@@ -365,6 +365,31 @@ static const struct group_fields initial_group = {
 };
 const struct table group_table = TABLE("a group", group_keys, &initial_group);
 
+static const struct key forbid_keys[] = {
+    {KEY("from", LABELS, forbidden_edge, from), .min = 1, .is_required = true,
+     .help = "The names or patterns of those that may not have the edge"},
+    {KEY("to", LABELS, forbidden_edge, to), .min = 1, .is_required = true,
+     .help = "The names or patterns of those that it may not lead to"},
+};
+static const struct table forbid_table = TABLE("'forbid'", forbid_keys, NULL);
+
+static const struct key rule_keys[] = {
+    [RULE_PROTECT] =
+    {KEY("protect", LABELS, rule, protect), .min = 1,
+     .help = "These restart only when they, or what they depend on, fail"},
+    [RULE_MAX_IMPACT] =
+    {KEY("max_impact", INTEGER, rule, max_impact), .max = SPEC_MAX_SERVICES,
+     .help = "A crash restarts at most this many services, counting the one that crashes"},
+    [RULE_FORBID] =
+    {KEY("forbid", MAP, rule, forbid), .table = &forbid_table, .foreign_names = " deny ",
+     .help = "There is no direct edge from these to those"},
+    [RULE_COUNT] =
+    {KEY("of", LABELS, rule, of), .min = 1,
+     .help = "The names or patterns of those whose crash max_impact limits; by default, all"},
+};
+static const struct rule initial_rule = {.max_impact = UNSET};
+const struct table rule_table = TABLE("a rule", rule_keys, &initial_rule);
+
 static const struct key file_keys[] = {
     {KEY("name", TEXT, file_fields, name), .min = 1,
      .help = "For display and export; by default, the folder's name"},
@@ -380,6 +405,8 @@ static const struct key file_keys[] = {
      .help = "The policy of the root and of every generated supervisor"},
     {KEY("logs", MAP, file_fields, logs), .table = &logs_table, WORDS(none, yes), .foreign_names = " logging ",
      .help = "How output is kept"},
+    {.name = "rules", .type = KEY_RULES, .table = &rule_table, .foreign_names = " policies constraints ",
+     .help = "What must hold of the graph; 'check' fails if one is broken"},
     {KEY("on_failure", COMMAND, file_fields, on_failure),
      .help = "Run when a service goes past its limit or a supervisor gives up"},
 };

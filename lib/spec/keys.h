@@ -29,6 +29,7 @@ enum key_type {
     KEY_PATTERN,
     KEY_MAP,      /* of the keys in `table` */
     KEY_DEFAULTS, /* the same, less those that are `never_default` */
+    KEY_RULES,    /* a list of maps of the keys in `table` */
     KEY_ENTRIES,  /* names, each with a map of the keys in `table` */
 };
 
@@ -145,7 +146,7 @@ enum service_key {
     SERVICE_LOGS,
 };
 
-extern const struct table file_table, service_table, group_table;
+extern const struct table file_table, service_table, group_table, rule_table;
 
 static inline int64_t word_value(const struct words *words, size_t index)
 {

@@ -12,6 +12,7 @@
 #include "spec/groups.h"
 #include "spec/include.h"
 #include "spec/peers.h"
+#include "spec/rules.h"
 #include "spec/service.h"
 #include "spec/table_reader.h"
 #include "spec/variables.h"
@@ -187,8 +188,8 @@ static void check_included_top_level(struct reader *reader, const struct value *
         return;
     for (const struct key *key = file_table.keys; key < file_table.keys + file_table.count; key++) {
         const struct value *value = value_find(root, key->name);
-        bool is_read =
-            key->type == KEY_ENTRIES || key->type == KEY_DEFAULTS || strcmp(key->name, "include") == 0;
+        bool is_read = key->type == KEY_ENTRIES || key->type == KEY_DEFAULTS || key->type == KEY_RULES ||
+                       strcmp(key->name, "include") == 0;
         if (value_is_given(value) && !is_read && strcmp(key->name, "name") != 0)
             diag_note(reader->diag, value->at, "'%s' has no effect in an included file", key->name);
     }
@@ -295,8 +296,11 @@ static bool read_document(struct loader *loader, const char *first_file, const s
         show_observer(reader, &group_table, spec->entries[i].name, loader->definitions[i].map);
     }
     for (reader->file = 0; reader->file < arrlen(loader->roots); reader->file++) {
-        if (reader->file)
+        if (reader->file) {
             check_included_top_level(reader, loader->roots[reader->file]);
+            show_observer(reader, &file_table, NULL, loader->roots[reader->file]);
+        }
+        read_rules(reader, value_find(loader->roots[reader->file], "rules"), &spec->rules);
         read_defaults(reader, value_find(loader->roots[reader->file], "defaults"));
     }
     reader->file = 0;

@@ -69,6 +69,7 @@ static const char *const type_descriptions[] = {
     [KEY_PATTERN] = "a regular expression",
     [KEY_MAP] = "a map",
     [KEY_DEFAULTS] = "a map",
+    [KEY_RULES] = "a list, with a '- ' before each rule",
     [KEY_ENTRIES] = "a map of names",
 };
 

@@ -31,8 +31,9 @@ struct reader;
 
 /* Is shown each definition as it is read, while the reader's scope is that of the definition. */
 struct observer {
-    /* `name` is NULL for the top level. `given` has an item for each key of the table: its value or NULL. For
-     * a service, that includes the defaults, and the scope has the variables of `env_file`, but not `env`. */
+    /* `name` is NULL for the top level of a file. `given` has an item for each key of the table: its value or
+     * NULL. For a service, that includes the defaults, and the scope has the variables of `env_file`, but not
+     * `env`. */
     void (*on_definition)(struct observer *observer, struct reader *reader, const struct table *table,
                           const char *name, const struct value *const *given);
     bool env_files_vary; /* for that service: by instance */

@@ -71,6 +71,7 @@ void spec_free(struct spec *spec)
     if (!spec)
         return;
     arrfree(spec->files);
+    arrfree(spec->rules);
     name_index_release(&spec->origin->names);
     shfree(spec->origin->peers);
     shfree(spec->origin->env_files);

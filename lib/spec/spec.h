@@ -208,6 +208,17 @@ struct stack_file {
     const struct value **defaults; /* for lib/spec alone: for each key of service_table, or NULL */
 };
 
+/* An item of `rules`. Each list is of names and patterns, as they are written. */
+struct rule {
+    enum rule_kind { RULE_PROTECT, RULE_MAX_IMPACT, RULE_FORBID, RULE_COUNT } kind;
+    struct position at;
+    struct strings protect, of;
+    int max_impact;
+    struct forbidden_edge {
+        struct strings from, to;
+    } forbid;
+};
+
 struct spec {
     const char *name;
     const char *file, *folder; /* real paths, of the first file */
@@ -217,6 +228,7 @@ struct spec {
     bool has_listen, has_automatic_ports; /* some service has */
     struct log_settings logs;
     struct command_line on_failure;
+    struct rule *rules;       /* of every file, as a growing array */
     struct stack_file *files; /* a growing array */
     struct strings profiles;  /* those that are switched on */
     struct entry *entries;    /* in file order */

@@ -93,7 +93,8 @@ def test_restarts_that_another_scope_would_spare(stack):
         "api": {"depends_on": ["db", "cache"]},
     }
     assert review(stack, services, "--strict") == [
-        "note: 'restart_scope: dependents' would spare 1 of 6 restarts, over one crash of each service; "
+        "note: a crash of 'db' restarts 'cache', which does not depend on it. "
+        "'supervisor: {restart_scope: dependents}' would spare 1 of 6 restarts, over one crash of each service; "
         "see 'coppice impact db'"
     ]
     for scope in "rest", "dependents":

@@ -74,6 +74,7 @@ def test_it_agrees_with_check_on_the_rest_of_the_file(stack):
             "supervisor": {"max_seconds": 0.5, "backoff": {"max": "1m"}},
         },
         {"groups": {"g": {"children": "a", "start": "Parallel"}, "x-note": 1}},
+        {"rules": [{"protect": "a"}, {"max_impact": 1, "of": ["*"]}, {"forbid": {"from": "a", "to": ["a"]}}]},
     ]
     bad = [
         *({"services": value} for value in (None, {}, [], {"a": None}, {"a": "x"}, {"a": {}})),
@@ -81,6 +82,7 @@ def test_it_agrees_with_check_on_the_rest_of_the_file(stack):
         *({"groups": {"g": value}} for value in ({}, {"children": "a", "strategy": "x"}, {"command": "x"})),
         *({"defaults": value} for value in ([], {"command": "x"}, {"after": "a"}, {"shutdown": 5})),
         *({"supervisor": value} for value in ({"max_seconds": 0}, {"backoff": "1s"}, {"on_limit": "x"})),
+        *({"rules": [rule]} for rule in ({}, "a", {"protect": "a", "of": "a"}, {"forbid": {"to": "a"}})),
         *({"logs": "all"}, {"logs": {"keep": -1}}, {"version": 3}, {"name": []}),
     ]
     for keys in good + bad:
@@ -101,6 +103,7 @@ def test_init_writes_a_file_that_runs_and_names_its_schema(stack):
     schema = re.match(r"# yaml-language-server: \$schema=(.+)", stack.read("coppice.yaml"))[1]
     jsonschema.validate(yaml.safe_load(stack.read("coppice.yaml")), json.loads(stack.read(schema)))
     assert stack.run("check", "--strict", "--host").err == ""
+    assert stack.json("config")["supervisor"] == {"restart_scope": "dependents"}
     stack.up(env={"USER": "ann"})
     stack.wait_log("app", "hello, ann")
     assert stack.crash("db") == {"db", "app"}

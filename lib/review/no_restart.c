@@ -1,4 +1,4 @@
-#include "review_edges.h"
+#include "review/no_restart.h"
 
 #include "core/forecast.h"
 #include "core/node_set.h"
