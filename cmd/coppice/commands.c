@@ -23,6 +23,7 @@
     X(logs) \
     X(events) \
     X(timing) \
+    X(run) \
     X(attach) \
     X(start) \
     X(stop) \

@@ -11,6 +11,7 @@
 #include "review/rules.h"
 #include "run/run.h"
 #include "spec/variables.h"
+#include "temporary_stack.h"
 
 static int check_names(const struct spec *spec, const struct boot_options *boot)
 {
@@ -81,9 +82,8 @@ static void warn_if_running_by_name(const char *file)
         fail(EXIT_DONE, "this file is already running with --name %s; starting it once more", name);
 }
 
-static bool is_up(const char *name, const char *file)
+static bool is_up(const char *state_folder)
 {
-    AUTO_FREE char *state_folder = address_state_folder(name, file);
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     return client_open(&client, state_folder) == 0;
 }
@@ -105,7 +105,9 @@ static int run(const struct cli_args *cli)
     const char **paths = code ? NULL : load_paths(cli, &arena);
     if (!paths)
         return EXIT_USAGE;
-    if (flag_given(cli, "reload") && is_up(options.name, paths[0]))
+    AUTO_FREE char *state_folder = address_state_folder(options.name, paths[0]);
+    temporary_stack_await_other(state_folder);
+    if (flag_given(cli, "reload") && is_up(state_folder))
         return reload_and_start(cli);
 
     struct inputs *inputs = load_inputs_of(cli, paths);
@@ -121,7 +123,6 @@ static int run(const struct cli_args *cli)
     if (!code && !options.name)
         warn_if_running_by_name(paths[0]);
     if (!code && (!options.detach || detach_begin(&code))) {
-        AUTO_FREE char *state_folder = address_state_folder(options.name, paths[0]);
         options.state_folder = state_folder;
         return run_stack(&options, inputs, stack);
     }

@@ -221,6 +221,11 @@ IN_CHILD static bool enter_dir(struct child *child)
     return syscall(SYS_chdir, child->request->dir) == 0;
 }
 
+IN_CHILD static bool take_attributes(struct child *child)
+{
+    return apply_settings(child) && set_limits(child) && become_user(child) && enter_dir(child);
+}
+
 /* Tries the program in the first folder of a list, and returns where that folder's name ends. */
 IN_CHILD static const char *execute_in(struct child *child, const char *folders)
 {
@@ -276,8 +281,7 @@ IN_CHILD static int run_child(void *argument)
         if (child->request->pid_record)
             announce(child, child->request->pid_record);
         move_passed_aside(child->request);
-        if (pass_descriptors(child) && open_descriptors(child) && apply_settings(child) &&
-            set_limits(child) && become_user(child) && enter_dir(child)) {
+        if (pass_descriptors(child) && open_descriptors(child) && take_attributes(child)) {
             const uint64_t no_signals = 0;
             syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, sizeof no_signals);
             execute(child);
@@ -374,4 +378,14 @@ pid_t spawn(const struct spawn_request *request, struct spawn_marks marks, milli
     }
     *born = child.born;
     return pid;
+}
+
+int spawn_in_place(const struct spawn_request *request, struct text *problem)
+{
+    struct child child = {.request = request};
+    if (take_attributes(&child))
+        execute(&child);
+    child.error = errno;
+    explain(&child, problem);
+    return -child.error;
 }

@@ -67,3 +67,6 @@ struct spawn_marks {
  * errno, and the reason in words in `problem`. */
 pid_t spawn(const struct spawn_request *request, struct spawn_marks marks, millis *born,
             struct text *problem);
+/* Replaces the calling process, which keeps its session and its descriptors. Returns only on failure, as
+ * above. */
+int spawn_in_place(const struct spawn_request *request, struct text *problem);

@@ -199,6 +199,8 @@ void describe_status(struct supervisor *supervisor, struct text *out)
                                                        : "running",
                                "containment",
                                reaper_identity(supervisor->reaper)->cgroup ? "cgroup" : "subreaper"));
+    if (supervisor->options->is_for_run)
+        text_printf(out, ",\"run_pid\":%d", getppid());
     if (core_deploy_state(core))
         text_printf(out, ",\"deploy\":\"%s\"",
                     core_deploy_state(core) == DEPLOY_FORWARD ? "updating" : "rolling_back");

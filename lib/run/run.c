@@ -26,10 +26,12 @@
 #include "run/watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 
 enum { SPARE_DESCRIPTORS = 256 };
@@ -37,7 +39,8 @@ enum { SPARE_DESCRIPTORS = 256 };
 struct run {
     struct supervisor supervisor;
     struct signals signals;
-    struct text problem; /* why it could not begin */
+    struct fd_watch caller; /* of a stack that is for a run */
+    struct text problem;    /* why it could not begin */
 };
 
 static void kill_everything(struct supervisor *supervisor)
@@ -65,6 +68,15 @@ static void on_signal(struct signals *signals, int signal, pid_t sender)
         report_remark(supervisor, "", "interrupt again to kill what is left");
     else if (signal == SIGINT)
         kill_everything(supervisor);
+}
+
+static void on_caller_gone(struct fd_watch *caller, int events)
+{
+    (void)events;
+    struct supervisor *supervisor = &CONTAINER_OF(caller, struct run, caller)->supervisor;
+    fd_watch_close(caller);
+    core_shut_down(core_now(supervisor));
+    supervisor_dispatch(supervisor);
 }
 
 static void on_log_trouble(struct log_dir *dir, const char *path, int error)
@@ -102,6 +114,8 @@ static bool open_supervisor(struct run *run)
     bool is_open = store_open(supervisor, &run->problem) && adopt(supervisor, &run->problem);
     run->signals.on_signal = on_signal;
     signals_open(&run->signals, signal_fd);
+    if (supervisor->options->is_for_run)
+        fd_watch_open(&run->caller, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), UV_READABLE, on_caller_gone);
     return is_open;
 }
 
@@ -163,6 +177,7 @@ static int close_supervisor(struct run *run)
     int exit_code = problem.length ? EXIT_FAILED : stages_exit_code(supervisor);
 
     fd_watch_close(&run->signals.watch);
+    fd_watch_close(&run->caller);
     stages_close(supervisor);
     wait_report_close(supervisor);
     hooks_close(supervisor);

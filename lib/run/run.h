@@ -12,6 +12,7 @@ struct run_options {
     struct boot_options boot;
     millis boot_timeout;
     bool shows_output;
+    bool is_for_run;            /* the stack stops at the end of standard input */
     enum log_format log_format; /* AUTO is text, unless standard output is the journal */
     struct {
         bool out, error;

@@ -8,6 +8,7 @@
 #include "run/describe.h"
 #include "run/forecast_json.h"
 #include "run/invocation.h"
+#include "run/needs.h"
 #include "run/reload.h"
 #include "run/replies.h"
 #include "run/request.h"
@@ -302,6 +303,7 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
         {"child_delete", serve_child_delete},
         {"child_which", serve_child_which},
         {"child_count", serve_child_count},
+        {"start_needs", needs_serve},
         {"attach", attach_serve},
         {"resize", attach_serve_resize},
         {"subscribe", serve_subscribe},

@@ -137,7 +137,10 @@ static void on_booted(struct stages *stages, struct node *failed)
         report_event(supervisor, (struct event){.kind = "boot_failed", .details = boot_details(stages)},
                      "%s\nthe rest keeps going", words.bytes);
     } else {
-        report_event(supervisor, (struct event){.kind = "booted", .details = boot_details(stages)},
+        report_event(supervisor,
+                     (struct event){.kind = "booted",
+                                    .details = boot_details(stages),
+                                    .is_minor = supervisor->options->is_for_run},
                      "the stack is up, after %s", duration_format(loop_now() - supervisor->began).text);
     }
     stages->has_booted = true;

@@ -1,0 +1,61 @@
+#include "run/one_off.h"
+
+#include "proc/foreground.h"
+#include "run/launch.h"
+#include "spec/variables.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool describes_terminal(const char *variable)
+{
+    static const char *const names[] = {"TERM",  "COLORTERM", "TERMINFO", "COLUMNS",
+                                        "LINES", "TMUX",      "TMUX_PANE"};
+    for (size_t index = 0; index < COUNT_OF(names); index++)
+        if (variable_compare(variable, names[index]) == 0)
+            return true;
+    return false;
+}
+
+/* The stack's environment, with what the service would otherwise lack of the caller's. The terminal is the
+ * caller's. */
+static const char **choose_environment(const struct one_off *one_off, const struct service *service,
+                                       struct arena *arena)
+{
+    AUTO_ARRAY const char **callers = launch_inherit((const char *const *)environ, arena);
+    AUTO_ARRAY const char **stacks = launch_inherit(inputs_environment(one_off->inputs), arena);
+    AUTO_ARRAY const char **chosen = NULL;
+    EACH (variable, callers)
+        if (describes_terminal(variable) || !variables_find(service_dotenv(one_off->spec, service), variable))
+            arrput(chosen, variable);
+    EACH (variable, stacks)
+        if (!describes_terminal(variable))
+            arrput(chosen, variable);
+    const char **set = NULL;
+    variables_overlay(&set, variables_sort(chosen));
+    return set;
+}
+
+int one_off_run(const struct one_off *one_off, struct text *problem)
+{
+    AUTO_LAUNCH struct launch launch = {0};
+    AUTO(diag_release) struct diag diag = {0};
+    const char *at = strchr(one_off->instance, '@');
+    const struct service *service =
+        at ? spec_instance(one_off->spec, one_off->entry, (int)strtol(at + 1, NULL, 10), &launch.arena, &diag)
+           : one_off->entry->service;
+    if (!service) {
+        diag_render(&diag, false, problem);
+        return -1;
+    }
+    AUTO_ARRAY const char **environment = choose_environment(one_off, service, &launch.arena);
+    struct supervisor inherited = {.environment = environment};
+    getrlimit(RLIMIT_NOFILE, &inherited.open_files);
+    struct command_line command =
+        one_off->argv.count ? (struct command_line){.argv = one_off->argv} : service->command;
+    if (!launch_prepare(&launch, &inherited, one_off->spec, service, &command, NULL, problem))
+        return -1;
+    launch_set(&launch, "COPPICE_SERVICE", one_off->entry->name);
+    launch_set(&launch, "COPPICE_INSTANCE", one_off->instance);
+    return foreground_run(&launch.request);
+}
