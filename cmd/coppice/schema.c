@@ -128,6 +128,9 @@ static json_t *type_forms(const struct key *key, const void *initial)
                          key->min < 0 ? matching("^[-+]?[0-9]+$") : reference("digits"));
     case KEY_OCTAL: /* a reader of YAML may take 777 for decimal */
         return json_pack("[o, o]", integer_within(0, 777), matching("^(0o)?0*[0-7]{1,3}$"));
+    case KEY_CORES:
+        return json_pack("[{s:s, s:f, s:f}, o]", "type", "number", "minimum", (double)key->min / 1000,
+                         "maximum", (double)key->max / 1000, matching("^" NUMBER "$"));
     case KEY_INTEGERS: {
         json_t *item = json_pack("{s:[o, o, o]}", "anyOf", integer_within(key->min, key->max),
                                  reference("digits"), reference("variable"));

@@ -174,6 +174,16 @@ static void print_tree(const json_t *status)
     text_release(&listing.margin);
 }
 
+static bool has_limits(const json_t *status)
+{
+    const json_t *row;
+    size_t index;
+    json_array_foreach (json_object_get(status, "services"), index, row)
+        if (json_object_get(row, "limits"))
+            return true;
+    return false;
+}
+
 static int run(const struct cli_args *cli)
 {
     AUTO_JSON json_t *status = NULL;
@@ -183,7 +193,7 @@ static int run(const struct cli_args *cli)
     if (code)
         return code;
     bool is_flat = flag_given(cli, "flat");
-    if (is_flat)
+    if (is_flat || (flag_given(cli, "json") && has_limits(status)))
         status_measure(status);
     json_object_set_new(status, "changed_files", changed_files_note(json_get_string(status, "state_dir")));
     (flag_given(cli, "json") ? ask_print_json : is_flat ? print_flat : print_tree)(status);

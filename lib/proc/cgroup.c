@@ -71,8 +71,7 @@ bool cgroup_is_vacant(int parent_fd, const char *name)
     return fd >= 0 && read(fd, events, sizeof events - 1) > 0 && strstr(events, "populated 0\nfrozen 0\n");
 }
 
-static void each_below(int parent_fd, const char *name,
-                       void (*visit)(int parent_fd, const char *name, pid_t **pids), pid_t **pids)
+void cgroup_each_below(int parent_fd, const char *name, cgroup_visitor *visit, pid_t **pids)
 {
     int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -93,7 +92,7 @@ void cgroup_list(int parent_fd, const char *name, pid_t **pids)
     AUTO_ARRAY pid_t *members = procfs_listed_in(parent_fd, path);
     EACH (pid, members)
         arrput(*pids, pid);
-    each_below(parent_fd, name, cgroup_list, pids);
+    cgroup_each_below(parent_fd, name, cgroup_list, pids);
 }
 
 void cgroup_kill(int parent_fd, const char *name)
@@ -111,7 +110,7 @@ void cgroup_kill(int parent_fd, const char *name)
 
 static void remove_tree(int parent_fd, const char *name, pid_t **unused)
 {
-    each_below(parent_fd, name, remove_tree, unused);
+    cgroup_each_below(parent_fd, name, remove_tree, unused);
     unlinkat(parent_fd, name, AT_REMOVEDIR);
 }
 
@@ -119,6 +118,6 @@ bool cgroup_remove(int parent_fd, const char *name)
 {
     if (unlinkat(parent_fd, name, AT_REMOVEDIR) == 0 || errno != EBUSY)
         return true;
-    each_below(parent_fd, name, remove_tree, NULL);
+    cgroup_each_below(parent_fd, name, remove_tree, NULL);
     return unlinkat(parent_fd, name, AT_REMOVEDIR) == 0 || errno != EBUSY;
 }

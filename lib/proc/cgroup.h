@@ -1,4 +1,4 @@
-/* Control groups, version 2, used for one thing: nothing can leave one. */
+/* Control groups, version 2, as containment: nothing can leave one. For limits, see controllers.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,6 +12,10 @@ bool cgroup_is_closed_to_caller(const char *folder);
 
 /* Whether it is empty, and not frozen. */
 bool cgroup_is_vacant(int parent_fd, const char *name);
+
+typedef void cgroup_visitor(int parent_fd, const char *name, pid_t **pids);
+/* Visits those directly below it. */
+void cgroup_each_below(int parent_fd, const char *name, cgroup_visitor *visit, pid_t **pids);
 
 /* These three take in the cgroups below it. The first adds to a growing array. */
 void cgroup_list(int parent_fd, const char *name, pid_t **pids);

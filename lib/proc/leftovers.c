@@ -105,9 +105,12 @@ static void signal_cgroup(const struct reaper *reaper, struct process_tree *tree
 
 static void clear_cgroup(const struct reaper *reaper, struct process_tree *tree)
 {
-    /* Some kernels go on killing new processes in a cgroup after one use of cgroup.kill. */
-    bool is_reusable = tree->recurs && !tree->was_cgroup_killed;
+    /* Some kernels go on killing new processes in a cgroup after one use of cgroup.kill. Nor shall the next
+     * start inherit limits, or what was counted against them. */
+    bool is_reusable = tree->recurs && !tree->was_cgroup_killed && !tree->has_limits;
     struct cgroup_name name = process_tree_cgroup_name(tree);
+    if (tree->has_limits)
+        tree->ran_out_of_memory |= controllers_ran_out_of_memory(reaper->cgroup_fd, name.text);
     tree->has_spare_cgroup = is_reusable && cgroup_is_vacant(reaper->cgroup_fd, name.text);
     tree->has_leftovers = !tree->has_spare_cgroup && !cgroup_remove(reaper->cgroup_fd, name.text);
     if (tree->has_leftovers && !tree->spares_leftovers)

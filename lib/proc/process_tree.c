@@ -63,6 +63,13 @@ bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *r
     struct cgroup_name name = process_tree_cgroup_name(tree);
     bool has_cgroup = reaper->cgroup_fd >= 0;
     AUTO_CLOSE int cgroup_fd = has_cgroup ? open_cgroup(reaper, name.text, problem) : -1;
+    tree->has_limits = cgroup_fd >= 0 && request->cgroup_limits;
+    int error = tree->has_limits ? controllers_set_limits(cgroup_fd, request->cgroup_limits) : 0;
+    if (error) {
+        text_printf(problem, "cannot set its limits: %s", strerror(-error));
+        close_descriptor(&cgroup_fd);
+        errno = -error;
+    }
     struct spawn_marks marks = {.cgroup_fd = cgroup_fd, .tag = has_cgroup ? 0 : process_tree_tag(tree)};
     pid_t pid = has_cgroup && cgroup_fd < 0 ? -errno : spawn(request, marks, &tree->born, problem);
     if (pid > 0)
@@ -227,4 +234,43 @@ void process_tree_release(struct process_tree *tree)
         DL_DELETE(tree->reaper->ending, tree);
     stop_watching_main(tree);
     tree->is_alive = false;
+}
+
+pid_t *process_tree_members(const struct process_tree *tree, const struct orphan *orphans)
+{
+    pid_t *members = NULL;
+    if (!tree->is_alive)
+        return NULL;
+    if (tree->reaper->cgroup_fd >= 0) {
+        cgroup_list(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text, &members);
+        return members;
+    }
+    if (tree->has_main)
+        arrput(members, tree->pid);
+    EACH (orphan, orphans)
+        if (orphan.tag == process_tree_tag(tree))
+            arrput(members, orphan.pid);
+    procfs_add_descendants(&members);
+    return members;
+}
+
+static int open_own_cgroup(const struct process_tree *tree)
+{
+    return openat(tree->reaper->cgroup_fd, process_tree_cgroup_name(tree).text, O_PATH | O_CLOEXEC);
+}
+
+int process_tree_set_limits(struct process_tree *tree, const struct cgroup_limits *limits)
+{
+    if (tree->reaper->cgroup_fd < 0)
+        return 0;
+    AUTO_CLOSE int cgroup_fd = open_own_cgroup(tree);
+    tree->has_limits = true;
+    return cgroup_fd >= 0 ? controllers_set_limits(cgroup_fd, limits) : errno == ENOENT ? 0 : -errno;
+}
+
+void process_tree_set_nice(struct process_tree *tree, int nice)
+{
+    AUTO_CLOSE int cgroup_fd = open_own_cgroup(tree);
+    tree->has_limits = true;
+    controllers_set_nice(cgroup_fd, nice);
 }

@@ -19,6 +19,7 @@ struct process_tree {
 
     /* For its owner to read. */
     bool is_alive, has_main, is_adopted;
+    bool has_limits, ran_out_of_memory; /* the latter is known when it has ended */
     pid_t pid;
     millis born;
     int status; /* of the main process, as from wait(2), or STATUS_UNKNOWN */
@@ -39,6 +40,11 @@ struct reaper_identity {
     char *cgroup; /* the folder; NULL for a subreaper */
 };
 
+struct orphan {
+    pid_t pid;
+    uint64_t tag;
+};
+
 /* With `earlier`, it carries on as that reaper. SIGCHLD must lead to reaper_reap. */
 struct reaper *reaper_open(const struct reaper_identity *earlier, bool avoids_cgroups);
 /* A new reaper has only chosen its cgroup's name, so that this can be recorded first. False if the cgroup
@@ -51,6 +57,8 @@ void reaper_reap(struct reaper *reaper, pid_t named);
  * sleeps. */
 bool reaper_collect(struct reaper *reaper);
 bool reaper_is_idle(const struct reaper *reaper);
+/* Without cgroups: the processes of its trees whose parents have gone, as a growing array. */
+struct orphan *reaper_orphans(struct reaper *reaper);
 /* Unless some trees are to be adopted later, `sweeps` kills any that is left. */
 void reaper_close(struct reaper *reaper, bool sweeps);
 
@@ -80,3 +88,8 @@ void reaper_remove_cgroup(const struct reaper *reaper, const char *role, const c
 void process_tree_release(struct process_tree *tree);
 /* Its folder, to be freed; or NULL. */
 char *process_tree_cgroup(const struct process_tree *tree);
+/* Its processes, as a growing array. `orphans` come from reaper_orphans. */
+pid_t *process_tree_members(const struct process_tree *tree, const struct orphan *orphans);
+/* See controllers.h for these two, which do nothing without a cgroup. */
+int process_tree_set_limits(struct process_tree *tree, const struct cgroup_limits *limits);
+void process_tree_set_nice(struct process_tree *tree, int nice);

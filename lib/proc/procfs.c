@@ -181,3 +181,27 @@ int procfs_pid_space(struct text *out)
                 (uintmax_t) namespace.st_ino, (intmax_t)init.started);
     return shortages == before ? 0 : -EMFILE;
 }
+
+void procfs_add_descendants(pid_t **pids)
+{
+    for (ptrdiff_t index = 0; index < arrlen(*pids); index++) {
+        AUTO_ARRAY pid_t *children = procfs_children((*pids)[index]);
+        EACH (child, children)
+            arrput(*pids, child);
+    }
+}
+
+static uint64_t kibibytes_after(const char *text, const char *label)
+{
+    const char *row = strstr(text, label);
+    return row ? strtoull(row + strlen(label), NULL, 10) : 0;
+}
+
+bool procfs_read_memory_share(pid_t pid, uint64_t *bytes)
+{
+    AUTO_TEXT struct text sums = {0};
+    if (!read_about(pid, "smaps_rollup", &sums))
+        return false;
+    *bytes = (kibibytes_after(sums.bytes, "\nPss:") - kibibytes_after(sums.bytes, "\nPss_File:")) * 1024;
+    return true;
+}

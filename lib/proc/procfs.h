@@ -44,6 +44,11 @@ char *procfs_descriptor_name(pid_t pid, int fd);
 pid_t *procfs_children(pid_t parent);
 pid_t *procfs_all_pids(void);
 pid_t *procfs_listed_in(int folder_fd, const char *path);
+/* Adds to such an array the descendants of all that are in it. */
+void procfs_add_descendants(pid_t **pids);
+
+/* Its share of the memory that it maps, less files, which the kernel can drop. False if that is hidden. */
+bool procfs_read_memory_share(pid_t pid, uint64_t *bytes);
 
 /* Names this boot and this pid namespace: a pid means nothing under another name. 0, or a negative errno. */
 int procfs_pid_space(struct text *out);

@@ -144,6 +144,23 @@ bool reaper_is_idle(const struct reaper *reaper)
     return !hmlen(reaper->children) && !reaper->ending;
 }
 
+struct orphan *reaper_orphans(struct reaper *reaper)
+{
+    if (reaper->cgroup_fd >= 0)
+        return NULL;
+    /* Those of an adopted tree do not come to this process. */
+    AUTO_ARRAY pid_t *candidates = hmlen(reaper->adopted) ? procfs_all_pids() : procfs_children(getpid());
+    struct orphan *orphans = NULL;
+    EACH (pid, candidates) {
+        bool is_main = hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0;
+        uint64_t tag = is_main ? 0 : procfs_tag(pid);
+        struct procfs_stat process;
+        if (tag && procfs_read_stat(pid, &process) && procfs_tag(process.parent) != tag)
+            arrput(orphans, ((struct orphan){pid, tag}));
+    }
+    return orphans;
+}
+
 /* Kills what no tree has claimed. False when nothing is left. */
 static bool sweep(struct reaper *reaper)
 {
@@ -167,6 +184,8 @@ void reaper_close(struct reaper *reaper, bool sweeps)
 {
     for (int attempt = 0; sweeps && attempt < SWEEP_ATTEMPTS && sweep(reaper); attempt++)
         uv_sleep(1);
+    if (sweeps && reaper->identity.cgroup)
+        controllers_disable(reaper->identity.cgroup);
     close_descriptor(&reaper->cgroup_fd);
     timer_cancel(&reaper->recheck);
     timer_cancel(&reaper->search);

@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "proc/account.h"
+#include "proc/controllers.h"
 
 /* Where a process holds the reading end of its output pipe: the highest descriptor for which the kernel need
  * not enlarge its table. */
@@ -55,6 +56,7 @@ struct spawn_request {
     int *passed_fds; /* become its descriptors from 3 up to SPAWN_READER_FD; the child overwrites the array */
     size_t passed_count;
     char *own_pid; /* a SPAWN_ROOM_FOR_PID within `env`, over which the child writes its pid; or NULL */
+    const struct cgroup_limits *cgroup_limits; /* or NULL; for a process tree in a cgroup */
 };
 
 /* How the process and its descendants can be found again: by one of these. */

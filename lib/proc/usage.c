@@ -12,11 +12,7 @@ static pid_t *descendants_of(pid_t main_pid)
 {
     pid_t *pids = NULL;
     arrput(pids, main_pid);
-    EACH (parent, pids) {
-        AUTO_ARRAY pid_t *children = procfs_children(parent);
-        EACH (child, children)
-            arrput(pids, child);
-    }
+    procfs_add_descendants(&pids);
     return pids;
 }
 
@@ -41,4 +37,22 @@ bool usage_measure(const char *cgroup, pid_t pid, struct usage *out)
     if (usage.processes)
         *out = usage;
     return usage.processes > 0;
+}
+
+static uint64_t memory_of(const pid_t *pids, bool by_share)
+{
+    uint64_t sum = 0;
+    EACH (pid, pids) {
+        struct procfs_stat process;
+        if ((by_share && procfs_read_memory_share(pid, &process.memory_bytes)) ||
+            procfs_read_stat(pid, &process))
+            sum += process.memory_bytes;
+    }
+    return sum;
+}
+
+bool usage_exceeds(const pid_t *pids, uint64_t memory_bytes)
+{
+    /* Resident sets are far cheaper to read, and never smaller. */
+    return memory_of(pids, false) > memory_bytes && memory_of(pids, true) > memory_bytes;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "run/limits.h"
 #include "run/readiness.h"
 #include "run/unit.h"
 
@@ -147,8 +148,10 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
         invocation && invocation->service
             ? invocation->service
             : node_service(node, core_plan_of(supervisor->core, node)->spec, &arena, &diag);
-    if (service)
+    if (service) {
         add_definition(row, service);
+        limits_describe(service, invocation, row);
+    }
     return row;
 }
 

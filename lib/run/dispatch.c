@@ -3,6 +3,7 @@
 #include "run/events.h"
 #include "run/explain.h"
 #include "run/hooks.h"
+#include "run/limits.h"
 #include "run/readiness.h"
 #include "run/replies.h"
 #include "run/report.h"
@@ -52,6 +53,7 @@ static void end_reload(struct supervisor *supervisor, bool is_committed)
     EACH_IN_SUBTREE (node, root)
         if (node_invocation(node) && node->actual.version == VERSION_RECORDED)
             readiness_reconfigure(node_invocation(node), supervisor->config);
+    limits_apply(supervisor);
     watcher_update(supervisor);
     store_note_config(supervisor);
 }

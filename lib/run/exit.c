@@ -82,9 +82,12 @@ static void end_unasked(struct invocation *invocation)
     const struct node *node = unit->node;
     int status = invocation->tree.status;
     enum exit_reason reason = reason_for(invocation->service, status);
+    const struct limits *limits = invocation->tree.ran_out_of_memory ? invocation->service->limits : NULL;
+    if (limits)
+        reason = REASON_CRASH;
     if (node->def.is_job && reason == REASON_NORMAL)
         creates_succeeded(invocation);
-    if (node->def.is_job && status == STATUS_UNKNOWN) {
+    if (node->def.is_job && status == STATUS_UNKNOWN && !limits) {
         report_warning(
             unit->supervisor, node->name,
             "it has ended with an unknown exit code, since the supervisor that started it was killed; "
@@ -97,12 +100,19 @@ static void end_unasked(struct invocation *invocation)
     const char *remark = is_early                             ? " before it was ready"
                          : verdict == VERDICT_ALLOWED_FAILURE ? ", which allow_failure permits"
                                                               : "";
-    unit_set_last_exit(invocation, code_for(status), "%s%s%s", status_format(status).text, remark,
-                       hint_for(invocation, verdict));
+    json_t *details = exit_details(status, reason);
+    if (limits) {
+        json_object_set_new(details, "limit", json_string("memory"));
+        unit_set_last_exit(invocation, code_for(status), "was killed at its memory limit of %s%s",
+                           size_format((uint64_t)limits->memory).text, remark);
+    } else {
+        unit_set_last_exit(invocation, code_for(status), "%s%s%s", status_format(status).text, remark,
+                           hint_for(invocation, verdict));
+    }
     report_event(unit->supervisor,
                  (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
                                 .name = node->name,
-                                .details = exit_details(status, reason),
+                                .details = details,
                                 .is_minor = node->def.is_periodic && reason == REASON_NORMAL},
                  "%s", unit->last_exit);
     if (verdict == VERDICT_FAILED_START)

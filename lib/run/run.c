@@ -12,6 +12,7 @@
 #include "run/doubles.h"
 #include "run/hooks.h"
 #include "run/invocation.h"
+#include "run/limits.h"
 #include "run/release.h"
 #include "run/reload.h"
 #include "run/repair.h"
@@ -181,6 +182,7 @@ static int close_supervisor(struct run *run)
     stages_close(supervisor);
     wait_report_close(supervisor);
     hooks_close(supervisor);
+    limits_close(supervisor);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     config_release(&supervisor->config);
     config_release(&supervisor->proposed);
@@ -241,6 +243,7 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
             reload_warn_of_changes(supervisor, plan);
         else
             begin_afresh(supervisor);
+        limits_apply(supervisor);
         core_boot(core_now(supervisor), plan, &options->boot);
         supervisor_dispatch(supervisor);
         /* The journal names the cgroup before it is made, so that no kill leaves one behind. */

@@ -5,6 +5,7 @@
 #include "run/creates.h"
 #include "run/exit.h"
 #include "run/input.h"
+#include "run/limits.h"
 #include "run/readiness.h"
 #include "run/repair.h"
 #include "run/report.h"
@@ -60,6 +61,7 @@ static bool prepare(struct spawn_task *task)
         return false;
 
     warn_of_variable(invocation);
+    limits_prepare(invocation, launch);
     invocation->uid = launch->request.account ? launch->request.account->uid : geteuid();
     if (store_prepare_pid_record(invocation, &task->journal_line, &task->pid_record))
         launch->request.pid_record = &task->pid_record;
@@ -162,6 +164,7 @@ static void conclude(struct spawn_task *task)
                                     .details = json_pack("{si}", "pid", invocation->tree.pid),
                                     .is_minor = unit->node->def.is_periodic},
                      "started as pid %d", invocation->tree.pid);
+        limits_follow_start(invocation);
         readiness_await(invocation);
     }
 }

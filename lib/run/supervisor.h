@@ -52,6 +52,7 @@ struct supervisor {
     struct persistent *persistent;
     struct watcher *watcher;
     struct hooks *hooks;
+    struct limiter *limiter;
     struct wait_report *wait_report;
     struct stages *stages;
     struct held_socket *sockets; /* a string map */

@@ -58,6 +58,7 @@ struct invocation {
     invocation_id id;
     enum invocation_state state : 8;
     enum order_kind order : 8;      /* that it has yet to carry out */
+    bool predates_controller;       /* of memory, which counts only what is taken once it is on */
     struct invocation *prev, *next; /* in the supervisor's stops or starts */
     struct unit *unit;
     struct slot *slot;

@@ -108,6 +108,7 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
     case KEY_WORD:
     case KEY_INTEGER:
     case KEY_OCTAL:
+    case KEY_CORES:
     case KEY_DURATION:
     case KEY_SECONDS:
     case KEY_SIZE:

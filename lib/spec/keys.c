@@ -116,16 +116,26 @@ static const struct key health_keys[] = {
 static const struct table health_table = TABLE("'health'", health_keys, NULL);
 
 static const struct key limits_keys[] = {
+    {KEY("memory", SIZE, limits, memory), .min = 1 << 20, WORDS(unlimited, NULL),
+     .foreign_names = " mem_limit memory_max max_memory_restart ",
+     .help = "The memory of all its processes; past this, it has crashed"},
+    {KEY("cpu", CORES, limits, millicores), .min = 10, .max = 10000 * 1000, WORDS(unlimited, NULL),
+     .foreign_names = " cpus cores cpu_quota ",
+     .help = "How many cores' time all its processes may use"},
+    {KEY("tasks", INTEGER, limits, tasks), .min = 1, .max = 4000000, WORDS(unlimited, NULL),
+     .foreign_names = " pids pids_limit tasks_max threads ",
+     .help = "How many processes and threads it may have"},
     {KEY("open_files", INTEGER, limits, values[LIMIT_OPEN_FILES]), .max = INT_MAX, WORDS(unlimited, largest),
-     .foreign_names = " nofile ",
+     .on_change = CHANGE_RESTARTS_DESPITE_MAP, .foreign_names = " nofile ",
      .help = "Open file descriptors (RLIMIT_NOFILE)"},
     {KEY("processes", INTEGER, limits, values[LIMIT_PROCESSES]), .max = INT_MAX, WORDS(unlimited, largest),
-     .foreign_names = " nproc ",
+     .on_change = CHANGE_RESTARTS_DESPITE_MAP, .foreign_names = " nproc ",
      .help = "Processes and threads of the service's user (RLIMIT_NPROC)"},
     {KEY("address_space", SIZE, limits, values[LIMIT_ADDRESS_SPACE]), WORDS(unlimited, largest),
-     .foreign_names = " memory ",
+     .on_change = CHANGE_RESTARTS_DESPITE_MAP,
      .help = "Virtual memory of each process (RLIMIT_AS)"},
     {KEY("core", SIZE, limits, values[LIMIT_CORE]), WORDS(unlimited, largest),
+     .on_change = CHANGE_RESTARTS_DESPITE_MAP,
      .help = "The size of a core dump (RLIMIT_CORE)"},
 };
 static const struct table limits_table = TABLE("'limits'", limits_keys, NULL);
@@ -264,6 +274,7 @@ static const struct key service_keys[] = {
      .help = "Replace its instances one at a time while its dependents run on, and roll a failed reload back"},
     [SERVICE_LIMITS] =
     {KEY("limits", MAP, service_fields, limits), .table = &limits_table, .foreign_names = " ulimits ",
+     .on_change = CHANGE_APPLIES,
      .help = "Resource limits; otherwise, those that 'up' was started with"},
     [SERVICE_PORTS] =
     {KEY("ports", PORTS, service_fields, service.declared_ports), .min = 1, .max = LAST_PORT,
@@ -338,7 +349,7 @@ static const struct service_fields initial_service = {
     .ready = {.interval = 250, .timeout = 2000},
     .health = {.interval = 5000, .timeout = 2000, .failures = 3},
     .watch = {.gitignore = true},
-    .limits = {{UNSET, UNSET, UNSET, UNSET}},
+    .limits = {.values = {UNSET, UNSET, UNSET, UNSET}},
     .logs = {.keep = UNSET, .max_size = UNSET, .max_age = UNSET},
 };
 const struct table service_table = TABLE("a service", service_keys, &initial_service);

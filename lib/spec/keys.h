@@ -14,6 +14,7 @@ enum key_type {
     KEY_INTEGER,
     KEY_INTEGERS,
     KEY_OCTAL,
+    KEY_CORES, /* a decimal number, kept in thousandths */
     KEY_DURATION,
     KEY_SECONDS, /* a duration, where a bare number means seconds */
     KEY_SIZE,

@@ -55,6 +55,7 @@ static const char *const type_descriptions[] = {
     [KEY_INTEGER] = "a whole number",
     [KEY_INTEGERS] = "whole numbers",
     [KEY_OCTAL] = "an octal number from 000 to 777",
+    [KEY_CORES] = "a number of cores from 0.01 to 10000, such as 0.5 or 2",
     [KEY_DURATION] = "a duration such as 250ms, 5s or 1m30s",
     [KEY_SECONDS] = "a number of seconds",
     [KEY_SIZE] = "a size such as 512KiB or 10MB",

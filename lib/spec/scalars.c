@@ -22,6 +22,17 @@ static bool parse_mode(const char *text, int64_t *out)
     return *text && !text[strspn(text, "01234567")] && *out <= 0777;
 }
 
+static bool parse_cores(const struct key *key, const char *text, int64_t *out)
+{
+    char *end;
+    double thousandths = strtod(text, &end) * 1000 + 0.5;
+    if (*end || text[strspn(text, "0123456789.")] || thousandths < (double)key->min ||
+        thousandths >= (double)key->max + 1)
+        return false;
+    *out = (int64_t)thousandths;
+    return true;
+}
+
 static bool parse_word(const struct words *words, const char *text, int64_t *out)
 {
     for (size_t i = 0; i < words->count; i++)
@@ -64,6 +75,8 @@ static enum quantity_error parse_number(const struct key *key, const char *text,
         return parse_integer(text, key->min, key->max, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
     case KEY_OCTAL:
         return parse_mode(text, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
+    case KEY_CORES:
+        return parse_cores(key, text, out) ? QUANTITY_OK : QUANTITY_MALFORMED;
     case KEY_SIGNAL:
         *out = signal_parse(text);
         return *out ? QUANTITY_OK : QUANTITY_MALFORMED;
@@ -86,7 +99,12 @@ bool read_number(struct reader *reader, const struct key *key, const struct valu
         return reader_error(reader, value->at, "'%s' is too large: %.100s", key->name, text);
     if (error)
         return reader_mismatch(reader, key, value, text);
-    return *out >= key->min || reader_error(reader, value->at, "'%s' must be more than 0", key->name);
+    if (*out >= key->min)
+        return true;
+    if (key->min == 1)
+        return reader_error(reader, value->at, "'%s' must be more than 0", key->name);
+    struct label least = key->type == KEY_SIZE ? size_format((uint64_t)key->min) : duration_format(key->min);
+    return reader_error(reader, value->at, "'%s' must be at least %s", key->name, least.text);
 }
 
 /* Without "." and needless slashes, so that equal paths compare equal. ".." stays: it may cross a symlink. */

@@ -99,7 +99,9 @@ struct probe_spec {
 enum limit_kind { LIMIT_OPEN_FILES, LIMIT_PROCESSES, LIMIT_ADDRESS_SPACE, LIMIT_CORE, LIMIT_COUNT };
 
 struct limits {
-    int64_t values[LIMIT_COUNT]; /* UNSET, or INT64_MAX for unlimited */
+    int64_t values[LIMIT_COUNT]; /* of each process; UNSET, or INT64_MAX for unlimited */
+    int64_t memory;              /* of all its processes together, like the next two; 0 for unlimited */
+    int millicores, tasks;
 };
 
 struct watch {

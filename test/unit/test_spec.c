@@ -172,7 +172,7 @@ static void reads_each_key_by_its_type(void **state)
     assert_string_equal(joined(no->watch->paths), "/x");
     assert_true(no->stop_signal == SIGUSR1 && no->shutdown == BRUTAL_KILL && no->tty &&
                 no->ports.items[0] == 80);
-    assert_memory_equal(no->limits, (&(struct limits){{UNSET, INT64_MAX, UNSET, 1024}}),
+    assert_memory_equal(no->limits, (&(struct limits){.values = {UNSET, INT64_MAX, UNSET, 1024}}),
                         sizeof(struct limits));
 
     const struct entry *job = entry(spec, "null"), *c = entry(spec, "c");
@@ -452,6 +452,9 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"every", "every: 1s", "every: 2s", "update: every"},
         {"first_after", "every: 1s", "every: 1s, first_after: 1s", "update: first_after"},
         {"limits", "", "limits: {core: 0}", "restart: limits"},
+        {"limits.memory", "", "limits: {memory: 1GiB}", "update: limits"},
+        {"limits.cpu", "limits: {cpu: 0.5}", "limits: {cpu: 0.25}", "update: limits"},
+        {"limits.tasks", "limits: {tasks: 5, core: 0}", "limits: {core: 0}", "update: limits"},
         {"limits.open_files", "limits: {open_files: 1}", "limits: {open_files: 2}", "restart: limits"},
         {"limits.processes", "limits: {processes: 1}", "limits: {processes: 2}", "restart: limits"},
         {"limits.address_space", "", "limits: {address_space: unlimited}", "restart: limits"},

@@ -1,0 +1,22 @@
+/* Enforces a service's `limits` of memory, cpu and tasks: by its cgroup where the controllers are delegated.
+ * Elsewhere its memory is watched, and the other two are warned of. */
+#pragma once
+
+#include "run/invocation.h"
+
+#include <jansson.h>
+
+/* Switches on the controllers that the service needs, and makes the request ask for its limits. Returns those
+ * that its cgroup will not enforce, as a set of controllers. See controllers_enable for `companion`. */
+unsigned limits_request(const struct reaper *reaper, const struct service *service, pid_t companion,
+                        struct launch *launch);
+
+/* Before the process exists. */
+void limits_prepare(struct invocation *invocation, struct launch *launch);
+/* The process exists. */
+void limits_follow_start(struct invocation *invocation);
+/* To every process that runs: after adoption, and when definitions have changed. */
+void limits_apply(struct supervisor *supervisor);
+/* Adds the keys of a row of `status`. `invocation` may be NULL. */
+void limits_describe(const struct service *service, const struct invocation *invocation, json_t *row);
+void limits_close(struct supervisor *supervisor);
