@@ -9,6 +9,7 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_subdirectory(cron)
 add_subdirectory(fuzz)
 add_subdirectory(otp)
 add_subdirectory(sim)

@@ -30,6 +30,7 @@
     X(restart) \
     X(scale) \
     X(signal) \
+    X(trigger) \
     X(wait) \
     X(reload) \
     X(child) \

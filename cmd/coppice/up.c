@@ -27,7 +27,7 @@ static int check_names(const struct spec *spec, const struct boot_options *boot)
         if (entry == UNSET)
             return EXIT_USAGE;
         const struct service *service = spec->entries[entry].service;
-        if (!service || service->replicas != UNSET || service->is_template || service->every)
+        if (!service || service->replicas != UNSET || service->is_template || service->periodic)
             return fail(EXIT_USAGE, "--exit-with needs a service that runs as one process, and '%s' does not",
                         boot->exit_with.items[index]);
     }

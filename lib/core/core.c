@@ -106,6 +106,23 @@ void core_set_time(struct core *core, millis now)
     }
 }
 
+void core_set_calendar(struct core *core, struct calendar calendar)
+{
+    core->calendar = calendar;
+}
+
+struct calendar core_calendar(const struct core *core)
+{
+    return core->calendar;
+}
+
+void core_step_clock(struct core *core, millis now, millis offset)
+{
+    core->now = now;
+    periodic_follow_clock(core, offset);
+    core_set_time(core, now);
+}
+
 millis core_time(const struct core *core)
 {
     return core->now;

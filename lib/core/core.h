@@ -44,6 +44,19 @@ millis core_deadline(const struct core *core);
  * `max_restarts: 0`, which only renews itself. */
 bool core_awaits_time(const struct core *core);
 
+/* What the core knows of dates. The wall clock counts from 1970. Without a calendar, no schedule ever runs.
+ */
+struct calendar {
+    millis offset; /* of the wall clock from the core's own */
+    millis (*next)(const struct periodic_spec *spec, millis after); /* by its schedule, on the wall clock */
+};
+
+/* Before anything is scheduled. */
+void core_set_calendar(struct core *core, struct calendar calendar);
+struct calendar core_calendar(const struct core *core);
+/* Sets the time, and a new offset: the wall clock has been set, or the machine has slept. */
+void core_step_clock(struct core *core, millis now, millis offset);
+
 /* Events. Those about an invocation that is not the service's present one are ignored. */
 
 enum exit_reason { REASON_NORMAL, REASON_SHUTDOWN, REASON_CRASH, REASON_COUNT };
@@ -101,6 +114,8 @@ refusal core_restart(struct core *core, uint64_t request, struct node **nodes);
 refusal core_wait(struct core *core, uint64_t request, struct node **nodes);
 /* The same, but after boot one ready instance stands for its pool. */
 refusal core_wait_for_any_instance(struct core *core, uint64_t request, struct node **nodes);
+/* Runs periodic work as soon as it has no run. The reply tells how that run has ended. */
+refusal core_trigger(struct core *core, uint64_t request, struct node *node);
 /* Ends a wait whose client has gone, as superseded. Any other request goes on. */
 void core_withdraw(struct core *core, uint64_t request);
 refusal core_scale(struct core *core, uint64_t request, struct node *pool, int size);

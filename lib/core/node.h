@@ -183,8 +183,11 @@ struct node_timer {
 };
 
 struct periodic {
-    millis next_run;      /* kept while a dependency restarts; UNSET if no run is planned */
+    millis next_run;      /* on the wall clock; kept while a dependency restarts; UNSET if none is planned */
     unsigned failed_runs; /* in a row */
+    unsigned runs : 30;   /* that have begun */
+    bool has_succeeded : 1; /* the last of those */
+    bool is_triggered : 1;  /* the next is not to wait for its time */
 };
 
 /* A new process is on trial until it has been ready for `monitor`. */

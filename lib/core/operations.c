@@ -1,4 +1,5 @@
-/* start, stop, restart, wait and scale. They follow the graph and shared state, and apply no strategy. */
+/* start, stop, restart, wait, trigger and scale. They follow the graph and shared state, and apply no
+ * strategy. */
 #include "core/desired.h"
 #include "core/limits.h"
 #include "core/periodic.h"
@@ -215,6 +216,20 @@ refusal core_wait_for_any_instance(struct core *core, uint64_t request, struct n
     if (!refused)
         arrlast(core->requests)->takes_any_instance = true;
     return refused;
+}
+
+refusal core_trigger(struct core *core, uint64_t request, struct node *node)
+{
+    if (is_stopping(core))
+        return REFUSAL_STOPPING;
+    if (!node->def.is_periodic)
+        return "only periodic work can be triggered; 'coppice restart' runs a job again";
+    if (!node_is_service(node))
+        return "it has instances; name one of them";
+    if (!node->desired.wanted)
+        return "it is not scheduled; start it first";
+    request_open_run(core, request, node, periodic_trigger(core, node));
+    return NULL;
 }
 
 refusal core_scale(struct core *core, uint64_t request, struct node *pool, int size)

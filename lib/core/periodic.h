@@ -3,7 +3,7 @@
 
 #include "core/state.h"
 
-/* Forgets the planned run, so that the next start waits `first_after`. */
+/* Forgets the planned run, so that the next start plans afresh. */
 void periodic_reset(struct node *node);
 /* The service is up and has no process: sets the timer for its next run. */
 void periodic_arm(struct core *core, struct node *node);
@@ -12,3 +12,9 @@ void periodic_disarm(struct core *core, struct node *node);
 /* Its timer has expired. */
 void periodic_run(struct core *core, struct node *node);
 void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded);
+/* Asks for a run as soon as there is none, and returns the number that it will have. */
+unsigned periodic_trigger(struct core *core, struct node *node);
+/* A reload may have changed when work is to run. */
+void periodic_follow_plan(struct core *core);
+/* The wall clock is now this far ahead of the core's own. */
+void periodic_follow_clock(struct core *core, millis offset);

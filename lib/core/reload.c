@@ -279,6 +279,7 @@ static void commit(struct core *core)
         deploy_end(core);
     if (needs_reshape)
         reshape(core, plan);
+    periodic_follow_plan(core);
     emit(core, (struct action){.kind = failure ? ACTION_DISCARD : ACTION_COMMIT, .reply = failure});
     clear(core);
     start_what_is_due(core, request);

@@ -22,6 +22,13 @@ struct request *request_open_reload(struct core *core, uint64_t id)
     return request;
 }
 
+void request_open_run(struct core *core, uint64_t id, struct node *periodic, unsigned run)
+{
+    struct request *request = request_open(core, id, GOAL_RUN);
+    request->run = run;
+    arrput(request->nodes, node_pin(periodic));
+}
+
 /* A node that is leaving, or that a reload holds, is to go down whatever else the request is for. */
 static bool is_to_go_down(const struct request *request, const struct node *node)
 {
@@ -164,9 +171,20 @@ void core_withdraw(struct core *core, uint64_t request)
 
 enum attainment { GOAL_PENDING, GOAL_MET, GOAL_MISSED };
 
+static enum attainment attainment_of_run(unsigned run, const struct node *node)
+{
+    if (node->def.is_removed)
+        return GOAL_MISSED;
+    if (node->periodic.runs != run)
+        return node->periodic.is_triggered && node->wait.own != PROGRESS_STALLED ? GOAL_PENDING : GOAL_MISSED;
+    return node->actual.invocation ? GOAL_PENDING : node->periodic.has_succeeded ? GOAL_MET : GOAL_MISSED;
+}
+
 static enum attainment attainment_of(const struct core *core, const struct request *request,
                                      struct node *node)
 {
+    if (request->goal == GOAL_RUN)
+        return attainment_of_run(request->run, node);
     if (request->takes_any_instance && core->stage == STAGE_RUNNING && node_is_instance(node) &&
         !node->def.is_removed && node->parent->wait.instances_ready)
         return GOAL_MET;

@@ -5,6 +5,7 @@
 
 struct request *request_open(struct core *core, uint64_t id, enum goal goal);
 struct request *request_open_reload(struct core *core, uint64_t id);
+void request_open_run(struct core *core, uint64_t id, struct node *periodic, unsigned run);
 /* For a deploy during boot, which nobody has asked for. */
 struct request *request_open_silent(struct core *core);
 /* The request is complete when these reach its goal. Earlier requests that wanted the opposite of them fail.

@@ -30,4 +30,7 @@ bool core_save(const struct node *node, struct saved_node *out);
 struct node *core_restore_child(struct core *core, struct node *supervisor, int number,
                                 const struct child_spec *spec);
 void core_restore(struct core *core, struct node *node, const struct saved_node *saved);
+/* For periodic work, also on a core that adopts nothing: the run that an earlier supervisor had planned. It
+ * is kept if the work is adopted, or is to catch up. */
+void core_restore_next_run(struct core *core, struct node *node, millis time);
 void core_resume(struct core *core);

@@ -18,7 +18,7 @@ struct order {
     struct node **stalled; /* those of `start_after` that were stalled when their turn came */
 };
 
-enum goal { GOAL_UP, GOAL_DOWN, GOAL_READY };
+enum goal { GOAL_UP, GOAL_DOWN, GOAL_READY, GOAL_RUN };
 
 struct step {
     struct node *node;
@@ -41,10 +41,12 @@ struct rollout {
 struct request {
     uint64_t id;
     enum goal goal;
+    unsigned run;            /* GOAL_RUN: the number of the periodic run that must succeed */
     bool is_reload;          /* it also waits for the stops of those that it makes held */
     bool is_silent;          /* it is the boot's, and gets no reply */
     bool takes_any_instance; /* see core_wait_for_any_instance */
     enum reply failure;      /* of a deploy that has been rolled back; otherwise REPLY_DONE */
+
     struct rollout rollout;
     struct node **nodes; /* it is complete when its rollout is, and these have reached the goal */
     ptrdiff_t nodes_done;
@@ -53,6 +55,9 @@ struct request {
 struct core {
     /* core.c */
     millis now;
+
+    /* periodic.c */
+    struct calendar calendar;
 
     /* tree.c */
     const struct plan *plan;

@@ -8,6 +8,9 @@ enum { LOG_TIME_LENGTH = sizeof "2026-12-25T17:38:06.123Z" - 1 };
 /* A line that has had no end for this long is shown as it is. */
 enum { LOG_PAUSE_MS = 300 };
 
+/* The start of the year 10000, which no stamp can show. */
+#define LAST_STAMP ((millis)253402300800000)
+
 struct stamp {
     char text[LOG_TIME_LENGTH + 1];
 };

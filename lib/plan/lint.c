@@ -64,7 +64,7 @@ struct need {
 static void lint_need(struct lint *lint, const struct entry *entry, struct need need)
 {
     const struct service *service = entry->service;
-    if (!service || service->every || service->is_template)
+    if (!service || service->periodic || service->is_template)
         return;
     if (!service->ready_is_written && !service->pid_file)
         add_finding(
@@ -127,11 +127,11 @@ static void lint_service_limit(struct lint *lint, const struct plan_node *node)
     const struct plan_node *supervisor = node->kind == NODE_POOL ? node : &lint->plan->nodes[node->parent];
     struct intensity limit = plan_limit(lint->plan, supervisor, service);
     bool has_own = service->intensity.max_restarts != UNSET || service->intensity.window != UNSET;
-    if (entry->restart == RESTART_TEMPORARY || service->every) {
+    if (entry->restart == RESTART_TEMPORARY || service->periodic) {
         if (has_own)
             report_limit(lint, entry, limit,
-                         service->every ? ": a failed run is no crash"
-                                        : ": it is temporary, and so never restarted");
+                         service->periodic ? ": a failed run is no crash"
+                                           : ": it is temporary, and so never restarted");
         return;
     }
     if (has_own)

@@ -12,6 +12,7 @@
 #include "run/readiness.h"
 #include "run/repair.h"
 #include "run/report.h"
+#include "run/schedules.h"
 #include "run/sockets.h"
 #include "run/store.h"
 
@@ -268,6 +269,7 @@ static void take_over(struct supervisor *supervisor, struct journal_entry *entri
         if (!found.invocation->tree.has_main && !found.invocation->unit->node->def.is_job)
             arrput(dead, found.invocation);
     }
+    schedules_restore(supervisor);
     core_resume(core_now(supervisor));
     EACH (invocation, dead)
         report_death(invocation);

@@ -4,6 +4,7 @@
 
 #include "run/limits.h"
 #include "run/readiness.h"
+#include "run/schedules.h"
 #include "run/unit.h"
 
 /* Once the stack is stopping, nothing is waiting any more. */
@@ -41,8 +42,9 @@ static json_t *time_left(const struct node *node)
     return json_integer(left > 0 ? left : 0);
 }
 
-static void add_schedule(json_t *row, const struct node *node)
+static void add_schedule(json_t *row, const struct supervisor *supervisor, const struct node *node)
 {
+    schedules_describe(supervisor, node, row);
     json_object_set_new(row, "failed_runs", json_integer(node->periodic.failed_runs));
     if (node->timer.kind == TIMER_NEXT_RUN)
         json_object_set_new(row, "next_run_in_ms", time_left(node));
@@ -132,7 +134,7 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
     if (unit && unit->last_exit)
         json_object_set_new(row, "last_exit", json_text(unit->last_exit));
     if (node->def.is_periodic)
-        add_schedule(row, node);
+        add_schedule(row, supervisor, node);
     add_update(row, node);
     if (node->desired.hold)
         json_object_set_new(row, "held", json_true());

@@ -8,6 +8,7 @@
 #include "run/replies.h"
 #include "run/report.h"
 #include "run/retention.h"
+#include "run/schedules.h"
 #include "run/stages.h"
 #include "run/store.h"
 #include "run/watch.h"
@@ -32,6 +33,7 @@ static void queue_order(struct supervisor *supervisor, const struct action *acti
 static void save(struct supervisor *supervisor, struct node *node)
 {
     store_note(supervisor, node);
+    schedules_save(supervisor, node);
     if (node->user && (!node->desired.wanted || node->desired.halted))
         unit_release_idle(node->user);
 }
@@ -98,6 +100,7 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
     case ACTION_FORGET:
         store_forget(supervisor, action->node);
         retention_forget(supervisor, action->node);
+        schedules_forget(supervisor, action->node);
         if (action->node->user) {
             unit_release_idle(action->node->user);
             arrput(*forgotten, action->node->user);

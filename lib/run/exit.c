@@ -4,6 +4,7 @@
 #include "run/creates.h"
 #include "run/readiness.h"
 #include "run/report.h"
+#include "run/schedules.h"
 
 #include <sys/wait.h>
 
@@ -94,6 +95,8 @@ static void end_unasked(struct invocation *invocation)
             "it counts as done, and is not run again");
         reason = REASON_NORMAL;
     }
+    if (reason == REASON_NORMAL)
+        schedules_note_success(unit->supervisor, node);
     enum verdict verdict = tell_core(invocation, reason);
 
     bool is_early = invocation->state == INVOCATION_STARTING && !node->def.is_job;

@@ -215,11 +215,25 @@ static void on_ready_timeout(struct timer *timer)
     fail(invocation, "start_failed");
 }
 
-static void set_ready_timeout(struct invocation *invocation)
+static void on_run_timeout(struct timer *timer)
 {
-    millis timeout = invocation->service->ready_timeout;
-    timer_set_at(&invocation->ready_timer, timeout == FOREVER ? FOREVER : invocation->state_since + timeout,
-                 on_ready_timeout);
+    struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
+    unit_set_last_exit(invocation, EXIT_FAILED, "took longer than its run_timeout of %s",
+                       duration_format(invocation->service->run_timeout).text);
+    fail(invocation, service_is_periodic(invocation->service) ? "run_failed" : "start_failed");
+}
+
+/* A job may have both, and the shorter counts. */
+static void set_timeout(struct invocation *invocation)
+{
+    const struct service *service = invocation->service;
+    if (service->run_timeout != FOREVER && service->run_timeout <= service->ready_timeout)
+        timer_set_at(&invocation->ready_timer, invocation->started_at + service->run_timeout, on_run_timeout);
+    else
+        timer_set_at(&invocation->ready_timer,
+                     service->ready_timeout == FOREVER ? FOREVER
+                                                       : invocation->state_since + service->ready_timeout,
+                     on_ready_timeout);
 }
 
 void readiness_await(struct invocation *invocation)
@@ -230,11 +244,12 @@ void readiness_await(struct invocation *invocation)
         pid_file_await(invocation, become_ready);
     if (invocation->unit->node->def.is_periodic) {
         invocation_set_state(invocation, INVOCATION_READY);
+        set_timeout(invocation);
         return;
     }
     bool has_probe = invocation->service->ready->kind != PROBE_NONE;
     if (has_probe || invocation->pid_file_wait) {
-        set_ready_timeout(invocation);
+        set_timeout(invocation);
         wait_report_expect(invocation->unit->supervisor);
     }
     if (!has_probe)
@@ -267,6 +282,8 @@ void readiness_resume(struct invocation *invocation, millis age)
     invocation->uid = account ? account->uid : geteuid();
     if (invocation->state == INVOCATION_READY) {
         watch_health(invocation);
+        if (service_is_periodic(invocation->service))
+            set_timeout(invocation);
         return;
     }
     port_conflict_check(invocation, &problem);
@@ -300,7 +317,7 @@ void readiness_reconfigure(struct invocation *invocation, struct config *config)
     AUTO_TEXT struct text problem = {0};
     if (!invocation->service)
         return;
-    millis old_timeout = invocation->service->ready_timeout;
+    millis old_timeout = MIN(invocation->service->ready_timeout, invocation->service->run_timeout);
     bool has_new_health =
         invocation->state == INVOCATION_READY && changes_health(invocation, config->stack.spec);
     if (!invocation_define(invocation, config, &problem))
@@ -312,7 +329,8 @@ void readiness_reconfigure(struct invocation *invocation, struct config *config)
     else if (invocation->probe)
         probe_rebind(invocation->probe,
                      invocation->state == INVOCATION_READY ? service->health : service->ready);
-    if (invocation->state == INVOCATION_STARTING && service->ready_timeout != old_timeout)
-        set_ready_timeout(invocation);
+    enum invocation_state timed = service_is_periodic(service) ? INVOCATION_READY : INVOCATION_STARTING;
+    if (invocation->state == timed && MIN(service->ready_timeout, service->run_timeout) != old_timeout)
+        set_timeout(invocation);
     invocation_route_output(invocation);
 }

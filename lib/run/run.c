@@ -17,6 +17,7 @@
 #include "run/reload.h"
 #include "run/repair.h"
 #include "run/report.h"
+#include "run/schedules.h"
 #include "run/serve.h"
 #include "run/sockets.h"
 #include "run/stages.h"
@@ -157,6 +158,7 @@ static int close_supervisor(struct run *run)
     AUTO_TEXT struct text last_words = {0}, problem = run->problem;
     text_add_string(&last_words, stages_failure(supervisor));
     watcher_close(supervisor);
+    schedules_close(supervisor);
     int left_running = supervisor->core ? release_tree(supervisor) : 0;
     if (left_running)
         text_printf(&last_words, "\nthe %d adopted services still run; 'coppice down' stops them",
@@ -210,6 +212,7 @@ static void begin_afresh(struct supervisor *supervisor)
     supervisor->config = supervisor->proposed;
     supervisor->proposed = NULL;
     supervisor->core = core_new(supervisor->config->stack.plan);
+    schedules_restore(supervisor);
 }
 
 /* Ports can be chosen only under the stack's lock, so the first loading has placeholders. */

@@ -227,8 +227,8 @@ static void serve_child_start(const struct control_request *request)
     open_request_submitted(request->supervisor, open, refused);
 }
 
-static void change_child(const struct control_request *request,
-                         refusal (*change)(struct core *, uint64_t, struct node *))
+static void change_node(const struct control_request *request,
+                        refusal (*change)(struct core *, uint64_t, struct node *))
 {
     struct node *child = request_node(request, "name");
     if (!child)
@@ -240,17 +240,22 @@ static void change_child(const struct control_request *request,
 
 static void serve_child_terminate(const struct control_request *request)
 {
-    change_child(request, core_child_terminate);
+    change_node(request, core_child_terminate);
 }
 
 static void serve_child_restart(const struct control_request *request)
 {
-    change_child(request, core_child_restart);
+    change_node(request, core_child_restart);
 }
 
 static void serve_child_delete(const struct control_request *request)
 {
-    change_child(request, core_child_delete);
+    change_node(request, core_child_delete);
+}
+
+static void serve_trigger(const struct control_request *request)
+{
+    change_node(request, core_trigger);
 }
 
 static void ask_supervisor(const struct control_request *request,
@@ -293,6 +298,7 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
         {"stop", serve_stop},
         {"restart", serve_restart},
         {"wait", serve_wait},
+        {"trigger", serve_trigger},
         {"scale", serve_scale},
         {"signal", serve_signal},
         {"reload", serve_reload},

@@ -10,6 +10,7 @@
 #include "core/core.h"
 #include "log/file.h"
 #include "log/stamp.h"
+#include "loop/clock_watch.h"
 #include "loop/timer.h"
 #include "run/config.h"
 #include "run/run.h"
@@ -55,7 +56,8 @@ struct supervisor {
     struct limiter *limiter;
     struct wait_report *wait_report;
     struct stages *stages;
-    struct held_socket *sockets; /* a string map */
+    struct clock_watch clock_watch; /* of schedules.c */
+    struct held_socket *sockets;    /* a string map */
     struct given_port {
         int key;
         bool value;

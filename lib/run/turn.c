@@ -6,6 +6,7 @@
 #include "run/hooks.h"
 #include "run/report.h"
 #include "run/retention.h"
+#include "run/schedules.h"
 #include "run/sockets.h"
 #include "run/stages.h"
 #include "run/start.h"
@@ -47,6 +48,7 @@ static void carry_out_orders(struct supervisor *supervisor)
 static void on_core_deadline(struct timer *timer)
 {
     struct supervisor *supervisor = CONTAINER_OF(timer, struct turns, core_timer)->supervisor;
+    schedules_follow_clock(supervisor);
     core_now(supervisor);
     supervisor_dispatch(supervisor);
 }

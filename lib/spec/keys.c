@@ -257,13 +257,31 @@ static const struct key service_keys[] = {
     {KEY("template", BOOLEAN, service_fields, service.is_template),
      .help = "There is no instance until 'coppice child start' adds one"},
     [SERVICE_EVERY] =
-    {KEY("every", DURATION, service_fields, service.every), .min = 1, .foreign_names = " interval schedule ",
+    {KEY("every", DURATION, service_fields, periodic.every), .min = 1, .foreign_names = " interval ",
      .on_change = CHANGE_RESTARTS_IF_TOGGLED,
      .help = "Periodic work: the next run is this long after the last one ends"},
     [SERVICE_FIRST_AFTER] =
-    {KEY("first_after", DURATION, service_fields, service.first_after),
+    {KEY("first_after", DURATION, service_fields, periodic.first_after),
      .on_change = CHANGE_APPLIES,
-     .help = "The wait before the first run of periodic work"},
+     .help = "With 'every', the wait before the first run"},
+    [SERVICE_SCHEDULE] =
+    {KEY("schedule", TEXT, service_fields, periodic.schedule), .min = 1,
+     .foreign_names = " cron crontab cron_restart OnCalendar ",
+     .on_change = CHANGE_RESTARTS_IF_TOGGLED,
+     .help = "Periodic work by the calendar: cron's five fields, or a name such as @daily"},
+    [SERVICE_TIMEZONE] =
+    {KEY("timezone", TEXT, service_fields, periodic.timezone), .min = 1, .foreign_names = " tz zone ",
+     .on_change = CHANGE_APPLIES,
+     .help = "The IANA time zone of its schedule; by default, the machine's"},
+    [SERVICE_CATCH_UP] =
+    {KEY("catch_up", BOOLEAN, service_fields, periodic.catches_up), .foreign_names = " persistent Persistent ",
+     .on_change = CHANGE_APPLIES,
+     .help = "Make up, once, a run that was missed while the stack was down or the machine asleep"},
+    [SERVICE_RUN_TIMEOUT] =
+    {KEY("run_timeout", DURATION, service_fields, service.run_timeout), .min = 1, WORDS(none, largest),
+     .foreign_names = " activeDeadlineSeconds RuntimeMaxSec ",
+     .on_change = CHANGE_APPLIES,
+     .help = "A job or a periodic run that takes longer is stopped, and has failed"},
     [SERVICE_PID_FILE] =
     {KEY("pid_file", PATH, service_fields, service.pid_file), .foreign_names = " pidfile is_daemon ",
      .help = "It puts itself in the background, and this file names its main process"},
@@ -342,7 +360,8 @@ static int only_zero[] = {0};
 static const struct service_fields initial_service = {
     .entry = {.cooldown = UNSET},
     .service = {
-        .ready_timeout = FOREVER, .shutdown = 5000, .intensity = {UNSET, UNSET}, .stop_signal = SIGTERM,
+        .ready_timeout = FOREVER,
+        .run_timeout = FOREVER, .shutdown = 5000, .intensity = {UNSET, UNSET}, .stop_signal = SIGTERM,
         .nice = INHERITED, .oom_score_adj = INHERITED, .umask = INHERITED,
         .success_codes = {only_zero, 1}, .replicas = UNSET, .dotenv = true, .autostart = true,
     },

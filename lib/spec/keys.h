@@ -109,6 +109,7 @@ struct service_fields {
     struct probe_spec ready, health;
     struct limits limits;
     struct watch watch;
+    struct periodic_spec periodic;
     struct env_files env_files;
     struct log_settings logs;
 };
@@ -139,6 +140,10 @@ enum service_key {
     SERVICE_TEMPLATE,
     SERVICE_EVERY,
     SERVICE_FIRST_AFTER,
+    SERVICE_SCHEDULE,
+    SERVICE_TIMEZONE,
+    SERVICE_CATCH_UP,
+    SERVICE_RUN_TIMEOUT,
     SERVICE_PID_FILE,
     SERVICE_UPDATE,
     SERVICE_LIMITS,

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/cron.h"
+#include "base/zone.h"
 #include "spec/endpoints.h"
 #include "spec/env.h"
 #include "spec/peers.h"
@@ -187,12 +189,66 @@ static void refuse_together(struct service_reader *state, enum service_key index
         refuse(state, state->own[index] && !state->own[other] ? other : index, reason);
 }
 
+static bool is_periodic(const struct service_reader *state)
+{
+    return state->fields.periodic.every || state->fields.periodic.schedule;
+}
+
+static void check_calendar(struct service_reader *state)
+{
+    const struct periodic_spec *periodic = &state->fields.periodic;
+    AUTO_TEXT struct text problem = {0};
+    struct cron cron;
+    if (periodic->schedule && !cron_parse(periodic->schedule, &cron, &problem))
+        reader_error(state->reader, value_of(state, SERVICE_SCHEDULE)->at, "'%.100s' is no schedule: %s",
+                     periodic->schedule, problem.bytes);
+    if (periodic->timezone && !zone_exists(periodic->timezone))
+        reader_error(state->reader, value_of(state, SERVICE_TIMEZONE)->at,
+                     "the time zone '%.100s' is not in this machine's database (tzdata); names are such as "
+                     "Europe/Paris and UTC",
+                     periodic->timezone);
+}
+
+static void resolve_periodic(struct service_reader *state)
+{
+    static const struct {
+        enum service_key key;
+        const char *reason;
+    } exclusions[] = {
+        {SERVICE_READY, "periodic work is ready once it is scheduled"},
+        {SERVICE_READY_TIMEOUT, "periodic work is ready once it is scheduled"},
+        {SERVICE_HEALTH, "nothing runs between the periods"},
+        {SERVICE_PID_FILE, "a run ends when its command exits"},
+    };
+    const struct periodic_spec *periodic = &state->fields.periodic;
+    refuse_together(state, SERVICE_SCHEDULE, SERVICE_EVERY, "cannot go with 'every': each says when it runs");
+    enum service_key key = periodic->schedule ? SERVICE_SCHEDULE : SERVICE_EVERY;
+    for (size_t i = 0; i < COUNT_OF(exclusions) && is_periodic(state); i++) {
+        AUTO_FREE char *reason =
+            xasprintf("cannot go with '%s': %s", service_table.keys[key].name, exclusions[i].reason);
+        refuse_together(state, exclusions[i].key, key, reason);
+    }
+    if (state->is_invalid[SERVICE_EVERY] || state->is_invalid[SERVICE_SCHEDULE])
+        return;
+    if (!periodic->every)
+        refuse(state, SERVICE_FIRST_AFTER,
+               periodic->schedule ? "cannot go with 'schedule', which says when the first run is"
+                                  : "is only for periodic work; add 'every'");
+    if (!periodic->schedule)
+        refuse(state, SERVICE_TIMEZONE, "is only for a 'schedule'; to set the program's, put TZ in 'env'");
+    if (!is_periodic(state))
+        refuse(state, SERVICE_CATCH_UP, "is only for periodic work; add 'schedule' or 'every'");
+    if (!is_periodic(state) && state->fields.ready.kind != PROBE_EXIT && !state->is_invalid[SERVICE_READY])
+        refuse(state, SERVICE_RUN_TIMEOUT, "is only for a job or periodic work");
+    check_calendar(state);
+}
+
 static void resolve_update(struct service_reader *state)
 {
     struct service *service = &state->fields.service;
     enum probe_kind ready = state->fields.ready.kind;
     service->update.is_set = value_is_given(value_of(state, SERVICE_UPDATE));
-    if (service_is_periodic(service))
+    if (is_periodic(state))
         refuse(state, SERVICE_UPDATE, "is not for periodic work, which has no process between its runs");
     if (service->update.order != UPDATE_START_FIRST || state->is_invalid[SERVICE_READY])
         return;
@@ -211,28 +267,20 @@ static void resolve_update(struct service_reader *state)
 
 static void resolve_conflicts(struct service_reader *state)
 {
-    static const char periodic[] = "cannot go with 'every': periodic work is ready once it is scheduled";
     static const char only_for_jobs[] = "is only for a job; add 'ready: exit'";
     struct service_fields *fields = &state->fields;
 
     refuse_together(state, SERVICE_REPLICAS, SERVICE_TEMPLATE,
                     "cannot go with 'template', whose instances come from 'coppice child start'");
-    refuse_together(state, SERVICE_READY, SERVICE_EVERY, periodic);
-    refuse_together(state, SERVICE_READY_TIMEOUT, SERVICE_EVERY, periodic);
-    refuse_together(state, SERVICE_HEALTH, SERVICE_EVERY,
-                    "cannot go with 'every': nothing runs between the periods");
+    resolve_periodic(state);
     if (fields->ready.kind == PROBE_EXIT)
         refuse_together(state, SERVICE_HEALTH, SERVICE_READY,
                         "cannot go with 'ready: exit': a job has exited by the time it is ready");
-    refuse_together(state, SERVICE_PID_FILE, SERVICE_EVERY,
-                    "cannot go with 'every': a run ends when its command exits");
     if (fields->ready.kind == PROBE_EXIT)
         refuse_together(state, SERVICE_PID_FILE, SERVICE_READY,
                         "cannot go with 'ready: exit': a job ends when its command exits");
     if (fields->entry.restart == RESTART_TEMPORARY)
         refuse_together(state, SERVICE_COOLDOWN, SERVICE_RESTART, COOLDOWN_WHEN_TEMPORARY);
-    if (!fields->service.every && !state->is_invalid[SERVICE_EVERY])
-        refuse(state, SERVICE_FIRST_AFTER, "is only for periodic work; add 'every'");
     if (fields->ready.kind != PROBE_EXIT && !state->is_invalid[SERVICE_READY]) {
         refuse(state, SERVICE_CREATES, only_for_jobs);
         refuse(state, SERVICE_ALLOW_FAILURE, only_for_jobs);
@@ -265,6 +313,9 @@ static const struct service *keep_service(struct service_reader *state)
     if (is_set(state, SERVICE_LIMITS))
         service->limits =
             share_or_copy(arena, last ? last->limits : NULL, &fields->limits, sizeof fields->limits);
+    if (is_periodic(state))
+        service->periodic =
+            share_or_copy(arena, last ? last->periodic : NULL, &fields->periodic, sizeof fields->periodic);
     if (fields->watch.paths.count)
         service->watch =
             share_or_copy(arena, last ? last->watch : NULL, &fields->watch, sizeof fields->watch);
@@ -288,6 +339,7 @@ void service_to_fields(const struct entry *entry, const struct service *service,
         .health = *service->health,
         .limits = service->limits ? *service->limits : initial->limits,
         .watch = service->watch ? *service->watch : initial->watch,
+        .periodic = service->periodic ? *service->periodic : initial->periodic,
         .logs = service->logs ? *service->logs : initial->logs,
     };
 }

@@ -128,6 +128,20 @@ struct log_settings {
     millis max_age; /* 0 for any */
 };
 
+/* Exactly one of `every` and `schedule` is set. */
+struct periodic_spec {
+    millis every, first_after;
+    const char *schedule; /* a valid cron expression */
+    const char *timezone; /* or NULL, for the machine's */
+    bool catches_up;
+};
+
+/* Otherwise it counts only the time for which the machine is awake. */
+static inline bool periodic_follows_wall_clock(const struct periodic_spec *spec)
+{
+    return spec->schedule || spec->catches_up;
+}
+
 #define BRUTAL_KILL ((millis)-1)
 
 struct service {
@@ -138,9 +152,9 @@ struct service {
     const struct probe_spec *ready, *health; /* never NULL */
     const struct limits *limits;             /* or NULL */
     const struct log_settings *logs;         /* or NULL */
-    millis ready_timeout;                    /* or FOREVER */
+    const struct periodic_spec *periodic;    /* or NULL */
+    millis ready_timeout, run_timeout;       /* or FOREVER */
     millis shutdown;                         /* or FOREVER, or BRUTAL_KILL */
-    millis every, first_after;               /* `every` is 0 unless it is periodic */
     struct intensity intensity;              /* either field may be UNSET */
     struct update_spec update;
     struct numbers success_codes;
@@ -164,7 +178,7 @@ static inline bool service_is_job(const struct service *service)
 
 static inline bool service_is_periodic(const struct service *service)
 {
-    return service->every;
+    return service->periodic;
 }
 
 struct reference {

@@ -13,6 +13,7 @@ static const struct {
     {"did not find expected ','",
      "; inside [ ] and { }, quote a value that has brackets, braces or commas, as \"${VAR}\""},
     {"did not find expected key", "; check the indentation, and that quotes enclose a whole value"},
+    {"did not find expected alphabetic or numeric", "; quote a value that starts with * or &"},
     {"found unknown escape", "; inside single quotes a backslash is plain text"},
 };
 

@@ -32,7 +32,7 @@ BAD_SERVICES = {
     "depends_on: [»database]": "'depends_on' names 'database', which is no service or group",
     "after: »dv": "'after' names 'dv', which is no service or group; did you mean 'db'?",
     "after: »'db, db'": "'after' names 'db, db', which is no service or group; write a list, as [a, b]",
-    "depends_on: »{db: {}}": "'depends_on' must be a name or a list of names, not a map",
+    "after: »{db: {}}": "'after' must be a name or a list of names, not a map",
     "restart: »permanant": "'restart' must be permanent, transient, temporary or intrinsic, not 'permanant'; "
     "did you mean 'permanent'?",
     "shutdown: »5000": "'shutdown' needs a unit: write 5000ms or 5000s",

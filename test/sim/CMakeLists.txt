@@ -12,7 +12,7 @@ endforeach()
 add_test(NAME schedule_76917 COMMAND schedules 76917 1)
 
 add_executable(stories stories.c)
-target_link_libraries(stories PRIVATE core stack_text)
+target_link_libraries(stories PRIVATE core log stack_text)
 add_test(NAME stories COMMAND stories ${CMAKE_CURRENT_SOURCE_DIR}/stories.txt)
 
 get_target_property(core_sources core SOURCES)

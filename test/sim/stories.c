@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/cron.h"
 #include "base/file.h"
 #include "core/core.h"
+#include "log/stamp.h"
 #include "stack_text.h"
 
 struct habits {
@@ -107,6 +109,22 @@ static void pass_time(struct story *story, millis duration)
     }
 }
 
+static millis next_time(const struct periodic_spec *spec, millis after)
+{
+    AUTO_TEXT struct text problem = {0};
+    struct cron cron;
+    cron_parse(spec->schedule, &cron, &problem);
+    return cron_next(&cron, spec->timezone, after / 1000) * 1000;
+}
+
+static void set_clock(struct story *story, millis time)
+{
+    if (core_calendar(story->core).next)
+        core_step_clock(story->core, story->now, time - story->now);
+    else
+        core_set_calendar(story->core, (struct calendar){time - story->now, next_time});
+}
+
 static bool ask(struct story *story, const char *verb, struct node *node, const char *argument)
 {
     AUTO_ARRAY struct node **nodes = NULL;
@@ -120,6 +138,8 @@ static bool ask(struct story *story, const char *verb, struct node *node, const 
         refused = core_restart(story->core, 0, nodes);
     else if (strcmp(verb, "wait") == 0)
         refused = core_wait(story->core, 0, nodes);
+    else if (strcmp(verb, "trigger") == 0)
+        refused = core_trigger(story->core, 0, node);
     else if (strcmp(verb, "scale") == 0)
         refused = core_scale(story->core, 0, node, (int)strtol(argument, NULL, 10));
     else if (strcmp(verb, "instantiate") == 0)
@@ -163,7 +183,7 @@ static bool act(struct story *story, const char *step)
 {
     char verb[32] = "", object[32] = "", argument[32] = "";
     sscanf(step, "%31s %31s %31s", verb, object, argument);
-    millis duration;
+    millis duration, time;
     if (strcmp(verb, "up") == 0) {
         story->options.keep_going = strcmp(object, "--keep-going") == 0;
         core_boot(story->core, arrlast(story->stacks).plan, &story->options);
@@ -173,6 +193,8 @@ static bool act(struct story *story, const char *step)
         core_shut_down(story->core);
     } else if (strcmp(verb, "pass") == 0 && duration_parse(object, &duration) == QUANTITY_OK) {
         pass_time(story, duration);
+    } else if (strcmp(verb, "clock") == 0 && stamp_parse(object, &time)) {
+        set_clock(story, time);
     } else {
         struct node *node = core_find(story->core, object);
         return node && act_on(story, verb, node, argument);

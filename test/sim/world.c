@@ -61,7 +61,7 @@ static const char *const life_names[] = {[LIFE_STARTING] = "starting", "ready", 
 static void end_run(struct world *world, struct record *record)
 {
     record->run = LIFE_NONE;
-    record->run_due = world->now + record->node->def.entry->service->every;
+    record->run_due = world->now + record->node->def.entry->service->periodic->every;
 }
 
 static void end_life(struct world *world, struct record *record, enum exit_reason reason)

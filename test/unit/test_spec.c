@@ -132,7 +132,7 @@ static void has_the_documented_defaults(void **state)
     assert_true(a->ready_timeout == FOREVER && a->shutdown == 5000 && a->stop_signal == SIGTERM);
     assert_true(a->success_codes.count == 1 && a->success_codes.items[0] == 0);
     assert_true(a->replicas == UNSET && a->intensity.max_restarts == UNSET && a->intensity.window == UNSET);
-    assert_true(a->autostart && a->dotenv && !a->tty && !a->every);
+    assert_true(a->autostart && a->dotenv && !a->tty && !a->periodic);
     assert_true(entry(spec, "a")->restart == RESTART_PERMANENT && entry(spec, "a")->cooldown == UNSET);
     assert_int_equal(entry(spec, "a")->parent, spec_find(spec, "g"));
 
@@ -268,11 +268,11 @@ static void applies_only_the_defaults_that_fit(void **state)
              "  pool: {<<: *b, template: true}\n");
     const struct service *plain = service(spec, "plain"), *job = service(spec, "job");
     const struct service *tick = service(spec, "tick");
-    assert_true(plain->health->kind == PROBE_TCP && !plain->allow_failure && !plain->first_after);
+    assert_true(plain->health->kind == PROBE_TCP && !plain->allow_failure && !plain->periodic);
     assert_true(job->health->kind == PROBE_NONE && job->allow_failure &&
                 entry(spec, "job")->cooldown == UNSET);
     assert_true(tick->ready->kind == PROBE_NONE && tick->health->kind == PROBE_NONE &&
-                tick->first_after == 1000);
+                tick->periodic->first_after == 1000);
     assert_string_equal(joined(tick->env), "A=1|B=2");
     assert_true(plain->replicas == 2 && service(spec, "pool")->replicas == UNSET);
 }
@@ -451,6 +451,11 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"every", "", "every: 1s", "restart: every"},
         {"every", "every: 1s", "every: 2s", "update: every"},
         {"first_after", "every: 1s", "every: 1s, first_after: 1s", "update: first_after"},
+        {"schedule", "", "schedule: '@daily'", "restart: schedule"},
+        {"schedule", "schedule: '@daily'", "schedule: '@hourly'", "update: schedule"},
+        {"timezone", "schedule: '@daily'", "schedule: '@daily', timezone: UTC", "update: timezone"},
+        {"catch_up", "every: 1s", "every: 1s, catch_up: true", "update: catch_up"},
+        {"run_timeout", "ready: exit", "ready: exit, run_timeout: 1s", "update: run_timeout"},
         {"limits", "", "limits: {core: 0}", "restart: limits"},
         {"limits.memory", "", "limits: {memory: 1GiB}", "update: limits"},
         {"limits.cpu", "limits: {cpu: 0.5}", "limits: {cpu: 0.25}", "update: limits"},

@@ -47,7 +47,7 @@ mutant(restart_wipes_its_own_count desired.c "loses_history(node, origin)" "true
 mutant(change_is_not_saved tree.c "enqueue(core, pool)" "(void)0" RULE "every change to what is saved is announced")
 mutant(late_news_counts events.c "invocation == service->actual.invocation" "service->actual.invocation != 0"
        RULE "late news changes nothing")
-mutant(runs_follow_at_once periodic.c "node->def.entry->service->every" "1" RULE "a whole period passes between runs"
+mutant(runs_follow_at_once periodic.c "wall_time(core) + spec_of(node)->every" "wall_time(core) + 1" RULE "a whole period passes between runs"
        STORY "a period is counted from the end of a run")
 mutant(run_ends_the_schedule periodic.c "!node->pending.stop_due" "false" RULE "periodic work has a run or plans one")
 
