@@ -36,14 +36,20 @@ static int stop_stack(const struct cli_args *cli, const char *state_folder)
     return code == EXIT_NO_STACK ? EXIT_DONE : code;
 }
 
+static bool is_in_use(const char *state_folder)
+{
+    AUTO_CLIENT struct client client = CLIENT_CLOSED;
+    return client_open(&client, state_folder) == 0 || run_count_orphans(state_folder);
+}
+
 static int run(const struct cli_args *cli)
 {
     AUTO_STACK_FILES struct stack_files files = stack_files_choose(cli);
-    if (files.includer_folder)
+    if (files.includer_folder && is_in_use(files.includer_folder))
         return fail_as(
             EXIT_FAILED, "refused",
             "this folder is only a part of the running stack of %s; to stop all of it: coppice down -f %s",
-            files.paths[0], files.paths[0]);
+            files.includer_file, files.includer_file);
     AUTO_FREE char *state_folder = locate_state_folder(cli);
     descriptors_prepare(); /* this process may have to become the supervisor */
     int code = state_folder ? stop_stack(cli, state_folder) : EXIT_NO_STACK;

@@ -12,6 +12,7 @@
 #include "run/run.h"
 #include "spec/document.h"
 #include "spec/dotenv.h"
+#include "spec/load.h"
 #include "spec/variables.h"
 #include "state_folders.h"
 
@@ -75,22 +76,97 @@ static bool take_if_includer(struct stack_files *files, const char *state_folder
     if (inputs_has_included(inputs, file) && strcmp(inputs_real_path(inputs), file) != 0) {
         arrfree(files->paths);
         files->paths = inputs_real_files(inputs, &files->arena);
+        files->includer_file = files->paths[0];
         files->includer_folder = arena_strdup(&files->arena, state_folder);
     }
     inputs_free(inputs);
     return true;
 }
 
+/* The file, or those that its .env names. */
+static void add_found(struct stack_files *files, const char *found)
+{
+    add_from_dotenv(files, found);
+    if (!files->paths)
+        arrput(files->paths, arena_strdup(&files->arena, shortest_path(found)));
+}
+
+struct findings {
+    bool is_valid, includes;
+};
+
+static struct findings try_loading(const char **paths, const char *included)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO(diag_release) struct diag ignored = {0};
+    struct inputs *inputs =
+        inputs_new(strings_keep(strings_view(paths), &arena).items, (const char *const *)environ);
+    inputs_shun_pipes(inputs);
+    struct spec *spec = NULL;
+    struct findings findings = {.is_valid = spec_load(inputs, &spec, &ignored) == 0};
+    findings.includes = inputs_has_included(inputs, included);
+    spec_free(spec);
+    inputs_free(inputs);
+    return findings;
+}
+
+static bool have_one_owner(const char *first, const char *second)
+{
+    struct stat one, other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_uid == other.st_uid;
+}
+
+/* The files of the outermost stack, in the folders above, that includes it; or NULL. Another user's file, as
+ * in /tmp, could otherwise have its commands run. */
+static const char **find_includer_above(const char *found, struct arena *arena)
+{
+    const char **outermost = NULL;
+    for (const char *file = found;;) {
+        AUTO_FREE char *above = address_find_file_above(file);
+        if (!above || !have_one_owner(above, found))
+            return outermost;
+        file = arena_strdup(arena, above);
+        AUTO_STACK_FILES struct stack_files candidate = {0};
+        add_found(&candidate, file);
+        if (!try_loading(candidate.paths, found).includes)
+            continue;
+        ARRAY_CLEAR(outermost);
+        EACH (path, candidate.paths)
+            arrput(outermost, arena_strdup(arena, path));
+    }
+}
+
+/* A file that is valid by itself may still be started by itself. */
+static void look_for_stopped_includer(struct stack_files *files, const char *found, const char *own_folder)
+{
+    AUTO_ARRAY const char **includer = find_includer_above(found, &files->arena);
+    if (!includer)
+        return;
+    bool stands_alone = try_loading(files->paths, found).is_valid;
+    if (stands_alone && access(own_folder, F_OK) == 0)
+        return;
+    AUTO_FREE char *state_folder = address_state_folder(NULL, includer[0]);
+    files->includer_file = includer[0];
+    files->includer_folder = arena_strdup(&files->arena, state_folder);
+    if (stands_alone)
+        return;
+    arrfree(files->paths);
+    files->paths = includer;
+    includer = NULL;
+}
+
 static void look_for_includer(struct stack_files *files, const char *found)
 {
     AUTO_FREE char *own = address_state_folder(NULL, files->paths[0]),
                    *chosen = address_state_folder(NULL, NULL);
-    if (take_if_includer(files, own, found) || chosen)
+    if (take_if_includer(files, own, found))
         return;
-    AUTO_ARRAY const char **folders = state_folders_list(&files->arena);
+    AUTO_ARRAY const char **folders = chosen ? NULL : state_folders_list(&files->arena);
     EACH (folder, folders)
         if (!files->includer_folder)
             take_if_includer(files, folder, found);
+    if (!files->includer_folder)
+        look_for_stopped_includer(files, found, own);
 }
 
 struct stack_files stack_files_choose(const struct cli_args *cli)
@@ -101,9 +177,7 @@ struct stack_files stack_files_choose(const struct cli_args *cli)
     AUTO_FREE char *found = files.paths ? NULL : address_find_file();
     if (!found)
         return files;
-    add_from_dotenv(&files, found);
-    if (!files.paths)
-        arrput(files.paths, arena_strdup(&files.arena, shortest_path(found)));
+    add_found(&files, found);
     if (!flag_given(cli, "name"))
         look_for_includer(&files, found);
     return files;

@@ -6,8 +6,9 @@
 
 struct stack_files {
     const char **paths; /* they overlay in order; NULL if there is no file */
-    /* If the file that was found is included by a running stack, whose files `paths` then are: */
-    const char *includer_folder;
+    /* If the file that was found is a part of another stack: that one's first file, and its state folder.
+     * `paths` are then its files, unless it is down and the part is valid by itself. */
+    const char *includer_file, *includer_folder;
     struct arena arena;
 };
 

@@ -14,9 +14,9 @@
 #include "base/hash.h"
 #include "loop/paths.h"
 
-static char *find_unresolved_file(void)
+/* Cuts `folder` short. It may be NULL. */
+static char *find_file_from(char *folder)
 {
-    AUTO_FREE char *folder = current_folder_path();
     for (char *end = folder ? strchr(folder, '\0') : NULL; end; end = strrchr(folder, '/')) {
         *end = '\0';
         static const char *const names[] = {"coppice.yaml", "coppice.yml"};
@@ -27,6 +27,23 @@ static char *find_unresolved_file(void)
         }
     }
     return NULL;
+}
+
+static char *find_unresolved_file(void)
+{
+    AUTO_FREE char *folder = current_folder_path();
+    return find_file_from(folder);
+}
+
+char *address_find_file_above(const char *file)
+{
+    AUTO_FREE char *folder = xstrdup(file);
+    *strrchr(folder, '/') = '\0';
+    char *parent_end = strrchr(folder, '/');
+    if (!parent_end)
+        return NULL;
+    *parent_end = '\0';
+    return find_file_from(folder);
 }
 
 char *address_find_file(void)

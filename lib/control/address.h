@@ -10,6 +10,8 @@
 
 /* The real path of coppice.yaml or coppice.yml, here or in a parent folder; NULL if there is none. */
 char *address_find_file(void);
+/* The next one, above the folder of this absolute path. */
+char *address_find_file_above(const char *file);
 
 /* The absolute path by which the user reaches a file, with its symbolic links unresolved. */
 char *address_unresolved_path(const char *file);

@@ -72,6 +72,19 @@ def test_commands_in_an_included_folder_find_the_stack(monorepo):
     up.finish()
 
 
+def test_an_included_folder_finds_its_stack_while_that_is_down(monorepo):
+    monorepo.env.pop("COPPICE_STATE_DIR")
+    there = {"cwd": monorepo.dir / "web"}
+    assert "2 services" in monorepo.run("check", **there).out
+    assert monorepo.run("run", "ui", "--", "printenv", "WHO", **there).out == "front\n"
+    assert "db" in monorepo.run("events", **there).out
+    monorepo.run("down", code=4, **there)
+
+    monorepo.write({"services": {"ui": IDLE}}, "web/coppice.yaml")
+    assert "1 service" in monorepo.run("check", **there).out
+    assert "db" in monorepo.run("events", **there).out
+
+
 def test_ports_are_shared_between_files(stack):
     stack.define({"ui": telling("$COPPICE_PORT_API")}, include="api/c.yaml")
     stack.write({"services": {"api": {**IDLE, "ports": {"http": "${PORT}"}}}}, "api/c.yaml")
