@@ -54,6 +54,9 @@ def test_the_examples_do_what_the_page_shows(stack, page):
     stack.env.update(COPPICE_CONTAINMENT="subreaper", no_proxy="127.0.0.1")
     text = (REPO / f"docs/{page}.md").read_text().replace("8080", str(stack.free_port()))
     assert "```console" in text
+    if page == "development":
+        stack.copy_example("monorepo")
+        stack.env["PATH"] = f"{stack.binary.parent}:/usr/bin:/bin"
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if file := re.match(r"# ([\w.]+\.\w+)\n", block):
             stack.write(block, file[1])
