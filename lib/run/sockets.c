@@ -68,9 +68,9 @@ static bool config_has(const struct config *config, const char *name, const char
 static bool is_used_by(struct supervisor *supervisor, const char *name, const char *address)
 {
     const struct node *node = core_find(supervisor->core, name);
-    EACH_INVOCATION(invocation, node ? node->user : NULL)
-    if (listens_on(invocation->service, address))
-        return true;
+    EACH_INVOCATION (invocation, node ? node->user : NULL)
+        if (listens_on(invocation->service, address))
+            return true;
     if (node && node->desired.hold != HOLD_NONE)
         return false;
     return (node && node->desired.selected && config_has(supervisor->config, name, address)) ||
@@ -112,9 +112,9 @@ static bool is_left_with_adopted(const struct supervisor *supervisor, const char
 {
     struct node *root = supervisor->core ? core_root(supervisor->core) : NULL;
     EACH_IN_SUBTREE (node, root)
-        EACH_INVOCATION(invocation, node->user)
-    if (invocation->tree.is_alive && listens_on(invocation->service, address))
-        return true;
+        EACH_INVOCATION (invocation, node->user)
+            if (invocation->tree.is_alive && listens_on(invocation->service, address))
+                return true;
     return false;
 }
 
@@ -128,9 +128,9 @@ static struct socket_holder find_holder(const struct endpoint *endpoint)
     return inode ? socket_holder_find(inode) : (struct socket_holder){0};
 }
 
-/* Whether a held socket on the port, at another host, is one that the new spec has no use for. */
-static bool drops_port(const struct supervisor *supervisor, const struct spec *spec,
-                       const struct endpoint *endpoint)
+/* The user of a held socket on the port, at another host, that the new spec has no use for; or NULL. */
+static const char *drops_port(const struct supervisor *supervisor, const struct spec *spec,
+                              const struct endpoint *endpoint)
 {
     for (const struct held_socket *held = supervisor->sockets;
          held && held < supervisor->sockets + shlen(supervisor->sockets); held++) {
@@ -138,26 +138,38 @@ static bool drops_port(const struct supervisor *supervisor, const struct spec *s
             continue;
         AUTO(arena_release) struct arena arena = {0};
         if (!listens_on(listening_service(spec, held->users->key, &arena), held->key))
-            return true;
+            return held->users->key;
     }
-    return false;
+    return NULL;
 }
 
-/* Whether the address is in use only by what the change stops, as when a service that bound its own port
- * gains `listen`. */
-static bool is_freed_by(const struct supervisor *supervisor, const struct spec *spec,
-                        const struct forecast *forecast, const struct endpoint *endpoint)
+/* The service that has the address, if the change stops it, as when one that bound its own port gains
+ * `listen`; or NULL. */
+static const char *freed_from(const struct supervisor *supervisor, const struct spec *spec,
+                              const struct forecast *forecast, const struct endpoint *endpoint)
 {
-    if (drops_port(supervisor, spec, endpoint))
-        return true;
+    const char *user = drops_port(supervisor, spec, endpoint);
+    if (user)
+        return user;
     AUTO(socket_holder_release) struct socket_holder holder = find_holder(endpoint);
     AUTO_FREE char *own_folder = path_absolute(supervisor->options->state_folder);
     if (!holder.service || strcmp(holder.state_folder, own_folder) != 0)
-        return false;
+        return NULL;
     EACH (effect, forecast->effects)
         if (strcmp(effect.name, holder.service) == 0)
-            return true;
-    return false;
+            return effect.name;
+    return NULL;
+}
+
+/* Only an update starts anything before all that it stops has gone. */
+static bool stops_in_time(const struct forecast *forecast, const char *holder, const char *name)
+{
+    EACH (step, forecast->steps) {
+        bool is_stop = strcmp(step.verb, "stop") == 0;
+        if (strcmp(step.name, is_stop ? holder : name) == 0)
+            return is_stop;
+    }
+    return true;
 }
 
 static void explain_holder(const struct endpoint *endpoint, struct text *problem)
@@ -204,10 +216,18 @@ static bool bind_ahead(struct supervisor *supervisor, const struct spec *spec, c
     for (size_t i = 0; service && i < service->listen.count; i++) {
         const struct endpoint *endpoint = &service->listen.items[i];
         int result = bind_for(supervisor, name, endpoint, false);
-        bool can_wait = result == -EADDRINUSE && (is_left_with_adopted(supervisor, endpoint->address) ||
-                                                  is_freed_by(supervisor, spec, forecast, endpoint));
-        if (result < 0 && !can_wait)
+        if (result >= 0 || (result == -EADDRINUSE && is_left_with_adopted(supervisor, endpoint->address)))
+            continue;
+        const char *holder = result == -EADDRINUSE ? freed_from(supervisor, spec, forecast, endpoint) : NULL;
+        if (!holder)
             return explain(name, endpoint, result, problem);
+        if (!stops_in_time(forecast, holder, name)) {
+            text_printf(problem,
+                        "cannot listen on %s for %s: the port is in use for %s, which the update would stop "
+                        "only later. Make this one change without 'update'",
+                        endpoint->address, name, holder);
+            return false;
+        }
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/file.h"
 #include "spec/port_variables.h"
 #include "spec/probe.h"
 #include "spec/scalars.h"
@@ -79,10 +80,18 @@ static bool read_port(struct reader *reader, struct item item, const char *text,
     return true;
 }
 
-static bool read_socket_path(struct reader *reader, struct item item, struct endpoint *out)
+static bool read_socket_path(struct reader *reader, struct item item, const char *text, struct endpoint *out)
 {
     if (!read_path(reader, item.key, item.value, &out->address))
         return false;
+    /* A socket is known by its address, and two releases can lead to one place by different paths. */
+    if (*text != '/') {
+        const char *name = strrchr(out->address, '/') + 1;
+        AUTO_FREE char *folder = xasprintf("%.*s", (int)(name - out->address), out->address),
+                       *real = path_absolute(folder);
+        out->address =
+            arena_printf(reader->arena, "%s%s%s", real, real[strlen(real) - 1] == '/' ? "" : "/", name);
+    }
     return strlen(out->address) <= MAX_SOCKET_PATH ||
            reader_error(reader, item.value->at, "the path %.1000s is past a socket's limit of %d bytes",
                         out->address, MAX_SOCKET_PATH);
@@ -94,7 +103,7 @@ static bool read_socket(struct reader *reader, struct item item, const char *tex
     if (strstr(text, "://") || strncmp(text, "unix:", strlen("unix:")) == 0)
         return reader_mismatch(reader, item.key, item.value, text);
     if (strchr(text, '/') || (dot && strcmp(dot, ".sock") == 0))
-        return read_socket_path(reader, item, out);
+        return read_socket_path(reader, item, text, out);
 
     struct probe_spec authority = {.host = LOOPBACK};
     AUTO_FREE char *host = colon ? xasprintf("%.*s", (int)(colon - text), text) : NULL;

@@ -1,5 +1,7 @@
 """A stack whose file is reached through a link that moves, and `up -d --reload`."""
 
+import select
+import socket
 from pathlib import Path
 
 import pytest
@@ -95,3 +97,15 @@ def test_up_with_reload_starts_what_is_named_and_runs_only_its_own_file(stack):
     assert stack.changed_since(pids) == {"extra"}
     stack.write(stack.read("coppice.yaml"), "other.yaml")
     assert "not among them" in stack.up("--reload", "-f", "other.yaml", code=2).err
+
+
+@pytest.mark.parametrize("path", ["data/api.sock", "../../shared/api.sock"])
+def test_a_socket_outside_the_releases_stays_open(site, path):
+    with socket.socket(socket.AF_UNIX) as waiting:
+        for number in 1, 2:
+            release(site, number, web={"command": SLEEP, "listen": path})
+            deploy(site, *FILE)
+            if number == 1:
+                waiting.connect(str(site.dir / "shared/api.sock"))
+        assert folder_of(site, "web") == "releases/2"
+        assert select.select([waiting], [], [], 0)[0] == [], "the connection has been closed"

@@ -197,3 +197,19 @@ def test_a_failure_that_is_not_rolled_back_says_so(stack):
     stack.define({"api": api("2"), "other": job("exit 4", restart="temporary")})
     assert stack.run("reload", code=1).err.endswith("the new file stays in force\n")
     assert versions(stack) == {"api": "2"}
+
+
+def test_a_port_that_the_old_process_would_keep_is_refused_beforehand(stack):
+    port = stack.free_port()
+    stack.define(
+        {"api": script(["socat", f"TCP-LISTEN:{port},bind=127.0.0.1,fork", "-"], ready={"tcp": port})}
+    )
+    stack.up()
+    before = stack.pids()
+    stack.define({"api": api("2", listen=port)})
+    error = stack.run("reload", code=1).err
+    assert "nothing has changed" in error and "which the update would stop only later" in error
+    assert stack.pids() == before
+    stack.define({"api": api("2", listen=port, update={"order": "stop_first"})})
+    stack.run("reload")
+    assert versions(stack) == {"api": "2"}

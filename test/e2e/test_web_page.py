@@ -349,6 +349,14 @@ def test_details_have_every_edge_both_ways_and_ports_as_links(page, stack):
     assert page.all("#facts a", "each.href") == ["http://127.0.0.1:5432/"]
 
 
+def test_an_edge_that_does_not_restart_is_told_apart(page, stack):
+    sleep = {"command": ["sleep", "infinity"]}
+    show(page, stack, {"db": sleep, "api": {**sleep, "depends_on": {"db": {"restart": False}}}})
+    page.item("tree", "api").click()
+    assert page.all("#facts div:has(button)") == ["depends on without restart db"]
+    assert page.all("#edge-kinds li") == ["depends_on_without_restart"]
+
+
 def test_all_can_be_read_and_reached_at_any_width(page, stack):
     show(page, stack, EVERY_EDGE, groups=EDGE_GROUP, name=LONG)
     stack.run("stop", LONG)

@@ -9,7 +9,9 @@ import {counted, duration, size} from './format.js';
 
 /** What an edge is called from its other end.
  * @type {Record<string, string | undefined>} */
-const REVERSED = {depends_on: 'needed by', after: 'before'};
+const REVERSED = {
+    depends_on: 'needed by', depends_on_without_restart: 'needed without restart by', after: 'before',
+};
 const SHORTEST_SAMPLE_MS = 1000;
 
 /** The last look at a process.

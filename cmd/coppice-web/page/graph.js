@@ -98,7 +98,8 @@ export function light(lights) {
     items.light(lights);
     const isLit = (/** @type {string} */ name) => lights.has(name);
     for (const {path, needers, needed} of drawnLinks) {
-        const carriesRestart = !path.classList.contains('after') && needers.some(isLit) && needed.some(isLit);
+        const onlyOrders = path.matches('.after, .depends_on_without_restart');
+        const carriesRestart = !onlyOrders && needers.some(isLit) && needed.some(isLit);
         if (path.classList.toggle('lit', carriesRestart))
             path.parentNode?.append(path);
     }

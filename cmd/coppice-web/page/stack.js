@@ -23,7 +23,9 @@ export class Stack {
     /** @param {Status} status @param {Edge[]} edges */
     constructor(status, edges) {
         this.status = status;
-        this.edges = edges;
+        // To the page, an edge with `restart: false` is a kind of its own.
+        this.edges = edges.map(edge =>
+            edge.restart === false ? {...edge, kind: 'depends_on_without_restart'} : edge);
         this.rows = new Map(status.services.map(row => [row.name, row]));
         /** @type {Map<string, TreeNode>} */
         this.nodes = new Map();
@@ -33,7 +35,8 @@ export class Stack {
         this.states = new Map();
         this.#index(status.tree);
         /** Equal for two stacks that are drawn alike. */
-        this.shape = JSON.stringify([status.tree, edges], (key, value) => key === 'state' ? null : value);
+        this.shape = JSON.stringify([status.tree, this.edges], (key, value) =>
+            key === 'state' ? null : value);
         /** Equal for two stacks that have the same forecasts. */
         this.revision = this.shape + status.services.map(row => [row.state, row.restarts, row.held]).join();
     }

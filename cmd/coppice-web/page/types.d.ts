@@ -44,6 +44,7 @@ interface Edge {
     from: string;
     to: string;
     kind: string;
+    restart?: boolean;
 }
 
 interface Impact {
