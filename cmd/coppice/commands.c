@@ -8,6 +8,7 @@
     X(config) \
     X(plan) \
     X(impact) \
+    X(diff) \
     X(why) \
     X(graph) \
     X(simulate) \

@@ -23,6 +23,7 @@ struct recorded_file {
 struct inputs {
     const char **files, **environment, **profiles; /* growing arrays that end with NULL */
     const char *folder, *real_path;
+    const char *true_path; /* where the first file is, if it stands in for `real_path`; or NULL */
     struct recorded_file *recorded_files; /* a string map */
     struct recorded_port {
         const char *key; /* its owner */
@@ -191,12 +192,40 @@ void inputs_set_folder(struct inputs *inputs, const char *folder)
     inputs->real_path = arena_strdup(&inputs->arena, real_path);
 }
 
+void inputs_stand_in(struct inputs *inputs, const char *path)
+{
+    AUTO_FREE char *real_path = path_absolute(path);
+    inputs->true_path = inputs->real_path;
+    inputs->real_path = arena_strdup(&inputs->arena, real_path);
+}
+
+/* The path that is to `true_path` as this absolute one is to `real_path`. */
+static char *counterpart(const struct inputs *inputs, const char *path)
+{
+    size_t shared = 0;
+    for (size_t i = 0; path[i] && path[i] == inputs->real_path[i]; i++)
+        shared = path[i] == '/' ? i + 1 : shared;
+    struct text result = {0};
+    text_add(&result, inputs->true_path, (size_t)(basename(inputs->true_path) - inputs->true_path));
+    for (const char *rest = inputs->real_path + shared; (rest = strchr(rest, '/')); rest++)
+        text_add_string(&result, "../");
+    text_add_string(&result, path + shared);
+    return text_take(&result);
+}
+
+static char *path_to_read(const struct inputs *inputs, const char *path)
+{
+    bool may_move = inputs->true_path && *path == '/' && strcmp(path, inputs->files[0]) != 0;
+    AUTO_FREE char *other = may_move ? counterpart(inputs, path) : NULL;
+    return absolute_path(inputs, other && access(other, F_OK) == 0 ? other : path);
+}
+
 int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct text *out)
 {
     bool is_known = inputs->is_restored || shgeti(inputs->recorded_files, path) >= 0;
     struct recorded_file *recorded_file = record_file(inputs, path);
     if (!is_known) {
-        AUTO_FREE char *absolute = absolute_path(inputs, path);
+        AUTO_FREE char *absolute = path_to_read(inputs, path);
         struct stat about;
         bool is_shunned = inputs->shuns_pipes && stat(absolute, &about) == 0 && S_ISFIFO(about.st_mode);
         recorded_file->error =

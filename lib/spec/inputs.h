@@ -20,6 +20,9 @@ void inputs_add_profile(struct inputs *inputs, const char *profile);
 
 /* Relative paths start at this absolute path instead. */
 void inputs_set_folder(struct inputs *inputs, const char *folder);
+/* The first file is read as if it stood at `path`. Any file that it leads to is still taken from the same
+ * place relative to where it really is, if there is one there. */
+void inputs_stand_in(struct inputs *inputs, const char *path);
 /* Makes `path` read as a copy of `contents`, whatever is on the disk. */
 void inputs_supply(struct inputs *inputs, const char *path, const struct text *contents);
 /* From now on, a file that has been neither read nor supplied does not exist. */
