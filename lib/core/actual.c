@@ -119,7 +119,9 @@ void actual_start_run(struct core *core, struct node *periodic)
 bool actual_stop(struct core *core, struct node *service)
 {
     struct actual *actual = &service->actual;
-    bool tears_down = actual->owes_teardown && (!service->update.stays_done || service->desired.halted);
+    bool stays_done = service->update.stays_done && node_is_finished_job(service) &&
+                      !service->desired.halted && !service->desired.leaving;
+    bool tears_down = actual->owes_teardown && !stays_done;
     actual_stop_previous(core, service);
     if (actual->invocation || tears_down) {
         order(core, actual->invocation ? ACTION_STOP : ACTION_TEAR_DOWN, service);

@@ -129,6 +129,7 @@ struct core *core_copy(const struct core *core)
     copy_nodes(copy, &copy->reload.frozen);
     copy_nodes(copy, &copy->reload.rewired);
     copy_nodes(copy, &copy->reload.retyped);
+    copy_nodes(copy, &copy->deploy.dropped);
     copy_requests(copy);
     copy->actions = copy->starts = NULL;
     copy->actions_head = 0;

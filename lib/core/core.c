@@ -33,6 +33,7 @@ void core_free(struct core *core)
     arrfree(core->reload.frozen);
     arrfree(core->reload.rewired);
     arrfree(core->reload.retyped);
+    arrfree(core->deploy.dropped);
     arrfree(core->exit_with);
     arrfree(core->timers);
     arrfree(core->queue);

@@ -3,10 +3,12 @@
 #include "core/actual.h"
 #include "core/desired.h"
 #include "core/periodic.h"
+#include "core/requests.h"
 #include "core/reshape.h"
 #include "core/restart.h"
 #include "core/rollout.h"
 #include "core/selection.h"
+#include "core/transaction.h"
 #include "core/tree.h"
 #include "core/update.h"
 
@@ -23,6 +25,15 @@ static bool is_surplus(const struct node *node)
     return node_is_instance(node) && node->def.number > node->parent->def.number;
 }
 
+/* An instance may have been started without its pool. */
+static bool has_startable(struct node *top)
+{
+    EACH_IN_SUBTREE (node, top)
+        if (node_is_startable(node))
+            return true;
+    return false;
+}
+
 bool deploy_is_needed(struct core *core, const struct plan *plan, const struct changes *changes)
 {
     AUTO_ARRAY struct node **with_update = NULL;
@@ -35,7 +46,7 @@ bool deploy_is_needed(struct core *core, const struct plan *plan, const struct c
         if (!node || !entry_in_plan(node, plan)) {
             if (entry->service->autostart)
                 return true;
-        } else if (node_is_startable(node)) {
+        } else if (has_startable(node)) {
             if (node_is_pool(node) && node->def.entry->service->replicas != entry->service->replicas)
                 return true;
             arrput(with_update, node);
@@ -142,6 +153,31 @@ static void begin_all(struct core *core, struct rollout_work *work, struct node 
     begin_starts(core, work->begun);
 }
 
+void deploy_prepare(struct core *core)
+{
+    EACH_IN_SUBTREE (node, core->root)
+        update_remember_finished(node);
+}
+
+static void note_dropped(struct core *core, const struct plan *plan)
+{
+    EACH_IN_SUBTREE (node, core->root)
+        if (is_defined_service(node) && !node->desired.leaving && spec_entry_of(plan->spec, node->name) &&
+            !survives_reshape(node, plan))
+            arrput(core->deploy.dropped, node_pin(node));
+}
+
+static void mark_unrecorded(struct core *core)
+{
+    const struct plan *recorded = core->deploy.recorded;
+    EACH_IN_SUBTREE (node, core->root)
+        if (node->def.entry && !node_is_instance(node) &&
+            (!entry_in_plan(node, recorded) || is_conflict(node, recorded)))
+            EACH_IN_SUBTREE (each, node)
+                if (each == node || node_is_pool(node))
+                    update_mark_unrecorded(core, each);
+}
+
 void deploy_begin(struct core *core, const struct plan *plan, struct rollout *rollout, struct node ***stopped)
 {
     AUTO_CHANGES struct changes changes = changes_find(core, plan);
@@ -152,18 +188,23 @@ void deploy_begin(struct core *core, const struct plan *plan, struct rollout *ro
             update_mark_changed(node);
     core->deploy.recorded = core->plan;
     core->deploy.proposed = plan;
+    note_dropped(core, plan);
     reshape_keeping_obsolete(core, plan);
 
     AUTO_ARRAY struct node **new = NULL;
     selection_release_named(core, &new);
     selection_extend(core, &new);
     selection_hold_dependents_of_held(core, NULL, &new);
+    mark_unrecorded(core);
     mark_dependents_of_new(new);
 
     AUTO_WORK struct rollout_work work = {.vital_jobs = jobs_before_updates(core)};
     AUTO_SET struct node_set begun = {0};
-    EACH (node, new)
+    EACH (node, new) {
         arrput(*stopped, node);
+        if (node->desired.leaving && node->update.was_selected)
+            arrput(core->deploy.dropped, node_pin(node));
+    }
     EACH (node, *stopped)
         node_set_add(&begun, node);
     EACH_IN_SUBTREE (node, core->root) {
@@ -184,7 +225,9 @@ void deploy_begin(struct core *core, const struct plan *plan, struct rollout *ro
 static void restore_job(struct core *core, struct node *job, struct node ***stopped)
 {
     bool was_rerun = job->update.was_finished && job->update.had_step && node_is_startable(job);
-    if (!was_rerun && !node_is_finished_job(job) && !job->update.is_obsolete)
+    bool is_to_go =
+        job->update.is_unrecorded && job->def.entry != spec_entry_of(core->deploy.recorded->spec, job->name);
+    if (!was_rerun && !node_is_finished_job(job) && !is_to_go)
         return;
     update_keep_done(job);
     if (node_is_finished_job(job))
@@ -192,16 +235,70 @@ static void restore_job(struct core *core, struct node *job, struct node ***stop
     desired_want(core, job, false);
     actual_set_outcome(core, job, OUTCOME_DONE);
     arrput(*stopped, job);
+    AUTO_SET struct node_set given_up = {0};
+    node_set_add(&given_up, job);
+    requests_supersede_contested(core, core->reload.request, &given_up);
+}
+
+struct node **deploy_prepare_rollback(struct core *core)
+{
+    struct node **held_back = NULL;
+    AUTO_ARRAY struct node **stopped = NULL;
+    EACH_IN_SUBTREE (node, core->root) {
+        if (node_is_service(node) && node->update.had_step && node->pending.start_due)
+            arrput(held_back, node);
+        if (node->def.is_job)
+            restore_job(core, node, &stopped);
+    }
+    transaction_begin(core, stopped);
+    return held_back;
+}
+
+/* Gives those that the recorded plan has made anew the state that they had before they were dropped. */
+static void restore_dropped(struct core *core, struct node ***stopped)
+{
+    struct node *pool = NULL;
+    EACH (dropped, core->deploy.dropped) {
+        struct child_spec added = {.args = {(const char **)dropped->def.args, arrlenu(dropped->def.args)}};
+        struct node *node = dropped->def.is_added && pool
+                                ? tree_add_child(core, pool, dropped->def.number, &added)
+                                : tree_find(core, dropped->name);
+        if (node_is_pool(dropped))
+            pool = node;
+        if (!node || !dropped->desired.selected || node->desired.leaving)
+            continue;
+        update_inherit(node, dropped);
+        desired_select(core, node);
+        desired_hold(core, node, dropped->desired.hold);
+        tree_set_number(core, node, dropped->def.number);
+        if (node_is_pool(node) && !node_is_template(node))
+            reshape_pool(core, node, true, stopped);
+        if (node_is_startable(node))
+            desired_want_by_request(core, node, stopped);
+    }
+}
+
+/* One that is no job under the recorded plan has no outcome to keep, and no teardown. */
+static void restore_kind(struct core *core, struct node *node, struct node ***stopped)
+{
+    if (!node->update.is_unrecorded || node->update.is_obsolete || !node_is_service(node))
+        return;
+    actual_waive_teardown(node);
+    update_inherit(node, node);
+    if (node_is_startable(node))
+        desired_want_by_request(core, node, stopped);
 }
 
 static bool was_selected(const struct node *node)
 {
-    return (node_is_instance(node) ? node->parent : node)->update.was_selected || !is_defined_service(node);
+    return node->update.was_selected || (node_is_instance(node) && node->parent->update.was_selected) ||
+           !is_defined_service(node);
 }
 
 static void restore(struct core *core, struct node *node, struct rollout_work *work, struct node ***stopped)
 {
     bool is_to_go = node->update.is_obsolete || is_surplus(node);
+    restore_kind(core, node, stopped);
     if (node->def.is_job)
         restore_job(core, node, stopped);
     if (node->desired.selected && !was_selected(node) && !node->update.is_obsolete) {
@@ -225,13 +322,16 @@ void deploy_roll_back(struct core *core, struct rollout *rollout, struct node **
 {
     rollout_cancel(core, rollout);
     reshape_keeping_obsolete(core, core->deploy.recorded);
+    EACH_IN_SUBTREE (node, core->root)
+        if (node->update.is_resized) {
+            tree_set_number(core, node, node->update.recorded_number);
+            reshape_pool(core, node, false, stopped);
+        }
+    restore_dropped(core, stopped);
 
     AUTO_WORK struct rollout_work work = {0};
-    EACH_IN_SUBTREE (node, core->root) {
-        if (node->update.is_resized)
-            tree_set_number(core, node, node->update.recorded_number);
+    EACH_IN_SUBTREE (node, core->root)
         restore(core, node, &work, stopped);
-    }
     begin_all(core, &work, *stopped);
     *rollout = (struct rollout){.is_reload = true, .is_rollback = true};
     rollout_plan(core, rollout, &work);
@@ -242,10 +342,11 @@ void deploy_end(struct core *core)
     EACH_IN_SUBTREE (node, core->root) {
         if (node_is_service(node))
             actual_commit_version(core, node, version_wanted(core, node));
-        if (node->update.is_obsolete && node->update.stays_done)
+        if (node->update.stays_done && (node->update.is_obsolete || is_surplus(node)))
             actual_waive_teardown(node);
     }
     EACH_IN_SUBTREE (node, core->root)
-        update_forget(node);
+        update_forget(core, node);
+    node_unpin_all(&core->deploy.dropped);
     core->deploy.recorded = core->deploy.proposed = NULL;
 }

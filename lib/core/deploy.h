@@ -14,6 +14,11 @@ bool deploy_is_needed(struct core *core, const struct plan *plan, const struct c
 struct node **deploy_conflicts(const struct core *core, const struct plan *plan);
 struct node **deploy_obsolete(const struct core *core);
 
+/* Before the conflicts are stopped, forward and back. The second gives up the work that a rollback does not
+ * want, and returns the services that must not start before it has begun, as a growing array. */
+void deploy_prepare(struct core *core);
+struct node **deploy_prepare_rollback(struct core *core);
+
 /* Each reshapes the tree and plans the rollout. `stopped` has the conflicts and their dependents, and gets
  * the others that a transaction covers now. */
 void deploy_begin(struct core *core, const struct plan *plan, struct rollout *rollout,

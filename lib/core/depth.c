@@ -1,7 +1,8 @@
 #include "core/depth.h"
 
-/* A node has two points. Its start waits for its parent's start and for the ends of what it needs. Its end
- * waits for its own start and for its children's ends. The plan has no cycle among these. */
+/* A node has two points. Its start waits for its parent's start and for the ends of what it needs and, in a
+ * serial group, of the child before it. Its end waits for its own start and for its children's ends. The plan
+ * has no cycle among these. */
 struct point {
     struct node *node;
     bool is_end;
@@ -32,8 +33,11 @@ static unsigned consider_prerequisites(struct search *search, struct point point
             consider(search, (struct point){child, true}, &depth);
         return depth;
     }
-    if (point.node->parent)
-        consider(search, (struct point){point.node->parent, false}, &depth);
+    struct node *parent = point.node->parent;
+    if (parent)
+        consider(search, (struct point){parent, false}, &depth);
+    if (parent && parent->def.rules.is_serial && point.node != parent->children)
+        consider(search, (struct point){point.node->prev, true}, &depth);
     EACH (edge, point.node->def.needs)
         consider(search, (struct point){edge.node, true}, &depth);
     return depth;

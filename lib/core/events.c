@@ -3,6 +3,7 @@
 #include "core/desired.h"
 #include "core/limits.h"
 #include "core/periodic.h"
+#include "core/progress.h"
 #include "core/shutdown.h"
 #include "core/supervise.h"
 #include "core/update.h"
@@ -84,6 +85,7 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
 {
     if (is_previous(service, invocation)) {
         actual_previous_exited(core, service);
+        scans_invalidate(core); /* its dependents may have to wait now, although no transaction begins */
         return VERDICT_IGNORED;
     }
     if (!is_current(service, invocation))
@@ -109,8 +111,10 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
 
 enum verdict core_faulted(struct core *core, struct node *service, invocation_id invocation)
 {
-    if (is_previous(service, invocation))
+    if (is_previous(service, invocation)) {
         actual_stop_previous(core, service);
+        scans_invalidate(core);
+    }
     if (!is_current(service, invocation) || service->actual.is_aborted || !is_supervised(core, service))
         return VERDICT_IGNORED;
     if (!service->def.is_periodic && !service->def.allows_failure)

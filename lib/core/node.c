@@ -53,7 +53,8 @@ enum state node_state(const struct node *node)
 struct node *node_root_cause(struct node *node)
 {
     while (!node_is_delayed(node)) {
-        struct node *next = node->wait.blocker;
+        /* Stops wait in the opposite direction, so following both could lead in a circle. */
+        struct node *next = node->pending.stop_due ? NULL : node->wait.blocker;
         if (!next && node->wait.progress != PROGRESS_IDLE)
             for (next = node->children; next && next->wait.progress != node->wait.progress;)
                 next = next->next;

@@ -196,9 +196,10 @@ enum trial { TRIAL_NONE, TRIAL_RUNNING, TRIAL_FAILED };
 struct update {
     enum trial trial : 2;
     /* The rest is set only during a deploy; see deploy.h. */
-    bool is_changed : 1;  /* its process would differ under the proposed plan */
-    bool is_pinned : 1;   /* it starts from the plan that the tree does not have */
-    bool is_obsolete : 1; /* only that plan has it */
+    bool is_changed : 1;    /* its process would differ under the proposed plan */
+    bool is_pinned : 1;     /* it starts from the plan that the tree does not have */
+    bool is_obsolete : 1;   /* only that plan has it */
+    bool is_unrecorded : 1; /* the recorded plan lacks it, or has another kind of thing by its name */
     bool had_step : 1, was_replaced : 1;
     bool stays_done : 1; /* a job that the rollback neither runs nor tears down */
     bool was_selected : 1, was_finished : 1, is_resized : 1;

@@ -59,7 +59,10 @@ static void stop_outdated(struct core *core, struct node **outdated)
             limits_reset_backoff(core, node);
             periodic_reset(node);
         }
-        if (node_is_service(node) && node_is_startable(node) && !node->update.stays_done &&
+        /* A task that is to be removed must not run again if this reload comes to nothing. */
+        bool stays_done = node->update.stays_done ||
+                          (node_has_had_its_run(node) && !survives_reshape(node, core->reload.plan));
+        if (node_is_service(node) && node_is_startable(node) && !stays_done &&
             (is_outdated || node_is_active(node)))
             desired_want_by_request(core, node, &covered);
         else
@@ -97,6 +100,7 @@ void reload_begin(struct core *core, struct request *request, const struct plan 
     AUTO_CHANGES struct changes changes = changes_find(core, plan);
     if (deploy_is_needed(core, plan, &changes)) {
         core->reload.request = request ? request : request_open_silent(core);
+        deploy_prepare(core);
         prepare_deploy(core, plan);
     } else {
         core->reload.phase = RELOAD_STOPPING;
@@ -122,6 +126,9 @@ static bool stops_are_over(struct core *core)
 {
     for (; core->reload.stopped < arrlen(core->reload.frozen); core->reload.stopped++)
         if (core->reload.frozen[core->reload.stopped]->pending.stop_due)
+            return false;
+    EACH (node, core->reload.frozen) /* a job that a rollback had spared may have its teardown after all */
+        if (node->pending.stop_due)
             return false;
 
     /* An instance may have been added to a changed pool meanwhile. */
@@ -224,6 +231,9 @@ static void begin_rollback(struct core *core, enum reply failure)
     request_note_rollback(core->reload.request, failure);
     node_unpin_all(&core->reload.rewired);
     node_unpin_all(&core->reload.retyped);
+    AUTO_ARRAY struct node **held_back = deploy_prepare_rollback(core);
+    EACH (node, held_back)
+        freeze(core, node);
     prepare_deploy(core, core->deploy.recorded);
 }
 
@@ -277,6 +287,9 @@ static void commit(struct core *core)
     bool needs_reshape = plan != core->plan || is_deploying(core);
     if (is_deploying(core))
         deploy_end(core);
+    /* What a restart holds back, it does in the order of the old graph. */
+    if (request && core->reload.rewired)
+        requests_supersede_updates(core, request);
     if (needs_reshape)
         reshape(core, plan);
     periodic_follow_plan(core);

@@ -93,6 +93,18 @@ static struct node *first_contested(const struct request *request, const struct 
     return NULL;
 }
 
+void requests_supersede_contested(struct core *core, const struct request *request,
+                                  const struct node_set *nodes)
+{
+    for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--) {
+        struct request *earlier = core->requests[i];
+        struct node *contested =
+            earlier == request || is_reload_under_way(core, earlier) ? NULL : first_contested(earlier, nodes);
+        if (contested)
+            request_close(core, earlier, REPLY_SUPERSEDED, contested);
+    }
+}
+
 void request_track(struct core *core, struct request *request, struct node **nodes)
 {
     AUTO_SET struct node_set tracked = {0};
@@ -101,16 +113,8 @@ void request_track(struct core *core, struct request *request, struct node **nod
         if (node_is_service(node) && is_relevant && node_set_add(&tracked, node))
             arrput(request->nodes, node_pin(node));
     }
-    if (request->goal == GOAL_READY)
-        return;
-    for (ptrdiff_t i = arrlen(core->requests) - 1; i >= 0; i--) {
-        struct request *earlier = core->requests[i];
-        struct node *contested = earlier == request || is_reload_under_way(core, earlier)
-                                     ? NULL
-                                     : first_contested(earlier, &tracked);
-        if (contested)
-            request_close(core, earlier, REPLY_SUPERSEDED, contested);
-    }
+    if (request->goal != GOAL_READY)
+        requests_supersede_contested(core, request, &tracked);
 }
 
 struct rollout_status request_advance(struct core *core, struct request *request)

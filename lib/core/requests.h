@@ -17,6 +17,9 @@ struct rollout_status request_advance(struct core *core, struct request *request
 void request_note_rollback(struct request *request, enum reply failure);
 void request_close(struct core *core, struct request *request, enum reply reply, struct node *node);
 
+/* Fails the other requests that want the opposite of what is now wanted of these nodes. */
+void requests_supersede_contested(struct core *core, const struct request *request,
+                                  const struct node_set *nodes);
 /* Fails every request but those that stop something. */
 void requests_supersede_starts(struct core *core);
 /* Fails the earlier restarts whose updates could get in the way of this request's. */

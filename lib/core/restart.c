@@ -22,8 +22,9 @@ void want_with_dependents(struct core *core, struct node **services, struct node
     AUTO_REACH struct reach reach = reach_from(services, WHY_NAMED, FOLLOW_AS_REQUEST);
     reach_announce(core, &reach);
     EACH (node, reach.set.nodes) {
-        bool returns = reach.reasons[node_index].why == WHY_NAMED || node_is_active(node);
-        if (node_is_service(node) && returns && node_is_startable(node) && !node->update.stays_done)
+        bool returns =
+            reach.reasons[node_index].why == WHY_NAMED || (node_is_active(node) && !node->update.stays_done);
+        if (node_is_service(node) && returns && node_is_startable(node))
             desired_want_by_request(core, node, covered);
         else
             arrput(*covered, node);

@@ -60,6 +60,17 @@ static void begin_step(struct core *core, struct step *step)
     pending_set_deferred(core, step->node, true);
 }
 
+/* An earlier update may have left a second process in one of these pools, which has yet to exit. */
+static void await_earlier_processes(struct rollout *rollout, const struct node_set *with_update)
+{
+    AUTO_SET struct node_set pools = {0};
+    EACH (node, with_update->nodes)
+        if (node_is_instance(node) && node_set_add(&pools, node->parent))
+            EACH_CHILD (instance, node->parent)
+                if (instance->actual.previous.invocation)
+                    arrput(rollout->retiring, node_pin(instance));
+}
+
 void rollout_plan(struct core *core, struct rollout *rollout, const struct rollout_work *work)
 {
     AUTO_SET struct node_set batched = {0}, seeds = {0}, with_update = {0};
@@ -79,6 +90,8 @@ void rollout_plan(struct core *core, struct rollout *rollout, const struct rollo
         if (node_set_add(&batched, node) && node_has_update(node))
             node_set_add(&with_update, node);
     }
+
+    await_earlier_processes(rollout, &with_update);
 
     AUTO_ARRAY unsigned *depths = depths_among(batched.nodes, &with_update);
     EACH (node, batched.nodes) {
@@ -117,12 +130,18 @@ static void await(struct core *core, struct rollout *rollout, const struct step 
     arrput(rollout->awaited, node_pin(step->node));
 }
 
+/* A task may have succeeded since the reload was planned. */
+static bool is_spared(const struct rollout *rollout, const struct node *node)
+{
+    return rollout->is_reload && node_has_had_its_run(node);
+}
+
 static void take_batch(struct core *core, struct rollout *rollout, struct node ***covered)
 {
     struct step *first = &rollout->steps[rollout->next], *end = first, *last = &arrlast(rollout->steps);
     AUTO_ARRAY struct node **seeds = NULL, **due = NULL;
     for (; end <= last && !end->replaces && end->stage == first->stage; end++)
-        if (end->is_seed && !end->is_begun && !end->node->def.is_removed)
+        if (end->is_seed && !end->is_begun && !end->node->def.is_removed && !is_spared(rollout, end->node))
             arrput(seeds, end->node);
     rollout->next += end - first;
 
@@ -175,11 +194,13 @@ static struct rollout_status check_replaceable(struct node *node)
 
 static bool needs_replacing(const struct rollout *rollout, const struct node *node)
 {
-    if (node->def.is_removed || node->desired.leaving || !node_is_startable(node))
+    if (node->def.is_removed || node->desired.leaving || !node_is_startable(node) || is_spared(rollout, node))
         return false;
     if (rollout->is_rollback && node->actual.version == VERSION_RECORDED)
         return false;
-    return node->desired.wanted || (rollout->is_reload && !rollout->is_rollback) || node->def.is_job;
+    /* One that has ended by itself meanwhile starts, as it would if the request came now. */
+    bool revives = !rollout->is_rollback && (rollout->is_reload || node->def.has_update);
+    return node->desired.wanted || revives || node->def.is_job;
 }
 
 static struct rollout_status take_replacement(struct core *core, struct rollout *rollout)

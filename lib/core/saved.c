@@ -25,7 +25,8 @@ bool core_save(const struct node *node, struct saved_node *out)
         .leaving = desired->leaving,
         .owes_teardown = node->actual.owes_teardown,
         .has_process = node->actual.invocation && !node->actual.owes_teardown,
-        .is_stale = node->actual.version != VERSION_RECORDED && !node_is_down(node),
+        .is_stale =
+            (node->actual.version != VERSION_RECORDED && !node_is_down(node)) || node->update.is_unrecorded,
         .previous_is_stale = node->actual.previous.version != VERSION_RECORDED,
         .previous = node_has_previous_up(node)         ? PREVIOUS_UP
                     : node->actual.previous.invocation ? PREVIOUS_STOPPING
@@ -37,7 +38,8 @@ bool core_save(const struct node *node, struct saved_node *out)
         .number = node->update.is_resized ? node->update.recorded_number : node->def.number,
     };
     if (node_is_service(node))
-        return desired->selected || desired->hold != HOLD_NONE;
+        return desired->selected || desired->hold != HOLD_NONE || !node_is_down(node) ||
+               node->actual.previous.invocation;
     if (node_is_pool(node) && (desired->selected || node->def.number != planned_number(node)))
         return true;
     return !desired->wanted || desired->hold != HOLD_NONE;
@@ -59,6 +61,9 @@ struct node *core_restore_child(struct core *core, struct node *supervisor, int 
 
 void core_restore(struct core *core, struct node *node, const struct saved_node *saved)
 {
+    /* A deploy had given its name to another kind of thing, of which only a process can be taken over. */
+    if (saved->is_stale && (!node_is_service(node) || (saved->phase == PHASE_DOWN && !saved->previous)))
+        return;
     desired_restore(core, node, saved);
     actual_restore(core, node, saved);
     pending_restore(node, saved->pending || saved->phase == PHASE_STOPPING);
@@ -92,7 +97,8 @@ void core_resume(struct core *core)
 {
     AUTO_ARRAY struct node **due = NULL;
     EACH_IN_SUBTREE (node, core->root) {
-        bool is_not_as_wanted = node_is_service(node) && node->desired.wanted == node_is_down(node);
+        bool is_not_as_wanted = (node_is_service(node) && node->desired.wanted == node_is_down(node)) ||
+                                (node->def.is_job && node->actual.phase == PHASE_RUNNING);
         if (node->pending.start_due || node->desired.leaving || is_not_as_wanted)
             arrput(due, node);
         else if (node->def.is_periodic && !node_is_down(node) && !node->actual.invocation)

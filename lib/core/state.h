@@ -115,6 +115,7 @@ struct core {
     /* deploy.c */
     struct {
         const struct plan *recorded, *proposed;
+        struct node **dropped; /* those that it has removed already, in the order of the old tree */
     } deploy;
 
     /* selection.c */

@@ -42,14 +42,34 @@ void trial_cancel(struct core *core, struct node *node)
         actual_restore_previous(core, node);
 }
 
+void update_remember_finished(struct node *node)
+{
+    /* One that is frozen has been stopped by a deploy that this one supersedes. */
+    node->update.was_finished =
+        node_is_finished_job(node) || (node->update.was_finished && node->pending.is_frozen);
+}
+
 void update_remember(struct node *node, const struct entry *new_entry)
 {
     struct update *update = &node->update;
     update->was_selected = node->desired.selected;
-    update->was_finished = node_is_finished_job(node);
+    update->was_finished |= node_is_finished_job(node);
     update->is_resized =
         node_is_pool(node) && new_entry && new_entry->service->replicas != node->def.entry->service->replicas;
     update->recorded_number = node->def.number;
+}
+
+void update_inherit(struct node *node, const struct node *dropped)
+{
+    node->update = (struct update){.had_step = true,
+                                   .was_selected = dropped->update.was_selected,
+                                   .was_finished = dropped->update.was_finished};
+}
+
+void update_mark_unrecorded(struct core *core, struct node *node)
+{
+    node->update.is_unrecorded = node->update.is_changed = true;
+    enqueue(core, node);
 }
 
 void update_mark_changed(struct node *node)
@@ -79,7 +99,9 @@ void update_keep_done(struct node *job)
     job->update.stays_done = true;
 }
 
-void update_forget(struct node *node)
+void update_forget(struct core *core, struct node *node)
 {
+    if (node->update.is_unrecorded || node->update.is_resized) /* both show in what is saved */
+        enqueue(core, node);
     node->update = (struct update){.trial = node->update.trial};
 }

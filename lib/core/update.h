@@ -13,9 +13,15 @@ void trial_pass(struct core *core, struct node *node);
 /* Ends it without a pass: a new process that runs beside the previous one is stopped. */
 void trial_cancel(struct core *core, struct node *node);
 
-/* Notes the state to which a rollback returns. `new_entry` is its counterpart in the proposed plan, or NULL.
+/* Notes whether it is a finished job, before a deploy has stopped anything. */
+void update_remember_finished(struct node *node);
+/* Notes the rest of the state to which a rollback returns. `new_entry` is its counterpart in the proposed
+ * plan, or NULL.
  */
 void update_remember(struct node *node, const struct entry *new_entry);
+/* For a node that a rollback has made anew, in place of `dropped`. */
+void update_inherit(struct node *node, const struct node *dropped);
+void update_mark_unrecorded(struct core *core, struct node *node);
 void update_mark_changed(struct node *node);
 void update_set_pinned(struct node *node, bool is_pinned);
 void update_set_obsolete(struct node *node, bool is_obsolete);
@@ -23,4 +29,4 @@ void update_set_obsolete(struct node *node, bool is_obsolete);
 void update_note_step(struct node *node, bool was_replaced);
 void update_keep_done(struct node *job);
 /* Forgets all but its trial. */
-void update_forget(struct node *node);
+void update_forget(struct core *core, struct node *node);

@@ -5,7 +5,8 @@ enum { MAX_CALM_STEPS = 5000, MAX_CALM_DELAYS = 20, MAX_CRASHES_IN_A_ROW = 100 }
 
 void let_processes_finish(struct world *world)
 {
-    for (int steps = 0; !world->broken_rule && world_progress(world); steps++) {
+    for (int steps = 0; !world->broken_rule && (world_progress(world) || world_await_monitor(world));
+         steps++) {
         world_obey(world);
         require(world, steps < MAX_CALM_STEPS, "without faults a stack comes to rest", "");
     }
@@ -22,7 +23,7 @@ void calm_down(struct world *world)
     }
 }
 
-static bool is_all_up(const struct world *world)
+bool is_all_up(const struct world *world)
 {
     EACH (record, world->records)
         if (record->node->pending.start_due || node_is_delayed(record->node) || record->node->desired.hold ||
@@ -129,6 +130,10 @@ void experiment(struct world *world)
     struct record *victim = random_process(world);
     if (!victim || !is_fit_for_experiment(world))
         return;
+    if (world->design.odds.update && chance(&world->dice, 40)) {
+        try_deploy(world);
+        return;
+    }
     switch (roll(&world->dice, 8)) {
     case 0:
         try_reload(world);

@@ -8,6 +8,19 @@ static unsigned random_edges(struct dice *dice, int slot, int percent)
     return edges;
 }
 
+static void fill_update(const struct odds *odds, struct slot *slot, struct dice *dice)
+{
+    static const int monitors[] = {0, 50, 800};
+    slot->has_update = chance(dice, slot->is_job ? odds->update / 4 : odds->update);
+    slot->starts_first = chance(dice, 60);
+    slot->monitor = monitors[roll(dice, COUNT_OF(monitors))];
+}
+
+static bool random_is_manual(const struct odds *odds, const struct slot *slot, struct dice *dice)
+{
+    return chance(dice, odds->manual + (slot->is_job ? odds->task : 0));
+}
+
 static void fill_slot(struct design *design, int index, struct dice *dice)
 {
     const struct odds *odds = &design->odds;
@@ -15,6 +28,7 @@ static void fill_slot(struct design *design, int index, struct dice *dice)
     slot->is_present = index == 0 || chance(dice, 85);
     slot->is_group = index > 0 && chance(dice, odds->group);
     slot->depends_on = random_edges(dice, index, odds->edge);
+    slot->no_restart = random_edges(dice, index, odds->no_restart);
     slot->after = random_edges(dice, index, odds->after) & ~slot->depends_on;
     slot->is_job = !slot->is_group && chance(dice, odds->job);
     slot->restart = slot->is_job ? RESTART_TRANSIENT : RESTART_PERMANENT;
@@ -28,7 +42,8 @@ static void fill_slot(struct design *design, int index, struct dice *dice)
     slot->every = !slot->is_job && chance(dice, odds->periodic) ? 500 << roll(dice, 4) : UNSET;
     slot->is_template = chance(dice, odds->pool / 2);
     slot->replicas = !slot->is_template && chance(dice, odds->pool) ? 1 + roll(dice, 3) : UNSET;
-    slot->is_manual = chance(dice, odds->manual);
+    slot->is_manual = random_is_manual(odds, slot, dice);
+    fill_update(odds, slot, dice);
     slot->shares_with_previous = chance(dice, odds->sharing);
 
     slot->span = 1 + roll(dice, 4);
@@ -62,6 +77,9 @@ struct design design_new(struct dice *dice)
     design.odds.manual = perhaps(dice, 15);
     design.odds.restart_type = perhaps(dice, 45);
     design.odds.limit = perhaps(dice, 20);
+    design.odds.no_restart = perhaps(dice, 40);
+    design.odds.task = perhaps(dice, 40);
+    design.odds.update = perhaps(dice, 20 + roll(dice, 60));
     design.max_restarts = roll(dice, 4);
     design.escalates = chance(dice, 35);
     design.spares_the_rest = chance(dice, 35);
@@ -73,12 +91,18 @@ struct design design_new(struct dice *dice)
     return design;
 }
 
+void design_new_release(struct design *design, struct dice *dice)
+{
+    for (int left = 1 + roll(dice, design->count); left > 0; left--)
+        design->slots[roll(dice, design->count)].version++;
+}
+
 /* Edges that come and go merge and split domains; names that change places turn edges around. */
 void design_edit(struct design *design, struct dice *dice)
 {
     int index = roll(dice, design->count);
     struct slot *slot = &design->slots[index];
-    switch (roll(dice, 10)) {
+    switch (roll(dice, 11)) {
     case 0:
         slot->version++;
         break;
@@ -103,7 +127,11 @@ void design_edit(struct design *design, struct dice *dice)
     case 7:
         design->escalates ^= chance(dice, 30);
         design->spares_the_rest ^= chance(dice, 30);
-        slot->is_manual = chance(dice, design->odds.manual);
+        slot->is_manual = random_is_manual(&design->odds, slot, dice);
+        break;
+    case 8:
+        slot->no_restart = random_edges(dice, index, design->odds.no_restart);
+        fill_update(&design->odds, slot, dice);
         break;
     default:
         fill_slot(design, index, dice);
@@ -143,12 +171,54 @@ static void write_names(const struct design *design, const char *key, unsigned s
             text_printf(out, "n%d%s", design->slots[i].name, slots >> (i + 1) ? ", " : "]");
 }
 
+static void write_depends_on(const struct design *design, unsigned slots, unsigned no_restart,
+                             struct text *out)
+{
+    if (!(slots & no_restart)) {
+        write_names(design, "depends_on", slots, out);
+        return;
+    }
+    text_add_string(out, ", depends_on: {");
+    for (int i = 0; i < design->count; i++)
+        if (slots >> i & 1)
+            text_printf(out, "n%d: {%s}%s", design->slots[i].name,
+                        no_restart >> i & 1 ? "restart: false" : "", slots >> (i + 1) ? ", " : "}");
+}
+
 static unsigned sharers(const struct design *design, const struct layout *layout, int index)
 {
     unsigned pair = index ? 3U << (index - 1) : 0;
     bool shares = index && design->slots[index].shares_with_previous && !design->slots[index - 1].is_group &&
                   (layout->present & ~layout->grouped & pair) == pair;
     return shares ? 1U << (index - 1) : 0;
+}
+
+/* `check` refuses `start_first` for a job, with shared state and under `one_for_all`. */
+static bool can_start_first(const struct design *design, const struct layout *layout, int index)
+{
+    bool is_bound = sharers(design, layout, index);
+    for (int i = index + 1; i < design->count; i++) {
+        const struct slot *other = &design->slots[i];
+        is_bound |= other->is_group ? other->strategy == ONE_FOR_ALL && (layout->inside[i] >> index & 1)
+                                    : sharers(design, layout, i) >> index & 1;
+    }
+    return !is_bound && !design->slots[index].is_job;
+}
+
+static void write_update(const struct design *design, const struct layout *layout, int index,
+                         struct text *out)
+{
+    const struct slot *slot = &design->slots[index];
+    if (!design->odds.update || slot->every != UNSET)
+        return;
+    /* Also without `update`, so that the key can come and go with no restart. */
+    if (!slot->is_job)
+        text_add_string(out, ", ready: notify");
+    if (slot->has_update)
+        text_printf(out, ", update: {order: %s, monitor: %dms}",
+                    slot->starts_first && can_start_first(design, layout, index) ? "start_first"
+                                                                                 : "stop_first",
+                    slot->monitor);
 }
 
 static void write_entry(const struct design *design, const struct layout *layout, int index, struct text *out)
@@ -170,6 +240,7 @@ static void write_entry(const struct design *design, const struct layout *layout
             text_printf(out, ", every: %dms, first_after: %dms", slot->every, slot->every % 1000);
         if (slot->replicas != UNSET)
             text_printf(out, ", replicas: %d", slot->replicas);
+        write_update(design, layout, index, out);
         write_names(design, "shares_state_with", sharers(design, layout, index), out);
     }
     if (slot->cooldown != UNSET)
@@ -177,7 +248,7 @@ static void write_entry(const struct design *design, const struct layout *layout
     if (slot->max_restarts != UNSET)
         text_printf(out, ", max_restarts: %d", slot->max_restarts);
     unsigned outside = layout->present & ~layout->inside[index];
-    write_names(design, "depends_on", slot->depends_on & outside, out);
+    write_depends_on(design, slot->depends_on & outside, slot->no_restart, out);
     write_names(design, "after", slot->after & outside, out);
     text_add_string(out, "}\n");
 }

@@ -7,6 +7,8 @@
 #include "spec/compare.h"
 #include "world.h"
 
+enum { MAX_STEP_DELAYS = 20 };
+
 /* A service as it was when the forecast was made. */
 struct baseline {
     char name[32];
@@ -14,13 +16,15 @@ struct baseline {
     bool was_live, was_up;
     bool starts_anyway, is_up_anyway; /* by what was under way */
     entries needs;                    /* with itself and its groups */
+    struct ties ties;
 };
 
 struct forecast_trial {
     struct baseline *baselines;
     uint64_t fingerprint;
+    uint64_t rollbacks;
     unsigned last_serial;
-    bool was_in_motion;
+    bool was_in_motion, was_updating, was_at_rest, was_all_up;
     struct forecast forecast;
 };
 
@@ -62,7 +66,14 @@ static entries needs_and_self(const struct world *world, const struct node *node
 
 static struct forecast_trial trial_begin(struct world *world)
 {
-    struct forecast_trial trial = {.fingerprint = fingerprint(world), .last_serial = world->last_serial};
+    struct forecast_trial trial = {.fingerprint = fingerprint(world),
+                                   .rollbacks = world->tally->rollbacks,
+                                   .last_serial = world->last_serial};
+    trial.was_updating = core_is_updating(world->core);
+    trial.was_at_rest = !world->next_stack.plan && arrlen(world->calls) == 0 && !trial.was_updating &&
+                        core_root(world->core)->wait.progress == PROGRESS_IDLE;
+    trial.was_all_up = trial.was_at_rest && is_all_up(world);
+    ARRAY_CLEAR(world->deeds);
     EACH (record, world->records) {
         if (!node_is_service(record->node))
             continue;
@@ -70,9 +81,11 @@ static struct forecast_trial trial_begin(struct world *world)
                                     .starts = record->starts,
                                     .was_live = record->life != LIFE_NONE,
                                     .was_up = is_up(record),
-                                    .needs = needs_and_self(world, record->node)};
+                                    .needs = needs_and_self(world, record->node),
+                                    .ties = ties_of(world, record->node)};
         snprintf(baseline.name, sizeof baseline.name, "%s", record->name);
-        trial.was_in_motion |= record->life == LIFE_STARTING || record->life == LIFE_STOPPING;
+        trial.was_in_motion |=
+            record->life == LIFE_STARTING || record->life == LIFE_STOPPING || record->previous.life;
         arrput(trial.baselines, baseline);
     }
     note_what_is_under_way(world, trial.baselines);
@@ -84,6 +97,8 @@ static void trial_expect(struct world *world, struct forecast_trial *trial, stru
     trial->forecast = forecast;
     EACH (effect, forecast.effects)
         trace(world, "forecast: %s %s, which %s", effect_names[effect.kind], effect.name, effect.reason);
+    EACH (step, forecast.steps)
+        trace(world, "forecast step: %s %s", step.verb, step.name);
     require(world, fingerprint(world) == trial->fingerprint, "a forecast changes nothing", "");
 }
 
@@ -119,8 +134,64 @@ static bool is_as_forecast(const struct forecast_trial *trial, const struct base
     return ends_up || !before->was_live || !before->is_up_anyway;
 }
 
+/* The order of the steps depends on that of the answers, so these come as a forecast assumes: at once. */
+static void check_steps(struct world *world, const struct forecast_step *steps)
+{
+    for (ptrdiff_t left = arrlen(steps) + MAX_STEP_DELAYS; left > 0 && !world->broken_rule; left--) {
+        if (!world_progress_all(world) && core_awaits_time(world->core))
+            world_pass_time(world, core_deadline(world->core) - world->now);
+        world_obey(world);
+        if (arrlen(world->deeds) >= arrlen(steps) && !core_is_updating(world->core))
+            break;
+    }
+    calm_down(world);
+    if (core_awaits_time(world->core) || ends_by_itself(world))
+        return;
+    const char *rule = "an update takes the steps of its forecast";
+    require(world, arrlen(world->deeds) == arrlen(steps), rule, "");
+    EACH (step, steps) {
+        if (world->broken_rule)
+            return;
+        const struct deed *deed = &world->deeds[step_index];
+        require(world, strcmp(step.verb, deed->verb) == 0 && strcmp(step.name, deed->name) == 0, rule,
+                step.name);
+    }
+}
+
+static bool is_affected(const struct forecast_trial *trial, const char *name)
+{
+    EACH (affected, trial->forecast.affected)
+        if (strcmp(affected, name) == 0)
+            return true;
+    return false;
+}
+
+/* Whether an edge to a pool, or to a service that rolls, is affected depends on the timing. */
+static void check_affected(struct world *world, const struct forecast_trial *trial)
+{
+    entries surely_down = 0, perhaps_down = 0;
+    EACH (baseline, trial->baselines) {
+        const struct record *record = record_now(world, &baseline);
+        if (!record || record->starts > baseline.starts || record->life != LIFE_READY)
+            perhaps_down |= baseline.ties.is;
+        if (record && baseline.was_live && (record->starts > baseline.starts || record->life != LIFE_READY) &&
+            !node_is_instance(record->node) && !record->node->def.has_update &&
+            !record->node->def.is_periodic)
+            surely_down |= baseline.ties.is;
+    }
+    EACH (baseline, trial->baselines) {
+        const struct record *record = record_now(world, &baseline);
+        bool runs_on = record && record->life == LIFE_READY && record->starts == baseline.starts;
+        entries loose = (baseline.ties.needs & ~baseline.ties.restarts_with) | baseline.ties.follows;
+        bool is_right = is_affected(trial, baseline.name)
+                            ? runs_on && ((baseline.ties.needs | loose) & perhaps_down)
+                            : !runs_on || !(loose & surely_down);
+        require(world, is_right, "a forecast lists who runs on without what it follows", baseline.name);
+    }
+}
+
 /* False if there is nothing to compare: the stack cannot come to rest, or the result depends on whether an
- * intrinsic job finishes first. */
+ * intrinsic job finishes first, or on how far a deploy had come when it met a dependency that was failing. */
 static bool trial_check(struct world *world, const struct forecast_trial *trial, const char *rule)
 {
     world_obey(world);
@@ -129,14 +200,22 @@ static bool trial_check(struct world *world, const struct forecast_trial *trial,
         world_progress_all(world);
         world_obey(world);
     }
+    if (trial->forecast.steps && trial->was_at_rest && !trial->was_in_motion)
+        check_steps(world, trial->forecast.steps);
     calm_down(world);
-    if (core_awaits_time(world->core) || ends_by_itself(world))
+    if (core_awaits_time(world->core) || ends_by_itself(world) ||
+        (world->tally->rollbacks > trial->rollbacks && !trial->was_updating))
         return false;
     world->tally->forecasts++;
+    if (trial->was_all_up)
+        check_affected(world, trial);
     EACH (baseline, trial->baselines) {
         const struct record *record = record_now(world, &baseline);
         bool races_shutdown = world->is_stopping && record && record->node->def.is_job;
-        require(world, races_shutdown || is_as_forecast(trial, &baseline, record), rule, baseline.name);
+        /* A rollback that is under way may remove it, and the next reload bring back its name. */
+        bool is_ambiguous = !record && trial->was_updating;
+        require(world, races_shutdown || is_ambiguous || is_as_forecast(trial, &baseline, record), rule,
+                baseline.name);
     }
     EACH (effect, trial->forecast.effects) {
         struct node *node = core_find(world->core, effect.name);
@@ -165,11 +244,21 @@ void try_request(struct world *world, enum verb verb, struct node *node)
     AUTO(trial_release) struct forecast_trial trial = trial_begin(world);
     trial_expect(world, &trial, kinds[verb].forecast(world->core, node));
     require(world, operator_call(world, verb, node, NULL) == trial.forecast.refused, kinds[verb].rule, "");
-    trial_check(world, &trial, kinds[verb].rule);
+    entries named = 0, sharing = 0;
+    EACH_IN_SUBTREE (each, node)
+        named |= ties_of(world, each).is;
+    if (!trial_check(world, &trial, kinds[verb].rule) || !trial.was_all_up || world->is_stopping)
+        return;
+    sharing = touched_by_edit(world->shape, world->shape);
+    EACH (baseline, trial.baselines) {
+        const struct record *record = record_now(world, &baseline);
+        if (record && record->node->def.entry && !(baseline.needs & (named | sharing)))
+            require(world, record->starts == baseline.starts && is_up(record),
+                    "an edge with `restart: false` takes nobody along", baseline.name);
+    }
 }
 
-/* Those of `one` that `other` lacks, that differ there in what a process can see, or that share state. */
-static entries touched_by_edit(const struct spec *one, const struct spec *other)
+entries touched_by_edit(const struct spec *one, const struct spec *other)
 {
     entries touched = 0;
     for (const struct entry *entry = one->entries; entry < one->entries + one->count; entry++) {
@@ -191,7 +280,7 @@ static entries those_not_up(const struct world *world)
     EACH (record, world->records) {
         const struct node *node = record->node;
         bool is_down = node_is_service(node) ? !is_up(record) : node_is_pool(node) && !node->desired.selected;
-        if (is_down || node->wait.own != PROGRESS_IDLE)
+        if (is_down || node->wait.own != PROGRESS_IDLE || node->actual.version != VERSION_RECORDED)
             down |= ties_of(world, node).is;
     }
     return down;
@@ -199,27 +288,25 @@ static entries those_not_up(const struct world *world)
 
 void try_reload(struct world *world)
 {
-    bool was_at_rest = !world->next_stack.plan && arrlen(world->calls) == 0 &&
-                       core_root(world->core)->wait.progress == PROGRESS_IDLE;
     AUTO(trial_release) struct forecast_trial trial = trial_begin(world);
-    struct stack superseded = operator_edit(world);
-    const struct spec *before = world->stack.spec, *after = world->next_stack.spec;
+    struct stack stack = operator_edit(world);
+    const struct spec *before = world->stack.spec, *after = stack.spec;
     entries causes = touched_by_edit(before, after) | touched_by_edit(after, before) | those_not_up(world);
     EACH (record, world->records)
         if (causes & needs_and_self(world, record->node) && record->node->def.entry)
             causes |= bit_of(record->node->def.entry);
-    trial_expect(world, &trial, forecast_reload(world->core, world->next_stack.plan));
-    operator_reload(world, &superseded);
+    trial_expect(world, &trial, forecast_reload(world->core, stack.plan));
+    operator_reload(world, stack);
 
     const char *rule = "a reload does what its forecast says";
     if (!trial_check(world, &trial, rule))
         return;
     EACH (record, world->records)
-        if (record->serial > trial.last_serial && record->starts && is_up(record))
+        if (!trial.was_updating && record->serial > trial.last_serial && record->starts && is_up(record))
             require(world, lists(&trial, record->name, EFFECT_START), rule, record->name);
     EACH (baseline, trial.baselines) {
         const struct record *record = record_now(world, &baseline);
-        if (was_at_rest && record && record->node->def.entry && !baseline.starts_anyway &&
+        if (trial.was_at_rest && record && record->node->def.entry && !baseline.starts_anyway &&
             lists(&trial, baseline.name, EFFECT_RESTART))
             require(world, causes & (baseline.needs | needs_and_self(world, record->node)),
                     "a reload restarts only what has changed, and its dependents", baseline.name);

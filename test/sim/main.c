@@ -78,8 +78,8 @@ int main(int argc, char **argv)
                breach.rule);
     printf("%" PRIu64 " schedules, %" PRIu64 " steps, %" PRIu64 " starts, %" PRIu64
            " exits and faults, %" PRIu64 " requests, %" PRIu64 " reloads, %" PRIu64 " adoptions, %" PRIu64
-           " supervisors terminating, %" PRIu64 " forecasts\n",
+           " supervisors terminating, %" PRIu64 " forecasts, %" PRIu64 " updates, %" PRIu64 " rollbacks\n",
            count, tally.steps, tally.starts, tally.crashes, tally.requests, tally.reloads, tally.adoptions,
-           tally.escalations, tally.forecasts);
+           tally.escalations, tally.forecasts, tally.updates, tally.rollbacks);
     return breaches ? 1 : 0;
 }

@@ -78,6 +78,14 @@ static void await(struct world *world, enum verb verb, const char *name)
     world->tally->requests++;
 }
 
+/* A request for a group does not name the tasks in it, but OTP's restart of a supervisor starts them all. */
+static void name_task(struct world *world, struct node *top, enum verb verb)
+{
+    EACH_IN_SUBTREE (node, top)
+        if (node == top || node_is_pool(top) || verb == VERB_CHILD_RESTART)
+            record_of(world, node)->is_done_task = false;
+}
+
 refusal operator_call(struct world *world, enum verb verb, struct node *node, struct node *second)
 {
     trace(world, "request %d: %s %s", (int)++world->last_call, verb_names[verb], node->name);
@@ -93,29 +101,52 @@ refusal operator_call(struct world *world, enum verb verb, struct node *node, st
         record->is_disturbed |= verb != VERB_WAIT;
         record->is_held |= verb == VERB_STOP;
 
-        record->starts_by_hand |= verb == VERB_CHILD_RESTART;
+        record->starts_alone |= verb == VERB_CHILD_RESTART;
     }
     if (verb == VERB_START || verb == VERB_RESTART)
-        EACH (record, world->records)
+        EACH (record, world->records) {
             record->is_held = false;
+            /* What it needs by an edge with `restart: false` may be in another domain. */
+            record->is_disturbed |= record->node->pending.start_due;
+        }
+    if (verb == VERB_START || verb == VERB_RESTART || verb == VERB_CHILD_RESTART) {
+        name_task(world, node, verb);
+        name_task(world, second, verb);
+    }
     return NULL;
 }
 
 struct stack operator_edit(struct world *world)
 {
-    struct stack superseded = world->next_stack;
-    for (int edits = roll(&world->dice, 4); edits > 0; edits--)
-        design_edit(&world->design, &world->dice);
-    world->next_stack = world_load(world);
-    return superseded;
+    struct design design = chance(&world->dice, 10) ? world->earlier_design : world->design;
+    bool is_release = design.odds.update && chance(&world->dice, 60);
+    if (is_release)
+        design_new_release(&design, &world->dice);
+    for (int edits = roll(&world->dice, is_release ? 3 : 4); edits > 0; edits--)
+        design_edit(&design, &world->dice);
+    world->earlier_design = world->design;
+    world->design = design;
+    struct stack stack = world_load(world);
+    /* A pool has succeeded only as a whole, and what is to be a job no more is as good as not done. */
+    EACH (record, world->records) {
+        const struct entry *entry = spec_entry_of(stack.spec, record->name);
+        record->is_done_task &=
+            !node_is_instance(record->node) && (!entry || !entry->service || service_is_job(entry->service));
+    }
+    return stack;
 }
 
-void operator_reload(struct world *world, struct stack *superseded)
+void operator_reload(struct world *world, struct stack stack)
 {
     trace(world, "request %d: reload", (int)++world->last_call);
-    if (!core_reload(world->core, world->last_call, world->next_stack.plan))
+    struct stack *place = &stack;
+    if (!core_reload(world->core, world->last_call, stack.plan)) {
         await(world, VERB_RELOAD, "root");
-    stack_release(superseded);
+        place = core_deploy_state(world->core) ? &world->queued_stack : &world->next_stack;
+    }
+    struct stack superseded = *place;
+    *place = stack;
+    stack_release(&superseded);
     EACH (record, world->records)
         record->is_disturbed = true;
 }

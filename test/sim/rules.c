@@ -22,13 +22,15 @@ static const struct entry *group_of(const struct spec *spec, const struct entry 
     return entry->parent == UNSET ? NULL : &spec->entries[entry->parent];
 }
 
-static struct ties entry_ties(const struct spec *spec, const struct entry *entry)
+struct ties entry_ties(const struct spec *spec, const struct entry *entry)
 {
     struct ties ties = {0};
     for (; entry; entry = group_of(spec, entry)) {
         ties.is |= bit_of(entry);
-        EACH_REFERENCE (edge, entry->depends_on)
+        EACH_REFERENCE (edge, entry->depends_on) {
             ties.needs |= bit_of(&spec->entries[edge->target]);
+            ties.restarts_with |= edge->no_restart ? 0 : bit_of(&spec->entries[edge->target]);
+        }
         EACH_REFERENCE (edge, entry->after)
             ties.follows |= bit_of(&spec->entries[edge->target]);
     }
@@ -39,21 +41,55 @@ struct ties ties_of(const struct world *world, const struct node *node)
 {
     while (node && !node->def.entry)
         node = node->parent;
-    return entry_ties(world->stack.spec, node ? node->def.entry : NULL);
+    /* One that a deploy is about to remove has left the graph already. */
+    return entry_ties(world->shape, node && !node->update.is_obsolete ? node->def.entry : NULL);
 }
 
 entries all_needs(const struct world *world, const struct node *node)
 {
-    const struct spec *spec = world->stack.spec;
-    entries needs = ties_of(world, node).needs;
+    const struct spec *spec = world->shape;
+    entries needs = ties_of(world, node).restarts_with;
     for (entries known = 0; known != needs;) {
         known = needs;
         for (size_t i = 0; i < spec->count; i++) {
             struct ties ties = entry_ties(spec, &spec->entries[i]);
-            needs |= ties.is & needs ? ties.needs | bit_of(&spec->entries[i]) : 0;
+            needs |= ties.is & needs ? ties.restarts_with | bit_of(&spec->entries[i]) : 0;
         }
     }
     return needs;
+}
+
+bool has_ready_process(const struct record *record)
+{
+    return record->life == LIFE_READY || record->previous.life == LIFE_READY;
+}
+
+static bool shares_state(const struct node *node)
+{
+    EACH_LEVEL (level, node)
+        if (level->def.kind == NODE_SHARED)
+            return true;
+    return false;
+}
+
+/* A job with `autostart: false` that no selected service needs, other such jobs aside. */
+static bool is_task(const struct world *world, const struct node *node)
+{
+    if (!node->def.is_manual_job || shares_state(node))
+        return false;
+    entries needed = 0;
+    for (entries known = ~0U; known != needed;) {
+        known = needed;
+        EACH (other, world->records) {
+            const struct node *each = other->node;
+            struct ties ties = ties_of(world, each);
+            bool counts = (each->desired.selected && !each->def.is_manual_job) || (ties.is & needed) ||
+                          shares_state(each);
+            if (counts && (node_is_service(each) || node_is_pool(each)))
+                needed |= ties.needs;
+        }
+    }
+    return !(ties_of(world, node).is & needed);
 }
 
 /* An added child is relied on as a member of its groups. */
@@ -104,11 +140,11 @@ void check_run(struct world *world, struct record *record)
 static bool is_excused(const struct world *world, const struct record *record)
 {
     const struct node *node = record->node;
-    bool is_failing = node->actual.is_recovering || node->wait.own != PROGRESS_BUSY;
+    bool is_failing = node->actual.is_recovering || node->wait.own != PROGRESS_BUSY || record->was_failing;
     if (!node_is_instance(node) || core_is_booting(world->core) || !is_failing)
         return false;
     EACH_CHILD (sibling, node->parent)
-        if (sibling->user && (((struct record *)sibling->user)->life == LIFE_READY || node_is_up(sibling)))
+        if (sibling->user && (has_ready_process(sibling->user) || node_is_up(sibling)))
             return true;
     return false;
 }
@@ -116,7 +152,12 @@ static bool is_excused(const struct world *world, const struct record *record)
 void check_start(struct world *world, struct record *record)
 {
     const struct node *node = record->node;
-    require(world, record->life == LIFE_NONE, "a service never has two processes", record->name);
+    require(world, record->life == LIFE_NONE && record->previous.life != LIFE_STOPPING,
+            "never more processes than `update` allows", record->name);
+    require(world, !node->def.is_job || !world->forbids_jobs, "a rollback runs no job and no teardown",
+            record->name);
+    require(world, !record->is_done_task || !is_task(world, node),
+            "a task that has succeeded runs again only if it is named", record->name);
     require(world, !record->owes_teardown, "a job is torn down before it runs again", record->name);
     require(world, !world->is_stopping, "nothing starts during a shutdown", record->name);
     require(world, !record->is_held, "nothing starts that `stop` holds", record->name);
@@ -127,13 +168,14 @@ void check_start(struct world *world, struct record *record)
             "no generated supervisor revives a temporary service", record->name);
 
     struct ties ties = ties_of(world, node);
-    bool is_alone = node_is_instance(node) || record->starts_by_hand || record->started_at == 0;
+    bool is_alone =
+        node_is_instance(node) || node_has_update(node) || record->starts_alone || record->started_at == 0;
     EACH (other, world->records) {
         if (!node_is_service(other->node))
             continue;
         /* If it is covered again already, the tree has moved on since it gave this order. */
         bool is_awaited = other->life == LIFE_NONE ? is_meant_to_start(other->node) && !node->pending.stop_due
-                                                   : other->life != LIFE_READY;
+                                                   : !has_ready_process(other);
         if (is_awaited && ties.needs && !is_excused(world, other))
             require(world, !(ties.needs & ties_of(world, other->node).is),
                     "nothing starts before its dependencies are ready", record->name);
@@ -205,20 +247,32 @@ static bool is_same(const struct saved_node *a, const struct saved_node *b)
     return a->selected == b->selected && a->listed == b->listed && a->wanted == b->wanted &&
            a->pending == b->pending && a->leaving == b->leaving && a->owes_teardown == b->owes_teardown &&
            a->has_process == b->has_process && a->hold == b->hold && a->phase == b->phase &&
-           a->outcome == b->outcome && a->starts == b->starts && a->number == b->number;
+           a->outcome == b->outcome && a->starts == b->starts && a->number == b->number &&
+           a->is_stale == b->is_stale && a->previous == b->previous &&
+           a->previous_is_stale == b->previous_is_stale;
 }
 
 static void check_node(struct world *world, struct node *node)
 {
     static const enum phase phases[] = {
         [LIFE_STARTING] = PHASE_STARTING, [LIFE_READY] = PHASE_RUNNING, [LIFE_STOPPING] = PHASE_STOPPING};
-    const struct record *record = record_of(world, node);
+    struct record *record = record_of(world, node);
     enum life life = record->run == LIFE_STOPPING ? LIFE_STOPPING : record->life;
     const char *broken = node_check(node);
     require(world, !broken, broken, record->name);
     require(world,
             life == LIFE_FAULTED ? node->actual.phase != PHASE_DOWN : node->actual.phase == phases[life],
             "the core knows where each process is", record->name);
+
+    require(world,
+            record->previous.invocation == node->actual.previous.invocation &&
+                (record->previous.life == LIFE_STOPPING) == node->actual.previous.is_stopping,
+            "the core knows where each process is", record->name);
+    require(world, !record->must_stay_ready || has_ready_process(record) || world->is_stopping,
+            "under `start_first` no fewer are ready than before", record->name);
+    record->is_done_task = (record->is_done_task || (node_is_finished_job(node) && !node->pending.start_due &&
+                                                     !core_is_updating(world->core))) &&
+                           !node->desired.hold && is_task(world, node);
 
     world->may_leave_down |= node->def.restart == RESTART_INTRINSIC ||
                              (node->def.kind == NODE_GROUP && node->def.restart != RESTART_PERMANENT);
@@ -241,7 +295,7 @@ void check_step(struct world *world)
     struct node *root = core_root(world->core);
     EACH_IN_SUBTREE (node, root)
         check_node(world, node);
-    if (arrlen(world->calls) > 0 || core_is_booting(world->core))
+    if (arrlen(world->calls) > 0 || core_is_booting(world->core) || core_is_updating(world->core))
         return;
     record_of(world, root)->is_disturbed = false;
     EACH_CHILD (domain, root) {
@@ -257,6 +311,17 @@ static bool is_for_ever(const struct world *world, const struct node *node)
            !node->def.is_added && !world->may_leave_down;
 }
 
+static bool waits_for_serving_pool(const struct world *world, const struct node *node)
+{
+    const struct node *pool = node->wait.blocker;
+    if (!pool || !node_is_pool(pool) || pool->wait.own != PROGRESS_IDLE || core_is_booting(world->core))
+        return false;
+    EACH_CHILD (instance, pool)
+        if (has_ready_process(instance->user))
+            return true;
+    return false;
+}
+
 /* When no process has anything left to do. */
 void check_rest(struct world *world)
 {
@@ -268,6 +333,7 @@ void check_rest(struct world *world)
     require(world, world->is_stopping == world->is_finished, "a shutdown comes to an end", "");
     if (world->is_stopping)
         return;
+    check_updates_at_rest(world);
     bool has_delay = soonest != FOREVER || core_awaits_time(world->core);
     EACH (call, world->calls)
         require(world, call.verb == VERB_WAIT && has_delay, "every request is answered", call.name);
@@ -288,6 +354,8 @@ void check_rest(struct world *world)
                 record->name);
         require(world, is_up || !node->desired.wanted || has_reason, "nothing waits without a reason",
                 record->name);
+        require(world, !waits_for_serving_pool(world, node),
+                "nobody waits for a failing replica while another is ready", record->name);
         require(world, node->desired.wanted || !is_for_ever(world, node), "a permanent service returns",
                 record->name);
         for (const struct node *level = node; is_up && level; level = level->parent)
@@ -305,5 +373,6 @@ void check_finish(struct world *world)
         bool is_spared = world->ending == ENDING_BOOT_FAILED && record->node->actual.is_adopted;
         require(world, (record->life == LIFE_NONE && !record->owes_teardown) || is_spared,
                 "a shutdown leaves nothing", record->name);
+        require(world, !record->previous.life, "a shutdown leaves nothing", record->name);
     }
 }

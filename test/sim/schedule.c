@@ -5,6 +5,7 @@ enum happening {
     HAPPENING_PROGRESS,
     HAPPENING_EXIT,
     HAPPENING_FAULT,
+    HAPPENING_UPDATE_FAULT,
     HAPPENING_TIME,
     HAPPENING_COMMAND,
     HAPPENING_SCALING,
@@ -27,17 +28,32 @@ struct record *random_process(struct world *world)
     return chosen;
 }
 
-static void crash(struct world *world, bool leaves_something)
+static void crash(struct world *world, struct record *record, bool leaves_something)
 {
-    struct record *record = random_process(world);
     if (!record)
         return;
     world->tally->crashes++;
-    if (leaves_something && record->life <= LIFE_READY && record->run <= LIFE_READY)
+    if (record->previous.invocation && chance(&world->dice, 40)) {
+        if (leaves_something && record->previous.life == LIFE_READY)
+            previous_fault(world, record);
+        else
+            previous_exit(world, record, roll(&world->dice, REASON_COUNT));
+    } else if (leaves_something && record->life <= LIFE_READY && record->run <= LIFE_READY)
         process_fault(world, record);
     else
         process_exit(world, record,
                      chance(&world->dice, 50) ? REASON_CRASH : roll(&world->dice, REASON_COUNT));
+}
+
+struct record *random_on_trial(struct world *world)
+{
+    struct record *chosen = NULL;
+    int candidates = 0;
+    EACH (record, world->records)
+        if (record->invocation && !record->node->pending.stop_due &&
+            record->node->update.trial == TRIAL_RUNNING && roll(&world->dice, ++candidates) == 0)
+            chosen = record;
+    return chosen;
 }
 
 static struct node *random_pool(struct world *world)
@@ -53,7 +69,7 @@ static void take_over(struct world *world)
 {
     world_adopt(world);
     if (chance(&world->dice, 40))
-        operator_edit(world);
+        world->next_stack = operator_edit(world);
     bool boots_first = chance(&world->dice, 50);
     if (boots_first)
         world_boot(world);
@@ -75,7 +91,10 @@ static void happen(struct world *world, enum happening happening)
         break;
     case HAPPENING_EXIT:
     case HAPPENING_FAULT:
-        crash(world, happening == HAPPENING_FAULT);
+        crash(world, random_process(world), happening == HAPPENING_FAULT);
+        break;
+    case HAPPENING_UPDATE_FAULT:
+        crash(world, random_on_trial(world), chance(dice, 30));
         break;
     case HAPPENING_TIME:
         world_pass_time(world, durations[roll(dice, COUNT_OF(durations))]);
@@ -99,10 +118,7 @@ static void happen(struct world *world, enum happening happening)
         break;
     }
     case HAPPENING_RELOAD:
-        if (!core_is_stopping(world->core)) {
-            struct stack superseded = operator_edit(world);
-            operator_reload(world, &superseded);
-        }
+        operator_reload(world, operator_edit(world));
         break;
     case HAPPENING_ADOPTION:
         take_over(world);
@@ -121,10 +137,11 @@ static void happen(struct world *world, enum happening happening)
 
 static void storm(struct world *world)
 {
-    static const int most[HAPPENING_COUNT] = {60, 20, 8, 10, 20, 12, 20, 10, 4, 4, 6, 4};
+    static const int most[HAPPENING_COUNT] = {60, 20, 8, 12, 10, 20, 12, 20, 10, 4, 4, 6, 4};
     int weights[HAPPENING_COUNT], total = 0;
     for (enum happening each = 0; each < HAPPENING_COUNT; each++) {
         bool is_left_out = each != HAPPENING_PROGRESS && chance(&world->dice, 35);
+        is_left_out |= each == HAPPENING_UPDATE_FAULT && !world->design.odds.update;
         weights[each] = is_left_out ? 0 : most[each] / 4 + roll(&world->dice, most[each]);
         total += weights[each];
     }
@@ -137,7 +154,7 @@ static void storm(struct world *world)
         /* One turn of an event loop may bring several things. */
         while (chance(&world->dice, 10))
             if (!world_progress(world) || chance(&world->dice, 30))
-                crash(world, false);
+                crash(world, random_process(world), false);
         world_obey(world);
     }
 }
@@ -145,8 +162,9 @@ static void storm(struct world *world)
 const char *play_schedule(uint64_t seed, bool is_traced, struct tally *tally)
 {
     struct world world = {.dice = {seed}, .step = 1, .is_traced = is_traced, .tally = tally};
-    world.design = design_new(&world.dice);
+    world.design = world.earlier_design = design_new(&world.dice);
     world.stack = world_load(&world);
+    world.shape = world.stack.spec;
     world.core = core_new(world.stack.plan);
     if (chance(&world.dice, 10))
         check_shortcut(&world);

@@ -22,6 +22,7 @@ struct record *record_of(struct world *world, struct node *node)
     if (!node->user) {
         struct record *record = node->user = xcalloc(1, sizeof *record);
         record->node = node;
+        record->is_disturbed = core_is_updating(world->core);
         record->serial = ++world->last_serial;
         snprintf(record->name, sizeof record->name, "%s", node->name);
         arrput(world->records, record);
@@ -77,6 +78,39 @@ static void end_life(struct world *world, struct record *record, enum exit_reaso
     record->life = record->run = LIFE_NONE;
 }
 
+static void swap_processes(struct record *record)
+{
+    struct process previous = record->previous;
+    record->previous = (struct process){record->life, record->invocation, record->version, record->order};
+    record->life = previous.life;
+    record->invocation = previous.invocation;
+    record->version = previous.version;
+    record->order = previous.order;
+}
+
+/* Which of two processes is the service's own is the core's to say. */
+static void follow_swap(struct record *record)
+{
+    if (record->previous.invocation && record->previous.invocation == record->node->actual.invocation)
+        swap_processes(record);
+}
+
+void previous_exit(struct world *world, struct record *record, enum exit_reason reason)
+{
+    trace(world, "the other process of %s exits", record->name);
+    record->former = record->previous.invocation;
+    record->previous = (struct process){0};
+    record->stopped_at = world->step;
+    core_exited(world->core, record->node, record->former, reason);
+}
+
+void previous_fault(struct world *world, struct record *record)
+{
+    trace(world, "the other process of %s faults", record->name);
+    record->previous.life = LIFE_FAULTED;
+    core_faulted(world->core, record->node, record->previous.invocation);
+}
+
 void process_exit(struct world *world, struct record *record, enum exit_reason reason)
 {
     trace(world, "%s, %s, exits: %s", record->name, life_names[record->life], exit_reason_names[reason]);
@@ -87,11 +121,13 @@ void process_exit(struct world *world, struct record *record, enum exit_reason r
     else
         end_life(world, record, reason);
     record->is_aborted = false;
+    record->starts_alone |= record->node->update.trial == TRIAL_RUNNING;
     record->former = record->invocation;
     record->invocation = 0;
     enum verdict verdict = core_exited(world->core, record->node, record->former, reason);
     require(world, (verdict == VERDICT_FAILED_RUN) == (is_run && has_failed),
             "a failed run is reported as one", record->name);
+    follow_swap(record);
 }
 
 void process_fault(struct world *world, struct record *record)
@@ -99,8 +135,10 @@ void process_fault(struct world *world, struct record *record)
     trace(world, "%s faults", record->name);
     *(record->run ? &record->run : &record->life) = LIFE_FAULTED;
     record->is_disturbed |= !record->run;
+    record->starts_alone |= record->node->update.trial == TRIAL_RUNNING;
     enum verdict verdict = core_faulted(world->core, record->node, record->invocation);
     record->is_aborted |= verdict == VERDICT_FAILED_RUN || verdict == VERDICT_ALLOWED_FAILURE;
+    follow_swap(record);
 }
 
 void process_echo(struct world *world, struct record *record)
@@ -118,9 +156,37 @@ static bool is_stopping(const struct record *record)
     return record->life == LIFE_STOPPING || record->run == LIFE_STOPPING;
 }
 
-static void progress(struct world *world, struct record *record)
+/* An order that a process has yet to answer. */
+struct duty {
+    struct record *record;
+    bool is_of_previous;
+    unsigned order;
+};
+
+static struct duty *list_duties(const struct world *world)
 {
-    if (is_stopping(record)) {
+    struct duty *duties = NULL;
+    EACH (record, world->records) {
+        follow_swap(record);
+        if (record->life == LIFE_STARTING || is_stopping(record))
+            arrput(duties, ((struct duty){record, false, record->order}));
+        if (record->previous.life == LIFE_STOPPING)
+            arrput(duties, ((struct duty){record, true, record->previous.order}));
+    }
+    return duties;
+}
+
+static int compare_duties(const void *left, const void *right)
+{
+    return (int)((const struct duty *)left)->order - (int)((const struct duty *)right)->order;
+}
+
+static void progress(struct world *world, struct duty duty)
+{
+    struct record *record = duty.record;
+    if (duty.is_of_previous) {
+        previous_exit(world, record, roll(&world->dice, REASON_COUNT));
+    } else if (is_stopping(record)) {
         process_exit(world, record, roll(&world->dice, REASON_COUNT));
     } else if (record->node->def.is_job) {
         process_exit(world, record, REASON_NORMAL);
@@ -128,27 +194,44 @@ static void progress(struct world *world, struct record *record)
         trace(world, "%s is ready", record->name);
         record->life = LIFE_READY;
         record->ready_at = world->step;
+        record->ready_since = world->now;
         core_ready(world->core, record->node, record->invocation);
     }
 }
 
-void world_progress_all(struct world *world)
+bool world_progress_all(struct world *world)
 {
-    EACH (record, world->records)
-        if (record->life == LIFE_STARTING || is_stopping(record))
-            progress(world, record);
+    AUTO_ARRAY struct duty *duties = list_duties(world);
+    if (duties)
+        qsort(duties, arrlenu(duties), sizeof *duties, compare_duties);
+    EACH (duty, duties)
+        progress(world, duty);
+    return duties;
 }
 
 bool world_progress(struct world *world)
 {
-    struct record *chosen = NULL;
-    int candidates = 0;
+    AUTO_ARRAY struct duty *duties = list_duties(world);
+    if (duties)
+        progress(world, duties[roll(&world->dice, (int)arrlen(duties))]);
+    return duties;
+}
+
+bool world_await_monitor(struct world *world)
+{
     EACH (record, world->records)
-        if ((record->life == LIFE_STARTING || is_stopping(record)) && roll(&world->dice, ++candidates) == 0)
-            chosen = record;
-    if (chosen)
-        progress(world, chosen);
-    return chosen;
+        if (record->node->timer.kind == TIMER_MONITOR) {
+            world_pass_time(world, core_deadline(world->core) - world->now);
+            return true;
+        }
+    return false;
+}
+
+static void note_deed(struct world *world, const char *verb, const struct node *node)
+{
+    struct deed deed = {.verb = verb};
+    memcpy(deed.name, record_of(world, (struct node *)node)->name, sizeof deed.name);
+    arrput(world->deeds, deed);
 }
 
 void world_pass_time(struct world *world, millis duration)
@@ -160,18 +243,22 @@ void world_pass_time(struct world *world, millis duration)
 
 static void start(struct world *world, struct record *record)
 {
-    trace(world, "    start %s", record->name);
+    trace(world, "    start %s, v%d", record->name, record->version);
+    note_deed(world, record->node->def.is_job ? "run" : "start", record->node);
     check_start(world, record);
     world->tally->starts++;
     record->starts++;
     record->life = LIFE_STARTING;
     record->started_at = record->stopped_at = world->step;
-    record->relies_on = all_needs(world, record->node);
-    record->starts_by_hand = record->was_due = false;
+    /* A rollback restores edges without restarting anybody, so a chain of them may have a gap. */
+    record->relies_on = core_deploy_state(world->core) ? ties_of(world, record->node).restarts_with
+                                                       : all_needs(world, record->node);
+    record->starts_alone = record->was_due = false;
 }
 
 static void schedule(struct world *world, struct record *record)
 {
+    record->version = version_in(core_plan_of(world->core, record->node)->spec, record->name);
     start(world, record);
     record->life = LIFE_READY;
     record->ready_at = world->step;
@@ -196,6 +283,40 @@ static void stop(struct world *world, struct record *record)
     check_stop(world, record);
     record->relies_on = record->life == LIFE_NONE ? 0 : record->relies_on;
     record->life = LIFE_STOPPING;
+}
+
+static void obey_start(struct world *world, struct record *record, const struct action *action)
+{
+    bool is_periodic = action->node->def.is_periodic;
+    if (record->life != LIFE_NONE && !is_periodic) {
+        check_start_beside(world, record);
+        swap_processes(record);
+    }
+    record->invocation = action->invocation;
+    record->order = ++world->last_order;
+    record->version = version_in(action->plan->spec, record->name);
+    (is_periodic ? start_run : start)(world, record);
+}
+
+static void obey_stop(struct world *world, struct record *record, const struct action *action)
+{
+    bool is_teardown = action->kind == ACTION_TEAR_DOWN;
+    require(world, !is_teardown || !world->forbids_jobs || world->is_stopping,
+            "a rollback runs no job and no teardown", record->name);
+    note_deed(world, is_teardown ? "teardown" : "stop", record->node);
+    follow_swap(record);
+    if (action->invocation != record->previous.invocation) {
+        require(world, is_teardown || action->invocation == record->invocation,
+                "only what is there is stopped, and once", record->name);
+        record->invocation = action->invocation;
+        record->order = ++world->last_order;
+        stop(world, record);
+        return;
+    }
+    trace(world, "    stop the other process of %s", record->name);
+    check_stop_of_previous(world, record);
+    record->previous.life = LIFE_STOPPING;
+    record->previous.order = ++world->last_order;
 }
 
 static void reply(struct world *world, const struct action *action)
@@ -223,18 +344,39 @@ static void save(struct record *record)
              is_planned || !node->parent ? "" : node->parent->name);
 }
 
-static void commit(struct world *world)
+/* A process no longer relies on what the tree's new shape does not tie it to. */
+static void follow_shape(struct world *world)
 {
-    trace(world, "    committed");
-    if (!world->next_stack.plan)
+    const struct spec *shape = core_plan_of(world->core, core_root(world->core))->spec;
+    if (shape == world->shape)
         return;
-    stack_release(&world->stack);
-    world->stack = world->next_stack;
-    world->next_stack = (struct stack){0};
-    world->tally->reloads++;
-    EACH (record, world->records)
+    world->shape = shape;
+    EACH (record, world->records) {
         if (record->relies_on)
             record->relies_on &= all_needs(world, record->node);
+        record->owes_teardown &= record->node->def.is_job || core_deploy_state(world->core) != DEPLOY_BACK;
+    }
+}
+
+static void end_reload(struct world *world, const struct action *action)
+{
+    bool is_committed = action->kind == ACTION_COMMIT;
+    trace(world, is_committed ? "    committed" : "    discarded");
+    if (!world->next_stack.plan)
+        return;
+    stack_release(is_committed ? &world->stack : &world->next_stack);
+    if (is_committed)
+        world->stack = world->next_stack;
+    world->next_stack = world->queued_stack;
+    world->queued_stack = (struct stack){0};
+    world->may_be_stale = !is_committed && (world->may_be_stale || action->reply == REPLY_SUPERSEDED);
+    world->tally->reloads += is_committed;
+    world->tally->rollbacks += !is_committed;
+    /* The instances that a rollback removes have no teardown. */
+    EACH (record, world->records)
+        record->owes_teardown &=
+            is_committed || !node_is_instance(record->node) || record->node->actual.owes_teardown;
+    check_commit(world);
 }
 
 static void take_news(struct world *world, const struct action *action)
@@ -247,6 +389,11 @@ static void take_news(struct world *world, const struct action *action)
         [ACTION_UPDATE_FAILED] = "update failed"};
     trace(world, "    (%s %s)", news[action->kind], action->node ? action->node->name : "");
     world->tally->escalations += action->kind == ACTION_TERMINATING;
+    world->tally->updates += action->kind == ACTION_UPDATED;
+    world->may_be_stale |= action->kind == ACTION_UPDATE_FAILED && action->is_rollback;
+    world->forbids_jobs |= action->kind == ACTION_UPDATE_FAILED && world->awaits_rollback;
+    if (action->kind == ACTION_MONITORING)
+        note_deed(world, "monitor", action->node);
     if (action->kind == ACTION_SHUTTING_DOWN) {
         require(world, !world->is_stopping, "a stack shuts down once", "");
         world->is_stopping = true;
@@ -255,15 +402,20 @@ static void take_news(struct world *world, const struct action *action)
     }
 }
 
+/* Also for the actions that lead up to ACTION_DISCARD, when the core has ended the deploy already. */
+static bool is_rolling_back(const struct world *world)
+{
+    return world->next_stack.plan && world->shape == world->stack.spec;
+}
+
 static void obey(struct world *world, const struct action *action)
 {
-    if (action_has_invocation(action))
-        record_of(world, action->node)->invocation = action->invocation;
+    follow_shape(world);
     switch (action->kind) {
     case ACTION_COVERED:
         break;
     case ACTION_START:
-        (action->node->def.is_periodic ? start_run : start)(world, record_of(world, action->node));
+        obey_start(world, record_of(world, action->node), action);
         break;
     case ACTION_SCHEDULED:
         schedule(world, record_of(world, action->node));
@@ -271,13 +423,14 @@ static void obey(struct world *world, const struct action *action)
     case ACTION_UNSCHEDULED: {
         struct record *record = record_of(world, action->node);
         require(world, !record->run, "no run outlives its schedule", record->name);
+        note_deed(world, "stop", record->node);
         stop(world, record);
         end_life(world, record, REASON_SHUTDOWN);
         break;
     }
     case ACTION_STOP:
     case ACTION_TEAR_DOWN:
-        stop(world, record_of(world, action->node));
+        obey_stop(world, record_of(world, action->node), action);
         break;
     case ACTION_REPLY:
         reply(world, action);
@@ -288,13 +441,15 @@ static void obey(struct world *world, const struct action *action)
     case ACTION_FORGET: {
         struct record *record = record_of(world, action->node);
         trace(world, "    forget %s", record->name);
-        require(world, record->life == LIFE_NONE, "no process is forgotten", record->name);
-        require(world, !record->owes_teardown, "no teardown is forgotten", record->name);
+        require(world, !record->life && !record->previous.life, "no process is forgotten", record->name);
+        require(world, !record->owes_teardown || is_rolling_back(world), "no teardown is forgotten",
+                record->name);
         drop_record(world, record);
         break;
     }
     case ACTION_COMMIT:
-        commit(world);
+    case ACTION_DISCARD:
+        end_reload(world, action);
         break;
     case ACTION_FINISH:
         trace(world, "    finished");
@@ -308,12 +463,18 @@ static void obey(struct world *world, const struct action *action)
 
 void world_obey(struct world *world)
 {
-    if (arrlen(world->calls) > 0 || core_is_booting(world->core))
+    if (arrlen(world->calls) > 0 || core_is_booting(world->core) || core_is_updating(world->core))
         world->commanded_at = world->step;
-    EACH (record, world->records)
+    EACH (record, world->records) {
         record->was_due = record->node->pending.stop_due;
+        record->was_failing =
+            record->node->wait.own == PROGRESS_STALLED || record->node->wait.own == PROGRESS_RETRYING;
+    }
     for (struct action action; core_next_action(world->core, &action);)
         obey(world, &action);
+    follow_shape(world);
+    EACH (record, world->records)
+        follow_swap(record);
     check_step(world);
     world->step++;
     world->tally->steps++;
@@ -334,6 +495,7 @@ void world_boot(struct world *world)
     world->options.names = (struct strings){world->named, chance(&world->dice, 12)};
     world->named[1] = names[1];
     world->options.exit_with = (struct strings){&world->named[1], chance(&world->dice, 4) && names[1]};
+    world->may_leave_down |= world->options.exit_with.count > 0;
     world->options.keep_going = chance(&world->dice, 60);
     trace(world, "up %s%s, exit with %s", world->options.names.count ? names[0] : "",
           world->options.keep_going ? " --keep-going" : "",
@@ -355,21 +517,46 @@ static struct node *find_again(struct world *world, const struct record *record)
     return parent ? core_restore_child(world->core, parent, record->saved.number, &spec) : NULL;
 }
 
-static void restore(struct world *world)
+/* The record may have another kind of thing by the name of a stale process. */
+static void follow_kind(struct record *record)
+{
+    const struct node *node = record->node;
+    bool has_process = record->saved.has_process && node_is_service(node);
+    record->started_at = node->desired.selected ? record->started_at : 0;
+    record->owes_teardown &= node->actual.owes_teardown;
+    record->is_held &= node->desired.hold != HOLD_NONE;
+    record->run = has_process && node->def.is_periodic ? LIFE_READY : LIFE_NONE;
+    if (node->def.is_periodic ? record->life : has_process)
+        record->life = node->def.is_periodic ? LIFE_READY : record->life;
+    else
+        record->life = LIFE_NONE;
+    if (!node_is_service(node))
+        record->previous = (struct process){0};
+}
+
+static void restore(struct world *world, bool was_deploying)
 {
     for (ptrdiff_t i = 0; i < arrlen(world->records); i++) {
         struct record *record = world->records[i];
         record->node = find_again(world, record);
 
         if (!record->node) {
-            require(world, record->life == LIFE_NONE, "every process can be adopted", record->name);
+            /* The executor stops what a deploy has added, since the record does not have it. */
+            require(world, record->life == LIFE_NONE || was_deploying, "every process can be adopted",
+                    record->name);
             drop_record(world, world->records[i--]);
             continue;
         }
         record->node->user = record;
         if (record->is_saved)
             core_restore(world->core, record->node, &record->saved);
+        if (record->is_saved && record->saved.is_stale)
+            follow_kind(record);
+        if (record->previous.life == LIFE_READY)
+            swap_processes(record);
         record->invocation = record->node->actual.invocation;
+        record->previous.invocation = record->node->actual.previous.invocation;
+        record->previous.life = record->previous.life ? LIFE_FAULTED : LIFE_NONE;
         record->former = record->run_due = 0;
         record->is_aborted = false;
         record->run = record->run ? LIFE_READY : LIFE_NONE;
@@ -386,13 +573,17 @@ void world_adopt(struct world *world)
 {
     trace(world, "the supervisor is killed");
     world->tally->adoptions++;
+    bool was_deploying = core_deploy_state(world->core);
     core_free(world->core);
     arrfree(world->calls);
     stack_release(&world->next_stack);
+    stack_release(&world->queued_stack);
+    world->may_be_stale |= was_deploying;
     world->is_stopping = false;
     world->core = core_new(world->stack.plan);
     core_set_time(world->core, world->now);
-    restore(world);
+    restore(world, was_deploying);
+    follow_shape(world);
     core_resume(world->core);
 }
 
@@ -403,6 +594,8 @@ void world_release(struct world *world)
         free(record);
     arrfree(world->records);
     arrfree(world->calls);
+    arrfree(world->deeds);
     stack_release(&world->stack);
     stack_release(&world->next_stack);
+    stack_release(&world->queued_stack);
 }

@@ -25,7 +25,7 @@ mutant(start_ignores_dependencies progress.c "edge.node->wait.progress != PROGRE
 mutant(restart_spares_dependents reach.c "walk->follow & FOLLOW_DEPENDENTS" "false"
        RULE "nothing outlives a restarted dependency")
 mutant(adoption_misses_processes actual.c "saved->phase == PHASE_STOPPING ? PHASE_RUNNING : saved->phase" "PHASE_DOWN"
-       RULE "a service never has two processes")
+       RULE "never more processes than `update` allows")
 mutant(root_is_one_for_all tree.c "planned->strategy" "parent ? planned->strategy : ONE_FOR_ALL"
        RULE "a domain never disturbs another")
 mutant(answers_are_lost requests.c "review(core, core->requests[i])"
