@@ -34,6 +34,7 @@
     X(trigger) \
     X(wait) \
     X(reload) \
+    X(upgrade) \
     X(child) \
     X(top) \
     X(web)

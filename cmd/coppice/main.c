@@ -7,13 +7,16 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "help.h"
+#include "proc/replace.h"
+#include "run/run.h"
 
 enum { FIRST_LONG_OPTION = 256 };
 
-extern const struct command command_manual, command_names;
-/* For the build and the completions. No help lists them, and they may change. They read the table of
- * commands, so they are not in it. */
-static const struct command *const hidden_commands[] = {&command_manual, &command_names, NULL};
+extern const struct command command_manual, command_names, command_check_handover;
+/* For the build, the completions and `upgrade`. No help lists them. Some read the table of commands, so they
+ * are not in it. */
+static const struct command *const hidden_commands[] = {&command_manual, &command_names,
+                                                        &command_check_handover, NULL};
 
 static const struct command *find_command(const char *name)
 {
@@ -144,6 +147,9 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    int state_fd = replace_state_fd();
+    if (state_fd >= 0)
+        return run_take_over(state_fd);
     /* Before parsing, whose errors are JSON too. */
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
         if (strcmp(argv[i], "--json") == 0)

@@ -93,6 +93,7 @@ static void on_attached(struct attachment *attachment, const json_t *process)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", attachment->state_folder, json_get_string(process, "input"));
     long long pid = json_get_integer(process, "pid");
+    close_descriptor(&attachment->input_fd); /* an upgraded supervisor says it again */
     /* For reading too, so that the end of the service raises no SIGPIPE. */
     if ((attachment->input_fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)) < 0) {
         AUTO_FREE char *problem = xasprintf("cannot open %s: %s; restart the service", path, strerror(errno));

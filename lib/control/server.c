@@ -52,7 +52,7 @@ struct connection {
 
 struct call {
     struct connection *connection; /* NULL once the client has gone */
-    json_t *id;
+    json_t *request;               /* NULL if it could not be read */
     void (*on_abandoned)(void *context, void *note);
     void *note;
     bool is_skipping;
@@ -69,14 +69,15 @@ static void reply(struct call *call, bool ok, const char *key, const char *body,
 {
     struct connection *connection = call->connection;
     if (connection) {
-        AUTO_FREE char *id = call->id ? json_dumps(call->id, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
+        const json_t *given = json_object_get(call->request, "id");
+        AUTO_FREE char *id = given ? json_dumps(given, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
         text_printf(&connection->unsent, "{\"v\":%d,%s%s%s\"ok\":%s,\"%s\":", PROTOCOL_VERSION,
                     id ? "\"id\":" : "", id ? id : "", id ? "," : "", ok ? "true" : "false", key);
         text_add(&connection->unsent, body, length);
         text_add_string(&connection->unsent, "}\n");
         DL_DELETE(connection->calls, call);
     }
-    json_decref(call->id);
+    json_decref(call->request);
     free(call);
 }
 
@@ -117,7 +118,8 @@ void call_on_abandoned(struct call *call, void (*callback)(void *context, void *
 
 void call_send(struct call *call, const char *key, json_t *value)
 {
-    AUTO_JSON json_t *message = json_pack("{si sO* so}", "v", PROTOCOL_VERSION, "id", call->id, key, value);
+    AUTO_JSON json_t *message = json_pack("{si sO* so}", "v", PROTOCOL_VERSION, "id",
+                                          json_object_get(call->request, "id"), key, value);
     if (call->connection)
         json_add_line(&call->connection->unsent, message);
 }
@@ -138,10 +140,10 @@ void call_subscribe(struct call *call)
     call_succeed(call, NULL);
 }
 
-static struct call *new_call(struct connection *connection, json_t *id)
+static struct call *new_call(struct connection *connection, json_t *request)
 {
     struct call *call = xcalloc(1, sizeof *call);
-    *call = (struct call){.connection = connection, .id = json_incref(id)};
+    *call = (struct call){.connection = connection, .request = json_incref(request)};
     DL_APPEND(connection->calls, call);
     return call;
 }
@@ -152,7 +154,7 @@ static void handle_line(struct connection *connection, const char *line, size_t 
         return;
     json_error_t error;
     AUTO_JSON json_t *request = json_loadb(line, length, JSON_DECODE_ANY, &error);
-    struct call *call = new_call(connection, json_object_get(request, "id"));
+    struct call *call = new_call(connection, request);
     const json_t *version = json_object_get(request, "v");
     if (!request)
         call_fail(call, "bad_request", "the request is not JSON: %s", error.text);
@@ -419,6 +421,81 @@ int server_open(struct server **out, const char *state_folder, const struct serv
     else
         *out = server;
     return error;
+}
+
+const char *server_open_operation(const struct server *server, const struct call *except)
+{
+    for (const struct connection *each = server->connections; each; each = each->next)
+        for (const struct call *call = each->calls; call; call = call->next)
+            if (call != except && (!call->on_abandoned || each->skips_line))
+                return json_get_string(call->request, "op");
+    return NULL;
+}
+
+static void carry_connection(struct handover part, struct connection *connection, struct text *received,
+                             struct text *unsent)
+{
+    handover_text(part, "received", received);
+    handover_text(part, "unsent", unsent);
+    HANDOVER_FLAG(part, "skips_line", connection->skips_line);
+    HANDOVER_FLAG(part, "input_ended", connection->input_ended);
+    HANDOVER_FLAG(part, "subscribed", connection->is_subscribed);
+    HANDOVER_NUMBER(part, "missed", connection->missed);
+}
+
+void server_give(const struct server *server, struct handover stack, const struct call *upgrade)
+{
+    struct handover part = handover_part(stack, "control");
+    handover_descriptor(part, "fd", server->listener.fd);
+    handover_number(part, "inode", (long long)server->socket_file);
+    size_t count = 0;
+    for (struct connection *each = server->connections; each; each = each->next) {
+        struct handover item = handover_item(part, "connections", count++);
+        AUTO_TEXT struct text received = {0}, unsent = {0};
+        for (const struct call *call = each->calls; call; call = call->next) {
+            if (call == upgrade)
+                json_object_set(item.object, "upgrade", call->request);
+            else
+                json_add_line(&received, call->request);
+        }
+        text_add(&received, text_string(&each->received) + each->consumed,
+                 each->received.length - each->consumed);
+        text_add(&unsent, text_string(&each->unsent) + each->sent, each->unsent.length - each->sent);
+        handover_descriptor(item, "fd", each->socket.fd);
+        carry_connection(item, each, &received, &unsent);
+    }
+}
+
+struct call *server_take(struct server **out, struct handover stack, const char *state_folder,
+                         const struct server_owner *owner, void *context)
+{
+    struct handover part = handover_part(stack, "control");
+    struct server *server = *out = xcalloc(1, sizeof *server);
+    *server = (struct server){.owner = owner,
+                              .context = context,
+                              .folder_fd = folder_open(state_folder),
+                              .socket_file = (ino_t)handover_number(part, "inode", 0)};
+    fd_watch_open(&server->listener, handover_descriptor(part, "fd", -1), UV_READABLE, on_client);
+    struct call *upgrade = NULL;
+    for (size_t index = 0; index < handover_count(part, "connections"); index++) {
+        struct handover item = handover_item(part, "connections", index);
+        struct connection *connection = xcalloc(1, sizeof *connection);
+        *connection = (struct connection){.server = server, .heard_at = loop_now()};
+        if (fd_watch_open(&connection->socket, handover_descriptor(item, "fd", -1), UV_READABLE, on_socket) <
+            0) {
+            free(connection);
+            continue;
+        }
+        carry_connection(item, connection, &connection->received, &connection->unsent);
+        DL_APPEND(server->connections, connection);
+        server->connection_count++;
+        if (handover_has(item, "upgrade"))
+            upgrade = new_call(connection, handover_part(item, "upgrade").object);
+    }
+    /* At once, so that an attached client misses no output. */
+    for (struct connection *each = server->connections; each; each = each->next)
+        handle_requests(each);
+    return upgrade;
 }
 
 void server_close(struct server *server)

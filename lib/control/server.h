@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "control/protocol.h"
+#include "control/handover.h"
 
 struct server;
 /* A request that has yet to get its one reply. */
@@ -26,6 +26,14 @@ int server_listen(struct server *server, const char *state_folder);
 void server_flush(struct server *server);
 /* Every call must have been answered. */
 void server_close(struct server *server);
+
+/* An upgrade keeps the socket and its connections, and the new program serves anew each call that may be
+ * abandoned. This gives the operation of a call that cannot be kept so, or NULL. */
+const char *server_open_operation(const struct server *server, const struct call *except);
+void server_give(const struct server *server, struct handover stack, const struct call *upgrade);
+/* In place of server_open. Returns the call that asked for the upgrade, or NULL. */
+struct call *server_take(struct server **out, struct handover stack, const char *state_folder,
+                         const struct server_owner *owner, void *context);
 
 /* `line` is an event as a line of JSON. */
 void server_publish(struct server *server, const struct text *line);

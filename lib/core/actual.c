@@ -43,6 +43,14 @@ void actual_restore(struct core *core, struct node *node, const struct saved_nod
     actual_stop_previous(core, node);
 }
 
+void actual_restore_live(struct node *node, const struct live_node *live)
+{
+    node->actual.is_adopted = false;
+    node->actual.is_recovering = live->is_recovering;
+    node->actual.start_failed = live->start_failed;
+    node->actual.ready_since = live->ready_since;
+}
+
 static void order(struct core *core, enum action_kind kind, struct node *service)
 {
     struct actual *actual = &service->actual;

@@ -27,6 +27,11 @@ void desired_restore(struct core *core, struct node *node, const struct saved_no
     };
 }
 
+void desired_restore_start_mode(struct node *node, enum start_mode mode)
+{
+    node->desired.start_mode = mode;
+}
+
 void desired_want(struct core *core, struct node *node, bool wanted)
 {
     node->desired.wanted = wanted && !node->desired.leaving;

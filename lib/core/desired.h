@@ -37,3 +37,4 @@ void desired_select(struct core *core, struct node *node);
 void desired_unselect(struct core *core, struct node *node);
 /* A service that is held is no longer wanted. */
 void desired_hold(struct core *core, struct node *node, enum hold hold);
+void desired_restore_start_mode(struct node *node, enum start_mode mode);

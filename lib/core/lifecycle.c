@@ -5,6 +5,7 @@
 #include "core/progress.h"
 #include "core/queue.h"
 #include "core/reload.h"
+#include "core/selection.h"
 #include "core/shutdown.h"
 #include "core/tree.h"
 
@@ -30,6 +31,17 @@ void lifecycle_follow_plan(struct core *core)
             arrput(core->exit_with, node_pin(node));
         }
     }
+}
+
+void lifecycle_carry_on(struct core *core, const struct boot_options *options, struct live_core live)
+{
+    core->options = *options;
+    core->stage = STAGE_RUNNING;
+    core->domain_gave_up = live.domain_gave_up;
+    if (!live.may_be_complete)
+        actual_take_completion_hint(core);
+    selection_keep_holds(core);
+    lifecycle_follow_plan(core);
 }
 
 /* True if only jobs that will not run again are left. `failed` gets one that did not succeed. */

@@ -18,6 +18,13 @@ void limits_release(struct node *node)
     arrfree(node->limits.own_history);
 }
 
+void limits_restore(struct node *node, const struct restart_limits *saved)
+{
+    node->limits.history = saved->history;
+    node->limits.own_history = saved->own_history;
+    node->limits.backoff = saved->backoff;
+}
+
 static millis **counted_history(struct node *node)
 {
     return node->parent->def.rules.backs_off ? &node->limits.own_history : &node->parent->limits.history;

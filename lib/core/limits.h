@@ -6,6 +6,8 @@
 /* Has its supervisor keep history for as long as this child's window. */
 void limits_admit_child(struct node *child);
 void limits_release(struct node *node);
+/* Of a node that has no history yet. Takes over the arrays. */
+void limits_restore(struct node *node, const struct restart_limits *saved);
 
 bool limits_would_exceed(const struct core *core, const struct node *node);
 /* Records one restart of the node. True if that is past its limit. */

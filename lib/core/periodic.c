@@ -53,6 +53,12 @@ void periodic_reset(struct node *node)
     node->periodic.is_triggered = false;
 }
 
+void periodic_restore(struct node *node, unsigned failed_runs, bool is_triggered)
+{
+    node->periodic.failed_runs = failed_runs;
+    node->periodic.is_triggered = is_triggered;
+}
+
 void periodic_arm(struct core *core, struct node *node)
 {
     struct periodic *periodic = &node->periodic;

@@ -5,6 +5,7 @@
 
 /* Forgets the planned run, so that the next start plans afresh. */
 void periodic_reset(struct node *node);
+void periodic_restore(struct node *node, unsigned failed_runs, bool is_triggered);
 /* The service is up and has no process: sets the timer for its next run. */
 void periodic_arm(struct core *core, struct node *node);
 /* The service is going down. The time of its next run is kept. */

@@ -2,6 +2,8 @@
 
 #include "core/actual.h"
 #include "core/desired.h"
+#include "core/lifecycle.h"
+#include "core/limits.h"
 #include "core/periodic.h"
 #include "core/progress.h"
 #include "core/queue.h"
@@ -70,7 +72,8 @@ void core_restore(struct core *core, struct node *node, const struct saved_node 
     if (node_is_pool(node) && (node_is_template(node) || saved->number <= SPEC_MAX_SERVICES))
         tree_set_number(core, node, saved->number);
     /* Whoever runs `up` again wants another try at the job that held everything back. */
-    if (node_is_failed_job(node) && node_is_startable(node) && node->parent->desired.wanted)
+    if (!saved->is_handed_over && node_is_failed_job(node) && node_is_startable(node) &&
+        node->parent->desired.wanted)
         desired_enlist(core, node, START_BY_RESTART);
 }
 
@@ -111,4 +114,51 @@ void core_resume(struct core *core)
     selection_recount_needed(core);
     add_dependents(core, &due);
     transaction_begin(core, due);
+}
+
+struct live_node core_save_live(const struct node *node)
+{
+    return (struct live_node){.start_mode = node->desired.start_mode,
+                              .is_recovering = node->actual.is_recovering,
+                              .start_failed = node->actual.start_failed,
+                              .ready_since = node->actual.ready_since,
+                              .failed_runs = node->periodic.failed_runs,
+                              .is_triggered = node->periodic.is_triggered,
+                              .limits = node->limits,
+                              .delay = node_is_delayed(node) ? node->timer.kind : TIMER_NONE,
+                              .delay_ends = node_is_delayed(node) ? node->timer.deadline : 0};
+}
+
+struct live_core core_save_stage(const struct core *core)
+{
+    return (struct live_core){core->domain_gave_up, core->may_be_complete};
+}
+
+void core_restore_live(struct core *core, struct node *node, const struct live_node *live)
+{
+    desired_restore_start_mode(node, live->start_mode);
+    actual_restore_live(node, live);
+    limits_restore(node, &live->limits);
+    periodic_restore(node, live->failed_runs, live->is_triggered);
+    if (live->delay)
+        delay_begin(core, node, live->delay, live->delay_ends - core->now);
+}
+
+void core_carry_on(struct core *core, const struct boot_options *options, struct live_core live)
+{
+    AUTO_ARRAY struct node **unready = NULL;
+    lifecycle_carry_on(core, options, live);
+    EACH_IN_SUBTREE (node, core->root) {
+        /* Each of these holds its dependents back until it has advanced, and knows its true progress. */
+        bool is_unready =
+            node->pending.start_due || node->actual.phase == PHASE_STARTING || node_is_failed_job(node);
+        if (is_unready)
+            arrput(unready, node);
+        else if (node->def.is_periodic && !node_is_down(node) && !node->actual.invocation)
+            periodic_arm(core, node);
+        progress_set(core, node, is_unready ? PROGRESS_BUSY : PROGRESS_IDLE);
+        enqueue(core, node);
+    }
+    selection_recount_needed(core);
+    order_impose(core, unready);
 }

@@ -1,5 +1,5 @@
 /* What a later supervisor needs to know of a node to carry on where this one left off. Restart histories and
- * delays are not part of it: like any supervisor, that one starts with none. */
+ * delays are not part of it: like any supervisor, that one starts with none. Only an upgrade keeps them. */
 #pragma once
 
 #include "core/core.h"
@@ -13,6 +13,7 @@ struct saved_node {
     bool leaving, owes_teardown;
     bool has_process; /* on restoring: false if the order to start or tear down was never carried out */
     bool is_stale, previous_is_stale; /* the process was not started from the recorded plan */
+    bool is_handed_over;              /* on restoring: by an upgrade */
     enum previous_state previous;
     enum hold hold;
     enum phase phase;
@@ -34,3 +35,27 @@ void core_restore(struct core *core, struct node *node, const struct saved_node 
  * is kept if the work is adopted, or is to catch up. */
 void core_restore_next_run(struct core *core, struct node *node, millis time);
 void core_resume(struct core *core);
+
+/* An upgrade keeps more, and changes nothing. No stop may be due, and no update under way. */
+
+struct live_node {
+    enum start_mode start_mode;
+    bool is_recovering, start_failed;
+    millis ready_since;
+    struct restart_limits limits; /* a view on saving; taken over on restoring */
+    enum timer_kind delay;        /* TIMER_NONE, TIMER_BACKOFF or TIMER_COOLDOWN */
+    millis delay_ends;
+    unsigned failed_runs;
+    bool is_triggered;
+};
+
+struct live_core {
+    bool domain_gave_up, may_be_complete;
+};
+
+struct live_node core_save_live(const struct node *node);
+struct live_core core_save_stage(const struct core *core);
+/* After core_restore of every node. */
+void core_restore_live(struct core *core, struct node *node, const struct live_node *live);
+/* In place of core_resume and core_boot. The options must last. */
+void core_carry_on(struct core *core, const struct boot_options *options, struct live_core live);

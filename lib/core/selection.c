@@ -32,6 +32,11 @@ void selection_release_named(struct core *core, struct node ***covered)
     want_with_dependents(core, lacking, covered);
 }
 
+void selection_keep_holds(struct core *core)
+{
+    core->named_are_released = true;
+}
+
 static struct node_set chosen_nodes(struct core *core)
 {
     AUTO_ARRAY struct node **seeds = named_nodes(core);

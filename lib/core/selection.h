@@ -16,3 +16,5 @@ void selection_hold_dependents_of_held(struct core *core, struct node **others, 
 void selection_mark_needed(struct node **selected);
 /* The same from scratch, for the whole tree. */
 void selection_recount_needed(struct core *core);
+/* The holds on what `up` named were released by an earlier boot, and later ones stand. */
+void selection_keep_holds(struct core *core);

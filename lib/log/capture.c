@@ -132,6 +132,13 @@ int capture_open(struct capture *capture, const char *path)
     return fd_watch_open(&capture->pipe, fd, UV_READABLE, on_readable);
 }
 
+void capture_take_over(struct capture *capture, int fd)
+{
+    large_pipes += capture->is_enlarged;
+    if (fd >= 0 && fd_watch_open(&capture->pipe, fd, UV_READABLE, on_readable) == 0)
+        await_pause(capture, true);
+}
+
 void capture_drain(struct capture *capture)
 {
     if (!fd_watch_is_open(&capture->pipe))

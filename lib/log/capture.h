@@ -28,6 +28,8 @@ struct capture {
 
 /* Makes the pipe unless it is there. 0, or a negative errno. */
 int capture_open(struct capture *capture, const char *path);
+/* Goes on with the pipe of an earlier program, or -1, once the other fields are as that left them. */
+void capture_take_over(struct capture *capture, int fd);
 /* After its writers have gone: reads what is left, and ends the last line. */
 void capture_drain(struct capture *capture);
 /* Stops reading, so that its writers wait, until captures_resume. */

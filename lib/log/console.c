@@ -161,6 +161,18 @@ bool console_is_busy(struct console *console)
     return is_busy;
 }
 
+bool console_drain(struct console *console, int timeout_ms)
+{
+    console_flush(console);
+    uint64_t deadline = uv_hrtime() + (uint64_t)timeout_ms * 1000000;
+    uv_mutex_lock(&console->lock);
+    for (uint64_t now; console->queued && (now = uv_hrtime()) < deadline;)
+        uv_cond_timedwait(&console->changed, &console->lock, deadline - now);
+    bool is_written = !console->queued;
+    uv_mutex_unlock(&console->lock);
+    return is_written;
+}
+
 bool console_add(struct console *console, int fd, const char *text, size_t length, bool is_vital)
 {
     const struct chunk *filling = console->filling;

@@ -18,5 +18,7 @@ void console_flush(struct console *console);
 bool console_is_behind(const struct console *console);
 /* True if some text is not written yet. The loop is woken when it is. */
 bool console_is_busy(struct console *console);
+/* False if some text is still not written after this long. */
+bool console_drain(struct console *console, int timeout_ms);
 /* Waits until everything is written, unless the reader stops reading. */
 void console_close(struct console *console);

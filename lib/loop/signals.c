@@ -6,6 +6,8 @@
 
 #include "base/memory.h"
 
+static sigset_t ignored; /* at the start; remembered across a fork */
+
 static void on_readable(struct fd_watch *watch, int events)
 {
     (void)events;
@@ -19,7 +21,6 @@ static void on_readable(struct fd_watch *watch, int events)
 int signals_hold(void)
 {
     /* An ignored signal would stay ignored in every service; a blocked one is as harmless here. */
-    static sigset_t ignored; /* remembered for a second call, after a fork */
     sigset_t blocked, delivered;
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
@@ -42,6 +43,13 @@ int signals_hold(void)
             sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     }
     return signalfd(-1, &delivered, SFD_CLOEXEC);
+}
+
+void signals_ignore_again(bool ignores)
+{
+    for (const int *number = (const int[]){SIGHUP, SIGQUIT, 0}; *number; number++)
+        if (sigismember(&ignored, *number))
+            sigaction(*number, &(struct sigaction){.sa_handler = ignores ? SIG_IGN : SIG_DFL}, NULL);
 }
 
 int signals_open(struct signals *signals, int fd)

@@ -1,5 +1,6 @@
 #include "probe/notify.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -26,6 +27,8 @@ enum socket_kind {
     SOCKET_ABSTRACT,
     SOCKET_KINDS
 };
+
+static_assert((int)SOCKET_KINDS == NOTIFY_SOCKET_KINDS, "an upgrade must carry the new kind over");
 
 struct notify_listener {
     notify_callback *on_message;
@@ -140,6 +143,28 @@ struct notify_listener *notify_listen(uint64_t salt, const char *slot, bool is_a
 const char *notify_address(const struct notify_listener *listener)
 {
     return listener->address;
+}
+
+struct notify_sockets notify_list(const struct notify_listener *listener)
+{
+    struct notify_sockets list = {.address = listener ? listener->address : NULL};
+    for (int kind = 0; kind < SOCKET_KINDS; kind++)
+        list.fds[kind] = listener && fd_watch_is_open(&listener->sockets[kind].watch)
+                             ? listener->sockets[kind].watch.fd
+                             : -1;
+    return list;
+}
+
+struct notify_listener *notify_resume(struct notify_sockets list, notify_callback *on_message, void *context)
+{
+    struct notify_listener *listener = xcalloc(1, sizeof *listener);
+    *listener =
+        (struct notify_listener){.on_message = on_message, .context = context, .address = list.address};
+    for (int kind = 0; kind < SOCKET_KINDS; kind++) {
+        listener->sockets[kind].listener = listener;
+        fd_watch_open(&listener->sockets[kind].watch, list.fds[kind], UV_READABLE, on_readable);
+    }
+    return listener;
 }
 
 void notify_close(struct notify_listener **listener_pointer)

@@ -33,5 +33,16 @@ void notify_close(struct notify_listener **listener);
 /* Removes the sockets that a killed supervisor has left. */
 void notify_remove_stale(uint64_t salt);
 
+/* To carry a listener across an exec. */
+enum { NOTIFY_SOCKET_KINDS = 3 };
+struct notify_sockets {
+    char *address;
+    int fds[NOTIFY_SOCKET_KINDS]; /* or -1 */
+};
+/* `listener` may be NULL. */
+struct notify_sockets notify_list(const struct notify_listener *listener);
+/* Takes over the address. */
+struct notify_listener *notify_resume(struct notify_sockets list, notify_callback *on_message, void *context);
+
 /* Does nothing if `address` is NULL. */
 void notify_send(const char *address, const char *message);

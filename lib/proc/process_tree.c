@@ -151,6 +151,21 @@ void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t 
     watch_adopted(tree, pid, born);
 }
 
+void process_tree_resume(struct process_tree *tree, struct reaper *reaper, struct process_identity main)
+{
+    process_tree_begin(tree, reaper);
+    tree->pid = main.pid;
+    tree->born = main.born;
+    if (!main.is_adopted) {
+        process_tree_register(tree);
+        return;
+    }
+    tree->is_alive = tree->is_adopted = tree->has_main = true;
+    hmput(reaper->adopted, main.pid, tree);
+    if (main.pidfd < 0 || fd_watch_open(&tree->pidfd, main.pidfd, UV_READABLE, on_pidfd) < 0)
+        timer_set(&tree->checkup, 0, on_checkup);
+}
+
 bool process_tree_follow(struct process_tree *tree, pid_t pid)
 {
     struct procfs_stat process;

@@ -59,6 +59,11 @@ bool reaper_collect(struct reaper *reaper);
 bool reaper_is_idle(const struct reaper *reaper);
 /* Without cgroups: the processes of its trees whose parents have gone, as a growing array. */
 struct orphan *reaper_orphans(struct reaper *reaper);
+/* Whether any tree has lost its main process, and has yet to end. */
+bool reaper_is_ending(const struct reaper *reaper);
+/* Children that the process had before it became coppice are never killed. */
+bool reaper_has_foreign_children(const struct reaper *reaper);
+void reaper_set_foreign_children(struct reaper *reaper, bool has_any);
 /* Unless some trees are to be adopted later, `sweeps` kills any that is left. */
 void reaper_close(struct reaper *reaper, bool sweeps);
 
@@ -70,6 +75,14 @@ void process_tree_register(struct process_tree *tree);
 /* Takes over from an earlier reaper. If the main process has gone, or `pid` is 0, what is left of it is
  * killed. */
 void process_tree_adopt(struct process_tree *tree, struct reaper *reaper, pid_t pid, millis born);
+/* Takes over from the program that this process was before. `pidfd` is -1 unless it had one. */
+struct process_identity {
+    pid_t pid;
+    millis born;
+    bool is_adopted;
+    int pidfd;
+};
+void process_tree_resume(struct process_tree *tree, struct reaper *reaper, struct process_identity main);
 /* Makes one of the leftovers of a tree that `daemonizes` its main process. False if that has exited. */
 bool process_tree_follow(struct process_tree *tree, pid_t pid);
 /* To the main process, or to its process group. */

@@ -161,6 +161,21 @@ struct orphan *reaper_orphans(struct reaper *reaper)
     return orphans;
 }
 
+bool reaper_is_ending(const struct reaper *reaper)
+{
+    return reaper->ending;
+}
+
+bool reaper_has_foreign_children(const struct reaper *reaper)
+{
+    return reaper->has_foreign_children;
+}
+
+void reaper_set_foreign_children(struct reaper *reaper, bool has_any)
+{
+    reaper->has_foreign_children = has_any;
+}
+
 /* Kills what no tree has claimed. False when nothing is left. */
 static bool sweep(struct reaper *reaper)
 {

@@ -128,6 +128,11 @@ void hooks_limit(struct supervisor *supervisor, millis timeout)
         timer_set(&hooks->kill_timer, timeout, kill_all);
 }
 
+bool hooks_are_running(const struct supervisor *supervisor)
+{
+    return supervisor->hooks && supervisor->hooks->running;
+}
+
 void hooks_close(struct supervisor *supervisor)
 {
     if (supervisor->hooks)

@@ -72,10 +72,11 @@ static void add_processes(struct text *out, const struct saved_node *saved,
 }
 
 /* False if there is nothing to say. */
-static bool add_line(struct text *out, const struct node *node, struct journal_processes processes)
+static bool add_line(struct text *out, const struct node *node, struct journal_processes processes,
+                     bool always)
 {
     struct saved_node saved;
-    if (!core_save(node, &saved))
+    if (!core_save(node, &saved) && !always)
         return false;
     begin_line(out, node, &saved);
     add_processes(out, &saved, processes);
@@ -87,7 +88,7 @@ static bool add_line(struct text *out, const struct node *node, struct journal_p
 
 void journal_note(struct journal *journal, const struct node *node, struct journal_processes processes)
 {
-    if (journal->fd >= 0 && !node->def.is_removed && !add_line(&journal->unwritten, node, processes))
+    if (journal->fd >= 0 && !node->def.is_removed && !add_line(&journal->unwritten, node, processes, false))
         journal_forget(journal, node);
 }
 
@@ -144,22 +145,31 @@ bool journal_needs_rewrite(const struct journal *journal)
     return journal->size > SMALLEST_WORTH_REWRITING && journal->size > journal->compact_size * GROWTH_FACTOR;
 }
 
+int journal_compose(struct text *out, const struct reaper_identity *reaper, const struct node *root,
+                    struct journal_processes (*processes_of)(const struct node *node), bool has_every_node)
+{
+    AUTO_TEXT struct text pid_space = {0};
+    int error = procfs_pid_space(&pid_space);
+    if (error)
+        return error;
+    AUTO_JSON json_t *header =
+        json_pack("{si ss sI so}", "format", JOURNAL_FORMAT, "pid_space", pid_space.bytes, "salt",
+                  (json_int_t)reaper->salt, "cgroup", json_text(reaper->cgroup));
+    json_add_line(out, header);
+    for (const struct node *node = root; node; node = node_next(node, root))
+        add_line(out, node, processes_of(node), has_every_node);
+    return 0;
+}
+
 int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
                     struct journal_processes (*processes_of)(const struct node *node))
 {
-    AUTO_TEXT struct text pid_space = {0}, contents = {0};
-    int error = procfs_pid_space(&pid_space);
+    AUTO_TEXT struct text contents = {0};
+    int error = journal_compose(&contents, reaper, root, processes_of, false);
     if (error) {
         journal->is_behind = true;
         return error;
     }
-    AUTO_JSON json_t *header =
-        json_pack("{si ss sI so}", "format", JOURNAL_FORMAT, "pid_space", pid_space.bytes, "salt",
-                  (json_int_t)reaper->salt, "cgroup", json_text(reaper->cgroup));
-    json_add_line(&contents, header);
-    for (const struct node *node = root; node; node = node_next(node, root))
-        add_line(&contents, node, processes_of(node));
-
     text_release(&journal->unwritten);
     close_descriptor(&journal->fd);
     error = file_replace(journal->folder_fd, JOURNAL_FILE, &contents, 0600);

@@ -41,6 +41,9 @@ void journal_count_pid_record(struct journal *journal, const struct pid_record *
 /* Each returns 0 or a negative errno. */
 int journal_flush(struct journal *journal);
 bool journal_needs_rewrite(const struct journal *journal);
+/* Appends a whole journal to `out`. */
+int journal_compose(struct text *out, const struct reaper_identity *reaper, const struct node *root,
+                    struct journal_processes (*processes_of)(const struct node *node), bool has_every_node);
 int journal_rewrite(struct journal *journal, const struct reaper_identity *reaper, const struct node *root,
                     struct journal_processes (*processes_of)(const struct node *node));
 void journal_close(struct journal *journal);

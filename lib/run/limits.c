@@ -150,15 +150,21 @@ static unsigned controllers_for_stack(const struct spec *spec)
     return set;
 }
 
+static struct limiter *limiter_of(struct supervisor *supervisor)
+{
+    if (!supervisor->limiter) {
+        supervisor->limiter = xcalloc(1, sizeof *supervisor->limiter);
+        *supervisor->limiter =
+            (struct limiter){.supervisor = supervisor, .enabled = enable(supervisor->reaper, 0, 0)};
+    }
+    return supervisor->limiter;
+}
+
 /* Does all that the invocation's limits need, except in its own cgroup. */
 static void provide_for(struct invocation *invocation)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
-    struct limiter *limiter = supervisor->limiter;
-    if (!limiter) {
-        limiter = supervisor->limiter = xcalloc(1, sizeof *limiter);
-        *limiter = (struct limiter){.supervisor = supervisor, .enabled = enable(supervisor->reaper, 0, 0)};
-    }
+    struct limiter *limiter = limiter_of(supervisor);
     unsigned untried = controllers_for(invocation->service) & ~limiter->tried;
     if (untried) {
         untried |= controllers_for_stack(invocation->config->stack.spec) & ~limiter->tried;
@@ -205,6 +211,20 @@ void limits_apply(struct supervisor *supervisor)
     EACH_IN_SUBTREE (node, root)
         EACH_INVOCATION (invocation, node->user)
             apply(invocation);
+}
+
+void limits_carry(struct supervisor *supervisor, struct handover stack)
+{
+    if (!supervisor->limiter && !handover_has(stack, "tried_limits"))
+        return;
+    struct limiter *limiter = limiter_of(supervisor);
+    struct handover tried = handover_part(stack, "tried_limits");
+    for (int controller = 0; controller < CONTROLLER_COUNT; controller++)
+        limiter->tried |=
+            (unsigned)handover_flag(tried, key_names[controller], limiter->tried & 1U << controller)
+            << controller;
+    if (stack.is_taking)
+        limits_apply(supervisor);
 }
 
 void limits_describe(const struct service *service, const struct invocation *invocation, json_t *row)

@@ -293,6 +293,30 @@ void readiness_resume(struct invocation *invocation, millis age)
     timer_set(&invocation->ready_timer, 0, await_adopted);
 }
 
+void readiness_take_sockets(struct invocation *invocation, struct notify_sockets sockets)
+{
+    invocation->notify = notify_resume(sockets, on_notified, invocation);
+}
+
+void readiness_carry_on(struct invocation *invocation, millis deadline)
+{
+    bool is_starting = invocation->unit->node->actual.phase == PHASE_STARTING;
+    invocation->state = is_starting ? INVOCATION_STARTING : INVOCATION_READY;
+    if (deadline != FOREVER) {
+        set_timeout(invocation);
+        timer_postpone(&invocation->ready_timer, deadline - loop_now()); /* it may have been extended */
+    }
+    if (!is_starting) {
+        watch_health(invocation);
+        return;
+    }
+    begin_probing(invocation, loop_now() - invocation->started_at + 1);
+    invocation_route_output(invocation);
+    wait_report_expect(invocation->unit->supervisor);
+    if (invocation->tree.is_adopted)
+        timer_set(&invocation->ready_timer, 0, await_adopted);
+}
+
 void readiness_describe_failure(const struct invocation *invocation, struct text *out)
 {
     if (probe_is_failing(invocation->probe))

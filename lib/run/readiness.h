@@ -17,3 +17,8 @@ void readiness_review_health(struct invocation *invocation);
 void readiness_describe_failure(const struct invocation *invocation, struct text *out);
 /* Ends its probe and its time limit. */
 void readiness_cancel(struct invocation *invocation);
+
+/* After an upgrade: the notification sockets, if there were any; and then the probe, which starts over, and
+ * the time by which it must be ready, or have run. */
+void readiness_take_sockets(struct invocation *invocation, struct notify_sockets sockets);
+void readiness_carry_on(struct invocation *invocation, millis deadline);

@@ -166,6 +166,11 @@ void repair_open(struct supervisor *supervisor)
         timer_set(&repair->timer, SETTLE_MS, on_timer);
 }
 
+int repair_guard(const struct supervisor *supervisor)
+{
+    return fd_watch_is_open(&supervisor->repair->guard) ? supervisor->repair->guard.fd : -1;
+}
+
 void repair_close(struct supervisor *supervisor)
 {
     struct repair *repair = supervisor->repair;

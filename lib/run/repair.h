@@ -6,6 +6,8 @@
 
 /* Begins to watch the folder. The store and the server must be open. */
 void repair_open(struct supervisor *supervisor);
+/* The socket of control/guard.h, or -1. */
+int repair_guard(const struct supervisor *supervisor);
 void repair_close(struct supervisor *supervisor);
 
 /* After a failed start: true if the folder or the slot's pipe needed a repair, so that the failure was not

@@ -269,6 +269,21 @@ void reporter_leave_console(struct supervisor *supervisor)
     reporter->console = reporter->output = NULL;
 }
 
+bool reporter_drain(struct supervisor *supervisor, int timeout_ms)
+{
+    struct reporter *reporter = supervisor->reporter;
+    return !reporter->console ||
+           (console_drain(reporter->output, timeout_ms) && console_drain(reporter->console, timeout_ms));
+}
+
+void reporter_carry(struct supervisor *supervisor, struct handover stack)
+{
+    struct reporter *reporter = supervisor->reporter;
+    HANDOVER_FLAG(stack, "unlogged_output", reporter->has_unlogged_output);
+    if (handover_flag(stack, "detached", !reporter->console) && stack.is_taking)
+        reporter_leave_console(supervisor);
+}
+
 void reporter_close(struct supervisor *supervisor)
 {
     struct reporter *reporter = supervisor->reporter;

@@ -21,6 +21,9 @@ void reporter_flush(struct supervisor *supervisor);
 bool reporter_awaits_reader(struct supervisor *supervisor);
 /* Prints what is waiting, and from then on nothing. */
 void reporter_leave_console(struct supervisor *supervisor);
+/* False if some of what `up` prints is still not written after this long. */
+bool reporter_drain(struct supervisor *supervisor, int timeout_ms);
+void reporter_carry(struct supervisor *supervisor, struct handover stack);
 void reporter_close(struct supervisor *supervisor);
 
 void report_event(struct supervisor *supervisor, struct event event, const char *format, ...) PRINTF(3);

@@ -6,13 +6,16 @@
 #include "control/address.h"
 #include "loop/descriptors.h"
 #include "loop/signals.h"
+#include "proc/replace.h"
 #include "run/adopt.h"
 #include "run/auto_ports.h"
+#include "run/carry.h"
 #include "run/dispatch.h"
 #include "run/doubles.h"
 #include "run/hooks.h"
 #include "run/invocation.h"
 #include "run/limits.h"
+#include "run/persistent.h"
 #include "run/release.h"
 #include "run/reload.h"
 #include "run/repair.h"
@@ -94,30 +97,41 @@ static size_t count_processes(const struct config *config)
     return count;
 }
 
-static bool open_supervisor(struct run *run)
+/* Returns the descriptor of the signals. */
+static int open_modules(struct supervisor *supervisor)
 {
-    struct supervisor *supervisor = &run->supervisor;
-    supervisor->open_files = descriptors_prepare();
     int signal_fd = signals_hold();
     descriptors_expect(count_processes(supervisor->proposed) + SPARE_DESCRIPTORS);
     if (signal_fd < 0 || !uv_default_loop()) {
         fprintf(stderr, "coppice: cannot start: %s\n", strerror(errno));
         exit(EXIT_FAILED);
     }
-    supervisor->began = loop_now();
-    supervisor->began_at = stamp_now();
     supervisor->dispatch = dispatch_actions;
     supervisor->logs = (struct log_dir){
         .folder = arena_printf(&supervisor->arena, "%s/logs", supervisor->options->state_folder),
         .on_trouble = on_log_trouble};
     reporter_open(supervisor);
     stages_open(supervisor);
+    return signal_fd;
+}
 
-    bool is_open = store_open(supervisor, &run->problem) && adopt(supervisor, &run->problem);
+static void open_signals(struct run *run, int signal_fd)
+{
     run->signals.on_signal = on_signal;
     signals_open(&run->signals, signal_fd);
-    if (supervisor->options->is_for_run)
+    if (run->supervisor.options->is_for_run)
         fd_watch_open(&run->caller, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), UV_READABLE, on_caller_gone);
+}
+
+static bool open_supervisor(struct run *run)
+{
+    struct supervisor *supervisor = &run->supervisor;
+    supervisor->open_files = descriptors_prepare();
+    int signal_fd = open_modules(supervisor);
+    supervisor->began = loop_now();
+    supervisor->began_at = stamp_now();
+    bool is_open = store_open(supervisor, &run->problem) && adopt(supervisor, &run->problem);
+    open_signals(run, signal_fd);
     return is_open;
 }
 
@@ -275,4 +289,73 @@ int run_stop_orphans(const char *state_folder)
     }
     int exit_code = close_supervisor(&run);
     return exit_code == EXIT_DONE && !has_stack ? EXIT_NO_STACK : exit_code;
+}
+
+int run_check_handover(int state_fd)
+{
+    AUTO_PARCEL struct parcel parcel = {0};
+    AUTO_TEXT struct text problem = {0};
+    struct run_options options = {0};
+    struct supervisor supervisor = {.options = &options};
+    bool can_take =
+        parcel_read(&parcel, state_fd, &problem) && adopt_check_parcel(&supervisor, &parcel, &problem);
+    carry_options(parcel.values, &supervisor, &options);
+    AUTO_PERSISTENT struct persistent *persistent =
+        can_take ? persistent_read(options.state_folder, &problem) : NULL;
+    puts(persistent ? RUN_CHECK_PASSED : problem.bytes);
+    arena_release(&supervisor.arena);
+    return persistent ? EXIT_DONE : EXIT_FAILED;
+}
+
+static void announce_upgrade(struct supervisor *supervisor, const char *from, struct call *call)
+{
+    report_event(supervisor,
+                 (struct event){.kind = "upgraded",
+                                .details = json_pack("{ss ss}", "from", from, "to", COPPICE_VERSION)},
+                 "upgraded from coppice %s to %s", from, COPPICE_VERSION);
+    if (call)
+        call_succeed(call, json_pack("{ss ss si}", "from", from, "to", COPPICE_VERSION, "pid", getpid()));
+}
+
+static bool resume_supervisor(struct run *run, struct parcel *parcel)
+{
+    struct supervisor *supervisor = &run->supervisor;
+    for (ptrdiff_t index = 0; index < hmlen(parcel->descriptors); index++)
+        replace_let_inherit(parcel->descriptors[index].key, false);
+    supervisor->environment = launch_inherit((const char *const *)environ, &supervisor->arena);
+    open_signals(run, open_modules(supervisor));
+    stages_skip_boot(supervisor);
+    reporter_carry(supervisor, parcel->values);
+    store_carry(supervisor, parcel->values, -1);
+    if (!store_resume(supervisor, &run->problem) || !adopt_parcel(supervisor, parcel, &run->problem))
+        return false;
+    repair_open(supervisor);
+    watcher_update(supervisor);
+    struct call *call = server_take(&supervisor->server, parcel->values, supervisor->options->state_folder,
+                                    &serve_owner, supervisor);
+    /* Those that only a later version knows. */
+    for (ptrdiff_t index = 0; index < hmlen(parcel->descriptors); index++)
+        close(parcel->descriptors[index].key);
+    announce_upgrade(supervisor, json_get_string(parcel->values.object, "version"), call);
+    /* The earlier program may have had the signal for a child that it had yet to reap. */
+    reaper_reap(supervisor->reaper, 0);
+    return true;
+}
+
+int run_take_over(int state_fd)
+{
+    struct run_options options = {0};
+    struct run run = {.supervisor.options = &options};
+    struct parcel parcel = {0};
+    if (!parcel_read(&parcel, state_fd, &run.problem)) {
+        fprintf(stderr, "coppice: %s\n", run.problem.bytes);
+        exit(EXIT_FAILED);
+    }
+    close(state_fd);
+    carry_options(parcel.values, &run.supervisor, &options);
+    bool is_open = resume_supervisor(&run, &parcel);
+    parcel_release(&parcel);
+    if (is_open)
+        turns_run(&run.supervisor);
+    return close_supervisor(&run);
 }

@@ -27,6 +27,12 @@ struct run_options {
 int run_stack(const struct run_options *options, struct inputs *inputs, struct stack stack);
 /* Stops, in order, what a supervisor that was killed has left. */
 int run_stop_orphans(const char *state_folder);
+/* The new program's side of an upgrade; see specs/state.md. First, in a child, it answers this command with
+ * this line if it can take over the state. Then it goes on as run_stack did. */
+#define RUN_CHECK_COMMAND "__check-handover"
+#define RUN_CHECK_PASSED "coppice can take over"
+int run_check_handover(int state_fd);
+int run_take_over(int state_fd);
 /* How many of its services still run. */
 int run_count_orphans(const char *state_folder);
 /* What the stack was loaded from. Returns 0 or a negative errno. */

@@ -13,6 +13,7 @@
 #include "run/replies.h"
 #include "run/request.h"
 #include "run/sockets.h"
+#include "run/upgrade.h"
 #include "run/watch.h"
 #include "spec/variables.h"
 
@@ -303,6 +304,7 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
         {"signal", serve_signal},
         {"reload", serve_reload},
         {"down", serve_down},
+        {"upgrade", upgrade_serve},
         {"child_start", serve_child_start},
         {"child_terminate", serve_child_terminate},
         {"child_restart", serve_child_restart},

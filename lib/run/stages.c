@@ -46,6 +46,11 @@ void stages_limit_boot(struct supervisor *supervisor)
         timer_set(&supervisor->stages->boot_timer, supervisor->options->boot_timeout, on_boot_timeout);
 }
 
+void stages_skip_boot(struct supervisor *supervisor)
+{
+    supervisor->stages->has_booted = true;
+}
+
 static void explain_boot_failure(const struct stages *stages, struct node *culprit, struct text *out)
 {
     text_add_string(out, "boot failed: ");

@@ -7,6 +7,8 @@
 void stages_open(struct supervisor *supervisor);
 /* Boot has begun. */
 void stages_limit_boot(struct supervisor *supervisor);
+/* It has ended under the program before this one. */
+void stages_skip_boot(struct supervisor *supervisor);
 /* Takes ACTION_BOOTED, ACTION_SHUTTING_DOWN and ACTION_FINISH, and ignores the rest. */
 void stages_follow(struct supervisor *supervisor, const struct action *action);
 /* During boot, this makes the boot count as failed, although the stack keeps going. */

@@ -133,15 +133,37 @@ static void make_subfolders(const struct store *store)
     mkdirat(store->journal.folder_fd, "pipes", 0700);
 }
 
-bool store_open(struct supervisor *supervisor, struct text *problem)
+static struct store *new_store(struct supervisor *supervisor)
 {
-    const char *folder = supervisor->options->state_folder;
     struct store *store = supervisor->store = xcalloc(1, sizeof *store);
     *store = (struct store){.lock_fd = -1,
                             .guard_fd = -1,
                             .record_fd = -1,
                             .journal = {.folder_fd = -1, .fd = -1},
                             .needs_rewrite = true};
+    return store;
+}
+
+void store_carry(struct supervisor *supervisor, struct handover stack, int guard_fd)
+{
+    struct store *store = stack.is_taking ? new_store(supervisor) : supervisor->store;
+    store->lock_fd = handover_descriptor(stack, "lock_fd", store->lock_fd);
+    guard_fd = handover_descriptor(stack, "guard_fd", guard_fd);
+    if (stack.is_taking)
+        store->guard_fd = guard_fd;
+}
+
+bool store_resume(struct supervisor *supervisor, struct text *problem)
+{
+    /* If the folder has just been removed, repair.c makes it again. */
+    supervisor->store->journal.folder_fd = folder_open(supervisor->options->state_folder);
+    return read_persistent(supervisor, problem);
+}
+
+bool store_open(struct supervisor *supervisor, struct text *problem)
+{
+    const char *folder = supervisor->options->state_folder;
+    struct store *store = new_store(supervisor);
     if (!take_lock(store, folder, problem))
         return false;
     /* A clean exit leaves `pipes` empty, and this tells so in one call. */
@@ -252,6 +274,22 @@ static struct journal_processes processes_of(const struct node *node)
     return (struct journal_processes){
         process_of(node_invocation(node)),
         process_of(unit_find_invocation(node->user, node->actual.previous.invocation))};
+}
+
+int store_copy(const struct supervisor *supervisor, struct text *record, struct text *journal)
+{
+    const struct text *unwritten = &supervisor->config->record;
+    AUTO_FREE char *written = path_of_descriptor(getpid(), supervisor->store->record_fd);
+    text_add(record, text_string(unwritten), unwritten->length);
+    int error = record->length ? 0 : file_read(AT_FDCWD, written, SIZE_MAX, record);
+    return error ? error
+                 : journal_compose(journal, reaper_identity(supervisor->reaper), core_root(supervisor->core),
+                                   processes_of, true);
+}
+
+bool store_owes_persistent(const struct supervisor *supervisor)
+{
+    return timer_is_set(&supervisor->store->persistent_retry);
 }
 
 void store_note(struct supervisor *supervisor, const struct node *node)

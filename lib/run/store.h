@@ -1,6 +1,7 @@
 /* The state folder: its lock, and keeping the journal and the record true to the tree. See specs/state.md. */
 #pragma once
 
+#include "control/handover.h"
 #include "run/journal.h"
 #include "run/unit.h"
 
@@ -21,6 +22,14 @@ void store_erase(struct supervisor *supervisor);
 /* Whether that has yet to be done. */
 bool store_has_files_of_a_run(const char *state_folder);
 void store_close(struct supervisor *supervisor);
+
+/* For an upgrade: gives or takes the lock and the guard. store_resume then stands for store_open. */
+void store_carry(struct supervisor *supervisor, struct handover stack, int guard_fd);
+bool store_resume(struct supervisor *supervisor, struct text *problem);
+/* Appends the record, and a journal with a line for every node. Returns 0 or a negative errno. */
+int store_copy(const struct supervisor *supervisor, struct text *record, struct text *journal);
+/* Whether a change of `supervisor->persistent` could not be written yet. */
+bool store_owes_persistent(const struct supervisor *supervisor);
 
 /* These only queue what is to be written. */
 void store_note(struct supervisor *supervisor, const struct node *node);

@@ -56,6 +56,7 @@ struct supervisor {
     struct limiter *limiter;
     struct wait_report *wait_report;
     struct stages *stages;
+    struct upgrade *upgrade;        /* NULL unless one is under way */
     struct clock_watch clock_watch; /* of schedules.c */
     struct held_socket *sockets;    /* a string map */
     struct given_port {
@@ -63,6 +64,7 @@ struct supervisor {
         bool value;
     } * given_ports; /* of auto_ports.c: a hash map of those that it has given out */
 
+    unsigned long exits;      /* that were not asked for */
     struct call **down_calls; /* answered when everything has exited */
     bool is_killing;          /* a second interrupt has ended all grace */
 };

@@ -12,6 +12,7 @@
 #include "run/start.h"
 #include "run/stop.h"
 #include "run/store.h"
+#include "run/upgrade.h"
 
 #include <uv.h>
 
@@ -73,6 +74,7 @@ static void before_sleep(uv_prepare_t *handle)
     struct supervisor *supervisor = turns->supervisor;
     carry_out_orders(supervisor);
     reporter_flush(supervisor);
+    upgrade_end_turn(supervisor);
     if (supervisor->server)
         server_flush(supervisor->server);
     stages_end_turn(supervisor);

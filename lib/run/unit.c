@@ -71,7 +71,6 @@ const struct service *node_service(const struct node *node, const struct spec *s
 
 void unit_set_last_exit(struct invocation *invocation, int exit_code, const char *format, ...)
 {
-    static unsigned long exits;
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text words = {0};
     va_list arguments;
@@ -82,7 +81,7 @@ void unit_set_last_exit(struct invocation *invocation, int exit_code, const char
     free(unit->last_exit);
     unit->last_exit = xstrdup(text_string(&words));
     unit->last_slot = invocation->slot;
-    unit->exit_number = ++exits;
+    unit->exit_number = ++unit->supervisor->exits;
     unit->exit_code = exit_code;
 }
 

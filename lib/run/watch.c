@@ -62,15 +62,21 @@ static void release_waiters_if_settled(struct supervisor *supervisor)
         timer_set(&watcher->patience, 0, serve_waiters);
 }
 
+bool watcher_is_settled(struct supervisor *supervisor)
+{
+    struct watcher *watcher = supervisor->watcher;
+    if (!watcher)
+        return true;
+    watch_restarts_hurry(watcher->restarts);
+    watch_table_read(watcher->table);
+    return is_settled(watcher);
+}
+
 void watcher_serve_when_settled(const struct control_request *request,
                                 void (*serve)(const struct control_request *request))
 {
     struct watcher *watcher = request->supervisor->watcher;
-    if (watcher) {
-        watch_restarts_hurry(watcher->restarts);
-        watch_table_read(watcher->table);
-    }
-    if (!watcher || is_settled(watcher)) {
+    if (watcher_is_settled(request->supervisor)) {
         serve(request);
         return;
     }

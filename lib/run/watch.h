@@ -7,6 +7,8 @@
 void watcher_update(struct supervisor *supervisor);
 void watcher_close(struct supervisor *supervisor);
 
-/* Serves the request once every change made so far has led to its restart, which may be at once. */
+/* Whether every change made so far has led to its restart. Asking ends any slowing down of those. */
+bool watcher_is_settled(struct supervisor *supervisor);
+/* Serves the request once that is so, which may be at once. */
 void watcher_serve_when_settled(const struct control_request *request,
                                 void (*serve)(const struct control_request *request));
