@@ -338,6 +338,7 @@ def test_a_peer_is_loopback_within_its_pod(stack):
             {"a": {"ports": "auto", "replicas": 2}, "b": {"command": "x $COPPICE_PORT_A"}},
             "no manifest has it",
         ),
+        ({"a": {"ports": "auto", "template": True}, "b": {"command": "x $COPPICE_PORT_A"}}, "no manifest has it"),
         ({"db": {}, "api": {"command": ["x", "${COPPICE_HOST_DB}"]}}, "has no Service; give it 'ports'"),
         ({"a-b": {}, "a_b": {}, "c": {"command": "x $COPPICE_HOST_A_B"}}, "could mean 'a-b' or 'a_b'"),
         ({f"s{i}": {"description": "x" * 60000, "depends_on": ["s0"][:i]} for i in range(20)}, "holds 1 MiB"),

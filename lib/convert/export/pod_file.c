@@ -161,7 +161,8 @@ static void pin_ports(struct pod_file *pod_file, int entry, const char *key, str
     struct value pinned = written ? *written : null;
     for (size_t i = 0; cluster->ports[entry] && i < endpoints.count; i++) {
         const struct endpoint *endpoint = &endpoints.items[i];
-        if (!port_is_pinned(endpoint, cluster_instances(cluster, entry)))
+        if (!port_is_pinned(cluster->source->plan->spec->entries[entry].service, endpoint,
+                            cluster_instances(cluster, entry)))
             continue;
         const char *text = endpoint_value(&pinned, i)->text, *colon = strrchr(text, ':');
         const char *number =

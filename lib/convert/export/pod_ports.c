@@ -100,7 +100,8 @@ static struct port *list_numbers(const struct spec *spec, const struct entry *en
             number == 1 ? entry->service : spec_instance(spec, entry, number, &arena, diag);
         for (int is_held = 0; service && is_held < 2; is_held++)
             EACH_ENDPOINT (endpoint, is_held ? service->listen : service->declared_ports)
-                if (endpoint->port && (!endpoint->is_automatic || port_is_pinned(endpoint, instances)))
+                if (endpoint->port &&
+                    (!endpoint->is_automatic || port_is_pinned(service, endpoint, instances)))
                     arrput(all, (struct port){.number = endpoint->port});
     }
     if (all)
@@ -149,7 +150,7 @@ struct port *ports_of(const struct definitions *definitions, int entry, int inst
         return NULL;
     }
     EACH_ENDPOINT (declared, owner->service->declared_ports)
-        if (declared->is_automatic && !port_is_pinned(declared, instances))
+        if (declared->is_automatic && !port_is_pinned(owner->service, declared, instances))
             diag_warning(diag, definitions_key(definitions, entry, "ports")->at,
                          "no Service leads to an automatic port that each instance of '%s' chooses for "
                          "itself; share one with 'listen', or give each a pod with --as-pods",

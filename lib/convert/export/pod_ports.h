@@ -17,7 +17,8 @@ const struct port *ports_find(const struct port *ports, int number);
 
 /* Whether the pod's file must have the number of this item of `ports` or `listen` in place of `auto`. Where
  * each of several instances has its own, one number cannot say that, so the pod chooses. */
-static inline bool port_is_pinned(const struct endpoint *endpoint, int instances)
+static inline bool port_is_pinned(const struct service *service, const struct endpoint *endpoint,
+                                  int instances)
 {
-    return endpoint->is_automatic && !(endpoint->is_per_instance && instances > 1);
+    return endpoint->is_automatic && !(endpoint->is_per_instance && (instances > 1 || service->is_template));
 }

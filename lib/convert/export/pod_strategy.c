@@ -13,7 +13,10 @@ struct pod_strategy pod_strategy_of(const struct cluster *cluster, const struct 
             continue;
         struct update_spec update = entry->service->update;
         has_update |= update.is_set;
-        strategy.monitor = update.monitor > strategy.monitor ? update.monitor : strategy.monitor;
+        const struct value *monitor =
+            value_find(definitions_key(&cluster->definitions, index, "update"), "monitor");
+        if (update.monitor > strategy.monitor && cluster_may_show(cluster, index, monitor))
+            strategy.monitor = update.monitor;
         *(update.order == UPDATE_START_FIRST ? &overlapping : &exclusive) = entry;
     }
 

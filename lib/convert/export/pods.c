@@ -15,6 +15,16 @@ int cluster_instances(const struct cluster *cluster, int entry)
                : plan_instances(&plan->nodes[plan->node_of_entry[entry]]);
 }
 
+bool cluster_may_show(const struct cluster *cluster, int entry, const struct value *value)
+{
+    if (!definitions_uses_outside_value(&cluster->definitions, entry, value))
+        return true;
+    diag_warning(cluster->source->diag, value->at,
+                 "the Deployment does without this: it comes from the environment or a dotenv file, whose "
+                 "values are never written into a manifest");
+    return false;
+}
+
 void cluster_warn_if_loopback(const struct cluster *cluster, int entry, const struct port *port)
 {
     if (port->on_loopback)

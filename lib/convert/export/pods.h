@@ -43,6 +43,8 @@ void cluster_release(struct cluster *cluster);
 
 /* The number of processes that an entry has in each of its pods. */
 int cluster_instances(const struct cluster *cluster, int entry);
+/* False, with a warning, if a manifest that follows this value of a service would show an outside value. */
+bool cluster_may_show(const struct cluster *cluster, int entry, const struct value *value);
 /* For a port that is wanted from outside its pod. */
 void cluster_warn_if_loopback(const struct cluster *cluster, int entry, const struct port *port);
 /* The same for a service that is wanted by its name alone, unless it has some other port. */
