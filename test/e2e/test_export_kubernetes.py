@@ -266,6 +266,38 @@ def test_update_is_the_strategy_of_the_deployment(stack):
     )
 
 
+def test_limits_add_up_to_the_resources_of_the_pod(stack):
+    services = {
+        "db": {"limits": {"memory": "1GiB", "cpu": 1}},
+        "pool": {"limits": {"memory": "256MiB", "cpu": 0.25}, "replicas": 2, "depends_on": "db"},
+        "api": {"limits": {"memory": "100MB", "cpu": 2, "tasks": 50}},
+        "free": {"depends_on": "api"},
+        "outside": {"limits": {"memory": "${MEMORY}"}},
+    }
+    write(stack, services)
+    result = stack.run(*EXPORT, env={"MEMORY": "77MiB"})
+    manifests = Manifests(result.out)
+    assert [
+        manifests.pod(name)["containers"][0].get("resources") for name in manifests.of_kind("Deployment")
+    ] == [
+        {"requests": {"memory": "1536Mi", "cpu": "1500m"}, "limits": {"memory": "1600Mi", "cpu": "1600m"}},
+        {"requests": {"memory": "100000000", "cpu": "2000m"}},
+        None,
+    ]
+    tasks, cpu, outside = warnings(result)
+    assert "'tasks' is not enforced" in tasks and "'free' has no bound" in cpu and "environment" in outside
+
+
+def test_other_keys_reach_the_pod_as_written_and_each_part_is_a_good_file(stack):
+    keys = {"stdin_open": True, "nice": 5, "logs": {"max_age": "1d"}, "health": {"watchdog": "9s"}}
+    write(stack, {"a": keys, "b": {}}, rules=[{"protect": "a"}, {"forbid": {"from": "a", "to": "b"}}])
+    manifests = export(stack)
+    assert manifests.services("s-a") == {"a": {**RUN, **keys}}
+    for name in manifests.of_kind("Deployment"):
+        stack.write(manifests.part(name))
+        stack.run("check")
+
+
 def test_a_volume_keeps_its_claim_when_the_domain_changes(stack):
     services = {"init": {"ready": "exit", "creates": "data/db/VERSION"}, "db": {"depends_on": "init"}}
     write(stack, services)
@@ -338,7 +370,10 @@ def test_a_peer_is_loopback_within_its_pod(stack):
             {"a": {"ports": "auto", "replicas": 2}, "b": {"command": "x $COPPICE_PORT_A"}},
             "no manifest has it",
         ),
-        ({"a": {"ports": "auto", "template": True}, "b": {"command": "x $COPPICE_PORT_A"}}, "no manifest has it"),
+        (
+            {"a": {"ports": "auto", "template": True}, "b": {"command": "x $COPPICE_PORT_A"}},
+            "no manifest has it",
+        ),
         ({"db": {}, "api": {"command": ["x", "${COPPICE_HOST_DB}"]}}, "has no Service; give it 'ports'"),
         ({"a-b": {}, "a_b": {}, "c": {"command": "x $COPPICE_HOST_A_B"}}, "could mean 'a-b' or 'a_b'"),
         ({f"s{i}": {"description": "x" * 60000, "depends_on": ["s0"][:i]} for i in range(20)}, "holds 1 MiB"),

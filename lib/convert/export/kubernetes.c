@@ -8,6 +8,7 @@
 #include "convert/export/labels.h"
 #include "convert/export/pod_env.h"
 #include "convert/export/pod_losses.h"
+#include "convert/export/pod_resources.h"
 #include "convert/export/pod_strategy.h"
 #include "convert/export/stop_time.h"
 #include "convert/export/yaml_out.h"
@@ -237,6 +238,20 @@ static json_t *lifecycle(const struct workload *workload)
                    : NULL;
 }
 
+static json_t *amounts(int64_t bytes, int64_t millicores)
+{
+    return unless_empty(json_pack("{s:o*, s:o*}", "memory", bytes ? quantity_of_bytes((uint64_t)bytes) : NULL,
+                                  "cpu", millicores ? json_sprintf("%" PRId64 "m", millicores) : NULL));
+}
+
+static json_t *resources(const struct workload *workload)
+{
+    struct pod_resources pod = pod_resources_of(&workload->exporter->cluster, workload->pod);
+    return unless_empty(json_pack("{s:o*, s:o*}", "requests",
+                                  amounts(pod.memory.request, pod.millicores.request), "limits",
+                                  amounts(pod.memory.limit, pod.millicores.limit)));
+}
+
 static json_t *main_container(struct workload *workload)
 {
     struct exporter *exporter = workload->exporter;
@@ -246,12 +261,12 @@ static json_t *main_container(struct workload *workload)
     pod_env_add_env(&exporter->pod_env, (int)(workload->pod - exporter->cluster.pods), env);
     json_t *alive = json_pack("{s:{s:[s,s,s,s]}, s:i, s:i}", "exec", "command", "coppice", "status", "-f",
                               file, "periodSeconds", 10, "timeoutSeconds", 5);
-    return json_pack("{s:s, s:s, s:[s,s,s,s], s:s, s:o, s:o*, s:o, s:o, s:o*, s:o, s:o*}", "name", "coppice",
-                     "image", exporter->options->image, "command", "coppice", "up", "-f", file, "workingDir",
-                     *workdir ? workdir : "/", "env", env, "ports", container_ports(workload),
-                     "readinessProbe", readiness_probe(workload, file), "livenessProbe", alive, "lifecycle",
-                     lifecycle(workload), "volumeMounts", volume_mounts(workload), "securityContext",
-                     container_security(workload));
+    return json_pack("{s:s, s:s, s:[s,s,s,s], s:s, s:o, s:o*, s:o*, s:o, s:o, s:o*, s:o, s:o*}", "name",
+                     "coppice", "image", exporter->options->image, "command", "coppice", "up", "-f", file,
+                     "workingDir", *workdir ? workdir : "/", "env", env, "ports", container_ports(workload),
+                     "resources", resources(workload), "readinessProbe", readiness_probe(workload, file),
+                     "livenessProbe", alive, "lifecycle", lifecycle(workload), "volumeMounts",
+                     volume_mounts(workload), "securityContext", container_security(workload));
 }
 
 static json_int_t grace_period(const struct workload *workload)

@@ -291,8 +291,9 @@ static void write_part(struct pod_file *pod_file, struct part part, struct pair 
             continue;
         if (is_defaults)
             pair.value = copy_definition(pod_file, &pair.value, UNSET);
+        /* Rules are about the whole graph, and name what other pods have. */
         if (!key_is_ignored(&pair) && !is_key(&pair, "services") && !is_key(&pair, "groups") &&
-            !is_key(&pair, "include"))
+            !is_key(&pair, "include") && !is_key(&pair, "rules"))
             arrput(top, pair);
     }
     add_entries(pod_file, part, &top);
