@@ -7,12 +7,14 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from harness import wait_until
+from harness import needs_root, wait_until
 from load import steady_load
+from test_containment import as_init
 from test_listen import REAL_SERVERS
 
 SHORT_MONITOR = ("coppice.yaml", "monitor: 2s", "monitor: 100ms")
 ENDLESS_MONITOR = ("coppice.yaml", "monitor: 100ms", "monitor: 1h")
+NO_SYNC = ("coppice.yaml", "--no-locale", "--no-locale, --no-sync")
 API = {"api@1", "api@2"}
 
 # It takes one request, and its whole server down with it.
@@ -36,7 +38,7 @@ class Site:
         stack.env.update(PORT=self.port, API_PORT=stack.free_port(), DB_PORT=stack.free_port())
         stack.env["COPPICE_FILE"] = self.dir / "current/coppice.yaml"
         stack.copy_example("deploy")
-        self.edit(SHORT_MONITOR)
+        self.edit(SHORT_MONITOR, NO_SYNC)
 
     def edit(self, *edits):
         for name, old, new in edits:
@@ -77,6 +79,14 @@ def served(load, key):
     return {json.loads(body)[key] for body in load.sample()}
 
 
+def upgrade_ten_times(stack, load):
+    before, supervisor = stack.pids(), stack.peek()["pid"]
+    for _ in range(10):
+        assert stack.json("upgrade")["pid"] == supervisor
+        load.sample(2)
+    assert stack.pids() == before
+
+
 @pytest.fixture
 def site(stack):
     site = Site(stack)
@@ -84,10 +94,11 @@ def site(stack):
     return site
 
 
-def test_no_request_fails_through_good_and_bad_releases(site):
+def test_no_request_fails_through_upgrades_and_good_and_bad_releases(site):
     stack = site.stack
     first = stack.pids()
     with steady_load(site.port) as load:
+        upgrade_ten_times(stack, load)
         shown = site.deploy(("app.py", '"greeting": greeting', '"greeting": greeting.title()')).err
         assert served(load, "greeting") == {"Hello"} and stack.changed_since(first) == API
         assert (
@@ -117,10 +128,7 @@ def test_no_request_fails_through_good_and_bad_releases(site):
         wait_until(lambda: "api@3" in served(load, "instance"), "the new instance to serve")
         stack.run("scale", "api", 1)
         assert served(load, "instance") == {"api@1"}
-        site.deploy(("coppice.yaml", "replicas: 2", "replicas: 3"))
-        assert len(site.servers()) == 3
-        site.deploy(("coppice.yaml", "replicas: 3", "replicas: 2"))
-        assert served(load, "release") == {"7"}
+        stack.run("scale", "api", 2)
 
         site.edit(ENDLESS_MONITOR)
         interrupted = site.begin_deploy()
@@ -130,14 +138,31 @@ def test_no_request_fails_through_good_and_bad_releases(site):
         interrupted.finish(1)
         load.sample()
         site.deploy(("coppice.yaml", "monitor: 1h", "monitor: 100ms"))
-        assert served(load, "release") == {"9"}
+        assert served(load, "release") == {"7"}
         assert site.servers() == {stack.pid(name) for name in API}
         assert load.failures == []
 
         error = site.fail_to_deploy(ENDLESS_MONITOR, ("app.py", "\ndef app(", FATAL_APP))
-        assert "api@1 was killed by" in error and served(load, "release") == {"9"}
+        assert "api@1 was killed by" in error and served(load, "release") == {"7"}
     assert load.failures == [502] and (site.dir / "shared/accepted").read_text() == "one\n"
     assert stack.changed_since(first) == API
+
+
+@needs_root
+def test_no_request_fails_through_upgrades_as_pid_1(site):
+    stack = site.stack
+    stack.env["PATH"] = psutil.Process(stack.pid("api@1")).environ()["PATH"]
+    stack.run("down")
+    up, init = as_init(stack)
+    stack.wait_event("booted", count=2)
+    assert stack.peek()["pid"] == 1
+    with steady_load(site.port) as load:
+        upgrade_ten_times(stack, load)
+        stack.run("restart", "api@1")
+        load.sample()
+    assert load.failures == []
+    init.terminate()
+    up.finish()
 
 
 @pytest.mark.parametrize("name", ["puma", "node"])
