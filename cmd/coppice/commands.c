@@ -24,6 +24,7 @@
     X(logs) \
     X(events) \
     X(timing) \
+    X(audit) \
     X(run) \
     X(attach) \
     X(start) \

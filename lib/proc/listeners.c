@@ -6,10 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/inet_diag.h>
-#include <linux/netlink.h>
-#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
-#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,43 +14,28 @@
 #include "base/containers.h"
 #include "base/file.h"
 #include "proc/procfs.h"
+#include "proc/sock_diag.h"
 
-/* Unlike /proc/net/tcp, sock_diag(7) lists the listeners without walking through every connection. */
-static void add_listeners(int fd, int family, int port, struct listener **found)
+static void add_listener(const void *entry, size_t size, void *found)
 {
-    struct {
-        struct nlmsghdr header;
-        struct inet_diag_req_v2 body;
-    } request = {{.nlmsg_len = sizeof request,
-                  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-                  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-                 {.sdiag_family = family,
-                  .sdiag_protocol = IPPROTO_TCP,
-                  .idiag_states = 1 << TCP_LISTEN,
-                  .id.idiag_sport = htons(port)}};
-    if (send(fd, &request, sizeof request, 0) < 0)
-        return;
-    alignas(struct nlmsghdr) char reply[8192];
-    for (ssize_t length; (length = recv(fd, reply, sizeof reply, 0)) > 0;) {
-        for (ssize_t offset = 0; offset < length;) {
-            const struct nlmsghdr *header = (const struct nlmsghdr *)(reply + offset);
-            if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY)
-                return;
-            const struct inet_diag_msg *entry = NLMSG_DATA(header);
-            struct listener listener = {.inode = entry->idiag_inode, .port = ntohs(entry->id.idiag_sport)};
-            inet_ntop(family, entry->id.idiag_src, listener.address, sizeof listener.address);
-            arrput(*found, listener);
-            offset += NLMSG_ALIGN(header->nlmsg_len);
-        }
-    }
+    (void)size;
+    const struct inet_diag_msg *socket = entry;
+    struct listener listener = {.inode = socket->idiag_inode, .port = ntohs(socket->id.idiag_sport)};
+    inet_ntop(socket->idiag_family, socket->id.idiag_src, listener.address, sizeof listener.address);
+    arrput(*(struct listener **)found, listener);
 }
 
+/* Unlike /proc/net/tcp, sock_diag(7) lists the listeners without walking through every connection. */
 struct listener *listeners_on_port(int port)
 {
     struct listener *found = NULL;
-    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    add_listeners(fd, AF_INET, port, &found);
-    add_listeners(fd, AF_INET6, port, &found);
+    struct inet_diag_req_v2 request = {.sdiag_family = AF_INET,
+                                       .sdiag_protocol = IPPROTO_TCP,
+                                       .idiag_states = 1 << TCP_LISTEN,
+                                       .id.idiag_sport = htons(port)};
+    sock_diag_dump(&request, sizeof request, add_listener, &found);
+    request.sdiag_family = AF_INET6;
+    sock_diag_dump(&request, sizeof request, add_listener, &found);
     return found;
 }
 
