@@ -205,6 +205,8 @@ def test_named_held_and_automatic_ports_have_one_number_everywhere(stack):
         "9000",
     ]
 
+    write(stack, {**services, "client": {"command": "x localhost:$COPPICE_PORT_API", "after": "api"}})
+    assert "this port is at ${COPPICE_HOST_API}, not on loopback" in stack.run(*EXPORT).err
     write(stack, {"first": {"ports": "auto"}, **services})
     assert export(stack).services("s-api")["api"] == api
     write(stack, {**services, "rival": {"ports": ports["http"], "depends_on": "api"}})
@@ -286,6 +288,16 @@ def test_limits_add_up_to_the_resources_of_the_pod(stack):
     ]
     tasks, cpu, outside = warnings(result)
     assert "'tasks' is not enforced" in tasks and "'free' has no bound" in cpu and "environment" in outside
+
+
+def test_a_schedule_stays_in_its_pod(stack):
+    backup = {"schedule": "30 3 * * *", "timezone": "Europe/Paris", "run_timeout": "1h"}
+    report = {"schedule": "@daily", "catch_up": True, "depends_on": "api"}
+    write(stack, {"backup": backup, "api": {}, "report": report})
+    result = stack.run(*EXPORT, "--replicas", "api=2")
+    assert Manifests(result.out).services("s-backup") == {"backup": {**RUN, **backup}}
+    zone, pods, catch_up = warnings(result)
+    assert "give 'report' a 'timezone'" in zone and "each of 2 pods" in pods and "makes up none" in catch_up
 
 
 def test_other_keys_reach_the_pod_as_written_and_each_part_is_a_good_file(stack):

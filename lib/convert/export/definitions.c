@@ -238,6 +238,7 @@ void definitions_add_variables(const struct definitions *definitions, int entry,
             continue;
         if (shgeti(*variables, mention.name) < 0)
             shputs(*variables, ((struct variable){mention.name, mention.at, .is_set = is_set}));
+        shgetp(*variables, mention.name)->is_implied = false;
         shgetp(*variables, mention.name)->is_required |= is_set && !is_script && !mention.has_default;
     }
 }

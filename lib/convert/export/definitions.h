@@ -8,6 +8,7 @@ struct variable {
     struct position at;
     bool is_required; /* a reference has no default, and only the environment sets it here */
     bool is_set;      /* in this environment */
+    bool is_implied;  /* by an edge, and never mentioned */
 };
 
 struct definitions {

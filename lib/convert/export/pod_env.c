@@ -94,7 +94,8 @@ static void add_host(struct pod_env *pod_env, int pod, struct variable variable,
 }
 
 /* The pod's file has no other pod's services, so the environment gives their ports. */
-static void add_port(struct pod_env *pod_env, int pod, struct variable variable, json_t *env)
+static void add_port(struct pod_env *pod_env, int pod, struct variable variable, struct variable *variables,
+                     json_t *env)
 {
     const struct cluster *cluster = pod_env->cluster;
     const struct port_owner *owner = shgetp_null(pod_env->ports, variable.key);
@@ -108,6 +109,11 @@ static void add_port(struct pod_env *pod_env, int pod, struct variable variable,
             variable.key, cluster->source->plan->spec->entries[owner->entry].name);
         return;
     }
+    const char *name = cluster->source->plan->spec->entries[owner->entry].name;
+    const char *host = host_variable_of(name, cluster->arena);
+    if (shgeti(variables, host) < 0 || shgets(variables, host).is_implied)
+        diag_warning(cluster->source->diag, variable.at,
+                     "'%s' is in another pod, so this port is at ${%s}, not on loopback", name, host);
     cluster_warn_if_loopback(cluster, owner->entry, port);
     json_array_append_new(
         env, json_pack("{s:s, s:o}", "name", variable.key, "value", json_sprintf("%d", port->number)));
@@ -123,7 +129,7 @@ static void add_awaited_hosts(struct pod_env *pod_env, struct references edges, 
             continue;
         const char *name = host_variable_of(entries[edge->target].name, cluster->arena);
         if (shgeti(*variables, name) < 0 && shgets(pod_env->hosts, name).rival == UNSET)
-            shputs(*variables, ((struct variable){.key = name, .at = edge->at}));
+            shputs(*variables, ((struct variable){.key = name, .at = edge->at, .is_implied = true}));
     }
 }
 
@@ -141,7 +147,7 @@ void pod_env_add_env(struct pod_env *pod_env, int pod, json_t *env)
         struct variable variable = variables[i];
         if (strncmp(variable.key, PEER_PREFIX, strlen(PEER_PREFIX)) == 0)
             add_host(pod_env, pod, variable, env);
-        add_port(pod_env, pod, variable, env);
+        add_port(pod_env, pod, variable, variables, env);
         if (variable_is_builtin(variable.key))
             continue;
         json_array_append_new(env,

@@ -51,6 +51,24 @@ static void warn_of_one_number(const struct cluster *cluster, int index)
     shfree(variables);
 }
 
+static void warn_of_periodic_work(const struct cluster *cluster, const struct pod *pod, int index)
+{
+    const struct entry *entry = &cluster->source->plan->spec->entries[index];
+    const struct periodic_spec *periodic = entry->service->periodic;
+    struct diag *diag = cluster->source->diag;
+    if (periodic->schedule && !periodic->timezone)
+        diag_warning(diag, definitions_key(&cluster->definitions, index, "schedule")->at,
+                     "this is by the container's clock, which is usually UTC; give '%s' a 'timezone'",
+                     entry->name);
+    if (periodic->schedule && pod->replicas > 1 && !pod->is_one_instance)
+        diag_warning(diag, entry->at,
+                     "each of %d pods will run '%s'; 'restart: false' on its edges gives it a pod of its own",
+                     pod->replicas, entry->name);
+    if (periodic->catches_up)
+        diag_warning(diag, definitions_key(&cluster->definitions, index, "catch_up")->at,
+                     "a new container does not know when the last run was, so it makes up none");
+}
+
 static void warn_of_service(const struct cluster *cluster, const struct pod *pod, int index)
 {
     const struct entry *entry = &cluster->source->plan->spec->entries[index];
@@ -65,6 +83,8 @@ static void warn_of_service(const struct cluster *cluster, const struct pod *pod
                      "'%s' keeps state on the local disk, which a container loses when it restarts; keep its "
                      "folder with --volume",
                      entry->name);
+    if (service->periodic)
+        warn_of_periodic_work(cluster, pod, index);
     if (cluster->options->is_restricted)
         warn_of_privileges(cluster, index);
     if (pod->is_one_instance)
