@@ -5,6 +5,7 @@
 #include <wctype.h>
 
 #include "base/containers.h"
+#include "control/event.h"
 #include "control/protocol.h"
 #include "log/reader.h"
 #include "screen.h"
@@ -114,7 +115,7 @@ void pager_release(struct pager *pager)
 void pager_update(struct pager *pager, const char *state_folder, const char *service, int width, int height)
 {
     AUTO_FREE char *path = service ? xasprintf("%s/logs/%s.log", state_folder, service)
-                                   : xasprintf("%s/events.jsonl", state_folder);
+                                   : xasprintf("%s/" EVENTS_FILE, state_folder);
     if (!pager->path || strcmp(pager->path, path) != 0) {
         pager_release(pager);
         pager->path = xstrdup(path);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "control/event.h"
 #include "handlers.h"
 #include "log/reader.h"
 #include "supervisor.h"
@@ -55,7 +56,7 @@ void get_history(struct request *request)
     size_t limit = 1000;
     if (!request_limit(request, &limit))
         return;
-    AUTO_FREE char *path = xasprintf("%s/events.jsonl", request->state_folder);
+    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, request->state_folder);
     AUTO_JSON json_t *body = json_pack("{s[]}", "events");
     struct log_reader *reader = log_reader_open(path, limit, LOG_UNTIL_NOW);
     int result;

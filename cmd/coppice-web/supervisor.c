@@ -18,6 +18,7 @@ static int wait_for_change(const struct request *request, struct client *client)
 int supervisor_exchange(const struct request *request, struct client *client, json_t *operation,
                         enum reply_wait wait, json_t **reply)
 {
+    json_object_set_new(operation, "via", json_string("dashboard"));
     int error = client_open(client, request->state_folder);
     if (!error)
         error = client_send(client, operation);

@@ -23,6 +23,7 @@
     X(port) \
     X(logs) \
     X(events) \
+    X(incidents) \
     X(timing) \
     X(audit) \
     X(run) \

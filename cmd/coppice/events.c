@@ -53,7 +53,15 @@ static void print_event(const struct selection *selection, const struct log_line
         printf("%s %-12s %s%s", time, kind, name, separator);
     for (const char *end; (end = strchr(message, '\n')); message = end + 1)
         follower_print_text(follower, message, (size_t)(end - message));
-    follower_print_text(follower, message, strlen(message));
+    const json_t *actor =
+        follower->raw || json_object_get(event, "cause") ? NULL : json_object_get(event, "actor");
+    AUTO_FREE char *last_line =
+        !actor ? xstrdup(message)
+        : json_object_get(actor, "via")
+            ? xasprintf("%s (asked for on the dashboard)", message)
+            : xasprintf("%s (asked for by %s, pid %lld)", message, json_get_string(actor, "user"),
+                        json_get_integer(actor, "pid"));
+    follower_print_text(follower, last_line, strlen(last_line));
 }
 
 static void ignore_change(void *context, const char *file)
@@ -101,9 +109,8 @@ static int run(const struct cli_args *cli)
     AUTO_FREE char *state_folder = code ? NULL : locate_state_folder(cli);
     if (!state_folder)
         return code ? code : EXIT_NO_STACK;
-    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, state_folder), *rotated = xasprintf("%s.1", path);
-    if (access(path, F_OK) < 0 && access(rotated, F_OK) < 0 &&
-        (code = locate_running(state_folder, "there are no events")))
+    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, state_folder);
+    if ((code = locate_history(state_folder, "there are no events")))
         return code;
     if ((code = follower_watch(&follower, state_folder)))
         return code;
@@ -134,7 +141,7 @@ const struct command command_events = {
         "Reads the stack's record of events, so it works after 'down' too. Here -f means --follow, and only "
         "--file names the stack file.\n\n"
         "Names mean what they do for 'logs'. --grep sees an event's kind, name and message.\n\n"
-        "With --json, each line is an object with time, event, message and, unless it concerns the whole "
+        "With --json, each line is an object with id, time, event, message and, unless it concerns the whole "
         "stack, name.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,

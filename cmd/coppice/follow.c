@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/colour.h"
+#include "control/event.h"
 #include "log/printable.h"
 #include "loop/blocking.h"
 #include "loop/clock.h"

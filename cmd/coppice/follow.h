@@ -17,8 +17,6 @@
     {.name = "raw", .help = "Leave out the time stamp and the prefix"}
 /* clang-format on */
 
-#define EVENTS_FILE "events.jsonl"
-
 struct follower {
     struct log_query query;
     struct stamp since, until; /* "" if not given */

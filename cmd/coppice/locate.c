@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "control/address.h"
+#include "control/event.h"
 #include "loop/paths.h"
 #include "run/run.h"
 #include "spec/spec.h"
@@ -131,4 +132,11 @@ int exec_companion(const char *program, const char *state_folder, char *const ex
     setenv("COPPICE_STATE_DIR", state_folder, true);
     execv(path, words);
     return fail(EXIT_FAILED, "cannot run %s: %s", path, strerror(errno));
+}
+
+int locate_history(const char *state_folder, const char *lack)
+{
+    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, state_folder), *rotated = xasprintf("%s.1", path);
+    return access(path, F_OK) == 0 || access(rotated, F_OK) == 0 ? EXIT_DONE
+                                                                 : locate_running(state_folder, lack);
 }

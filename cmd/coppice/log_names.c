@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/suggest.h"
+#include "control/event.h"
 #include "locate.h"
 #include "log/file.h"
 #include "log/reader.h"
@@ -84,7 +85,7 @@ static void search_tree(struct search *search, const json_t *node, bool is_below
 /* After `down`, the events are the only record of a service that wrote nothing. */
 static void search_events(struct search *search, const char *state_folder)
 {
-    AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder);
+    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, state_folder);
     struct log_reader *reader = log_reader_open(path, LOG_EVERY_LINE, LOG_UNTIL_NOW);
     for (struct log_line line; !search->found && log_reader_next(reader, &line) > 0;) {
         AUTO_JSON json_t *event = json_loadb(line.text, line.length, JSON_ALLOW_NUL, NULL);

@@ -1,20 +1,12 @@
-#include <unistd.h>
-
 #include "base/containers.h"
 #include "locate.h"
-
-static bool has_history(const char *state_folder)
-{
-    AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder);
-    return access(path, F_OK) == 0;
-}
 
 static int run(const struct cli_args *cli)
 {
     AUTO_FREE char *state_folder = locate_state_folder(cli);
     if (!state_folder)
         return EXIT_NO_STACK;
-    int code = has_history(state_folder) ? EXIT_DONE : locate_running(state_folder, NULL);
+    int code = locate_history(state_folder, NULL);
     if (code)
         return code;
 

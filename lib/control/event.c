@@ -13,7 +13,8 @@ const char *event_colour(const json_t *event)
         {"unhealthy", COLOUR_RED},     {"run_failed", COLOUR_RED},  {"gave_up", COLOUR_RED},
         {"boot_failed", COLOUR_RED},   {"deploying", COLOUR_CYAN},  {"updating", COLOUR_CYAN},
         {"monitoring", COLOUR_CYAN},   {"updated", COLOUR_GREEN},   {"reverted", COLOUR_YELLOW},
-        {"update_failed", COLOUR_RED}, {"rolled_back", COLOUR_RED}, {"collateral", COLOUR_YELLOW},
+        {"update_failed", COLOUR_RED}, {"rolled_back", COLOUR_RED}, {"recovered", COLOUR_GREEN},
+        {"collateral", COLOUR_YELLOW},
     };
     for (size_t i = 0; i < COUNT_OF(colours); i++)
         if (strcmp(colours[i][0], kind) == 0)

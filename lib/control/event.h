@@ -2,6 +2,8 @@
 
 #include "control/protocol.h"
 
+#define EVENTS_FILE "events.jsonl"
+
 /* The colour that an event has on a terminal, or "". */
 const char *event_colour(const json_t *event);
 /* A line of a service's output, as `logs --json` prints it. `time` may be "". */

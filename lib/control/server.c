@@ -40,6 +40,7 @@ struct server {
 struct connection {
     struct server *server;
     struct fd_watch socket;
+    struct peer peer;
     struct timer next_batch;
     struct text received, unsent;
     size_t consumed, sent; /* offsets into `received` and `unsent` */
@@ -103,6 +104,11 @@ void call_fail(struct call *call, const char *code, const char *format, ...)
     AUTO_JSON json_t *error = json_pack("{ss so}", "code", code, "message", json_text(text_string(&message)));
     AUTO_FREE char *body = json_dumps(error, JSON_COMPACT);
     reply(call, false, "error", body, strlen(body));
+}
+
+struct peer call_peer(const struct call *call)
+{
+    return call->connection->peer;
 }
 
 bool call_is_abandoned(const struct call *call)
@@ -371,8 +377,8 @@ static void on_client(struct fd_watch *listener, int events)
     DL_APPEND(server->connections, connection);
     server->connection_count++;
 
-    struct peer peer;
-    if (unix_socket_peer(connection->socket.fd, &peer) < 0 || (peer.uid != 0 && peer.uid != geteuid())) {
+    struct peer *peer = &connection->peer;
+    if (unix_socket_peer(connection->socket.fd, peer) < 0 || (peer->uid != 0 && peer->uid != geteuid())) {
         call_fail(new_call(connection, NULL), "forbidden", "this stack belongs to another user");
         connection->input_ended = true;
     }

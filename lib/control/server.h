@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "loop/unix_socket.h"
+
 #include <stdbool.h>
 
 #include "control/handover.h"
@@ -38,6 +40,8 @@ struct call *server_take(struct server **out, struct handover stack, const char 
 /* `line` is an event as a line of JSON. */
 void server_publish(struct server *server, const struct text *line);
 
+/* Its client, who must still be connected. */
+struct peer call_peer(const struct call *call);
 bool call_is_abandoned(const struct call *call);
 /* If its client disconnects, `callback` gets the server's context and `note`. The call must still be
  * answered, then or later. */

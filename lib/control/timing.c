@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/containers.h"
+#include "control/event.h"
 #include "log/reader.h"
 
 static long long milliseconds_of(const char *stamp)
@@ -147,7 +148,7 @@ static json_t *critical_path(const json_t *rows, const json_t *edges)
 
 json_t *timing_of_last_boot(const char *state_folder, const json_t *edges)
 {
-    AUTO_FREE char *path = xasprintf("%s/events.jsonl", state_folder);
+    AUTO_FREE char *path = xasprintf("%s/" EVENTS_FILE, state_folder);
     AUTO_JSON json_t *end = last_boot_end(path);
     if (!end)
         return NULL;

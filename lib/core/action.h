@@ -67,6 +67,7 @@ struct action {
     enum termination termination : 4;
     bool is_first_delay : 1; /* it was within its limit until now */
     bool is_rollback : 1;
+    cause_id cause;
     struct node *node, *other;
     union {
         struct {

@@ -98,13 +98,21 @@ void core_set_time(struct core *core, millis now)
                                                                       [TIMER_COOLDOWN] = supervise_cooled,
                                                                       [TIMER_NEXT_RUN] = periodic_run,
                                                                       [TIMER_MONITOR] = enqueue};
+    cause_id cause = core->cause;
     core->now = now;
     for (struct node *node; (node = node_timers_first(core)) && node->timer.deadline <= now;) {
         enum timer_kind kind = node->timer.kind;
         delay_cancel(core, node);
         node_timer_cancel(core, node);
+        core->cause = kind == TIMER_NEXT_RUN && !node->periodic.is_triggered ? 0 : node->pending.cause;
         on_expiry[kind](core, node);
     }
+    core->cause = cause;
+}
+
+void core_set_cause(struct core *core, cause_id cause)
+{
+    core->cause = cause;
 }
 
 void core_set_calendar(struct core *core, struct calendar calendar)
@@ -149,13 +157,16 @@ bool core_awaits_time(const struct core *core)
 static bool drain_queue(struct core *core)
 {
     bool has_moved = core->queue;
-    for (struct node *node; shutdown_if_interrupted(core), (node = dequeue(core));)
+    for (struct node *node; shutdown_if_interrupted(core), (node = dequeue(core));) {
+        core->cause = node->pending.cause;
         advance(core, node);
+    }
     return has_moved;
 }
 
 static void review_reload(struct core *core)
 {
+    core->cause = core->reload.request ? core->reload.request->cause : 0;
     if (reload_review(core))
         lifecycle_follow_plan(core);
 }
@@ -167,6 +178,7 @@ static void come_to_rest(struct core *core)
     static void (*const reviews[])(struct core *) = {review_reload, requests_review, lifecycle_review};
     drain_queue(core);
     for (size_t i = 0; i < COUNT_OF(reviews) && !core->actions;) {
+        core->cause = 0;
         reviews[i](core);
         i = drain_queue(core) ? 0 : i + 1;
     }

@@ -44,6 +44,10 @@ millis core_deadline(const struct core *core);
  * `max_restarts: 0`, which only renews itself. */
 bool core_awaits_time(const struct core *core);
 
+/* The cause of the next event or request. Every action that follows from it carries this, however much later.
+ */
+void core_set_cause(struct core *core, cause_id cause);
+
 /* What the core knows of dates. The wall clock counts from 1970. Without a calendar, no schedule ever runs.
  */
 struct calendar {
@@ -62,6 +66,9 @@ void core_step_clock(struct core *core, millis now, millis offset);
 enum exit_reason { REASON_NORMAL, REASON_SHUTDOWN, REASON_CRASH, REASON_COUNT };
 
 extern const char *const exit_reason_names[REASON_COUNT];
+
+/* A service that exits normally after this long has done its work, and is not failing. */
+enum { MIN_USEFUL_UPTIME_MS = 1000 };
 
 /* What the core has made of an exit or a fault. */
 enum verdict {

@@ -26,6 +26,9 @@
 /* Names one start of a process. Events carry it, so that late news of one process cannot affect the next. */
 typedef uint32_t invocation_id;
 
+/* The driver's name for what has set a chain of changes going: a failure or a request. 0 is none. */
+typedef uint32_t cause_id;
+
 struct edge {
     struct node *node;
     enum edge_kind {
@@ -138,6 +141,7 @@ struct pending {
     bool is_frozen : 1;   /* it may not start until a reload has reshaped the tree */
     bool is_deferred : 1; /* nor until a rollout has reached it */
     enum termination termination : 2;
+    cause_id cause;                  /* of its last transaction */
     struct transaction *transaction; /* until every member has stopped */
     struct order *order;             /* what `after` and serial groups make it wait for; or NULL */
 };

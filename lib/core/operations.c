@@ -228,6 +228,7 @@ refusal core_trigger(struct core *core, uint64_t request, struct node *node)
         return "it has instances; name one of them";
     if (!node->desired.wanted)
         return "it is not scheduled; start it first";
+    pending_set_cause(core, node);
     request_open_run(core, request, node, periodic_trigger(core, node));
     return NULL;
 }

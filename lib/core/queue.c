@@ -24,6 +24,7 @@ static void flush_starts(struct core *core)
 
 void emit(struct core *core, struct action action)
 {
+    action.cause = core->cause;
     if (action.kind == ACTION_START) {
         arrput(core->starts, action);
         return;

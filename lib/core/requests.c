@@ -10,7 +10,7 @@
 struct request *request_open(struct core *core, uint64_t id, enum goal goal)
 {
     struct request *request = xcalloc(1, sizeof *request);
-    *request = (struct request){.id = id, .goal = goal};
+    *request = (struct request){.id = id, .cause = core->cause, .goal = goal};
     arrput(core->requests, request);
     return request;
 }
@@ -209,6 +209,7 @@ static enum attainment attainment_of(const struct core *core, const struct reque
 /* True if the request is still open. */
 static bool review(struct core *core, struct request *request)
 {
+    core->cause = request->cause;
     struct rollout_status status = request_advance(core, request);
     if (status.kind == ROLLOUT_FAILED)
         close_because(core, request, REPLY_FAILED, status.node, status.cause);

@@ -40,6 +40,7 @@ struct rollout {
 
 struct request {
     uint64_t id;
+    cause_id cause;
     enum goal goal;
     unsigned run;            /* GOAL_RUN: the number of the periodic run that must succeed */
     bool is_reload;          /* it also waits for the stops of those that it makes held */
@@ -55,6 +56,7 @@ struct request {
 struct core {
     /* core.c */
     millis now;
+    cause_id cause; /* of what it is doing; requests.c sets it too, for each request in turn */
 
     /* periodic.c */
     struct calendar calendar;

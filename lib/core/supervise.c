@@ -8,9 +8,6 @@
 #include "core/shutdown.h"
 #include "core/transaction.h"
 
-/* Under backoff, a service that exits normally after this long has done its work, and is not failing. */
-enum { MIN_USEFUL_UPTIME_MS = 1000 };
-
 enum trigger { TRIGGER_EXIT, TRIGGER_USEFUL_EXIT, TRIGGER_FAILED_START };
 
 bool calls_for_restart(const struct node *node, enum exit_reason reason)

@@ -158,6 +158,7 @@ void transaction_begin(struct core *core, struct node **nodes)
             transaction = merge_with_terminating(transaction, node, &ancestors);
         transaction->stops_left += !node->pending.stop_due;
         node->pending.stop_due = node->pending.start_due = true;
+        pending_set_cause(core, node);
         pending_set_termination(core, node, TERMINATION_NONE);
         limits_end_uptime(core, node);
         periodic_disarm(core, node);
@@ -230,6 +231,11 @@ void pending_set_termination(struct core *core, struct node *supervisor, enum te
     core->terminating +=
         (termination != TERMINATION_NONE) - (supervisor->pending.termination != TERMINATION_NONE);
     supervisor->pending.termination = termination;
+}
+
+void pending_set_cause(const struct core *core, struct node *node)
+{
+    node->pending.cause = core->cause;
 }
 
 void pending_set_frozen(struct core *core, struct node *node, bool is_frozen)

@@ -29,6 +29,8 @@ void transaction_started(struct node *node);
 void transaction_release(struct node *node);
 
 void pending_set_termination(struct core *core, struct node *supervisor, enum termination termination);
+/* What the node does next follows from the core's present cause. */
+void pending_set_cause(const struct core *core, struct node *node);
 void pending_set_frozen(struct core *core, struct node *node, bool is_frozen);
 void pending_set_deferred(struct core *core, struct node *node, bool is_deferred);
 /* For a restored node that was in a transaction; core_resume begins a new one. */

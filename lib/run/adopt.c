@@ -10,6 +10,8 @@
 #include "run/carry.h"
 #include "run/dispatch.h"
 #include "run/exit.h"
+#include "run/failure.h"
+#include "run/incidents.h"
 #include "run/readiness.h"
 #include "run/repair.h"
 #include "run/report.h"
@@ -235,15 +237,8 @@ static void adopt_process(struct invocation *invocation, struct journal_process 
 
 static void report_death(struct invocation *invocation)
 {
-    struct unit *unit = invocation->unit;
-    invocation_set_state(invocation, INVOCATION_FAILED);
     unit_set_last_exit(invocation, EXIT_FAILED, "exited while no supervisor was running");
-    enum verdict verdict = core_faulted(unit->supervisor->core, unit->node, invocation->id);
-    report_event(unit->supervisor,
-                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
-                                .name = unit->node->name,
-                                .details = json_pack("{ss}", "reason", "crash")},
-                 "%s", unit->last_exit);
+    failure_of_process(invocation, "exited", json_pack("{ss}", "reason", "crash"));
 }
 
 static void take_over(struct supervisor *supervisor, struct journal_entry *entries)
@@ -271,6 +266,7 @@ static void take_over(struct supervisor *supervisor, struct journal_entry *entri
             arrput(dead, found.invocation);
     }
     schedules_restore(supervisor);
+    incidents_resume(supervisor);
     core_resume(core_now(supervisor));
     EACH (invocation, dead)
         report_death(invocation);

@@ -3,6 +3,7 @@
 #include "run/events.h"
 #include "run/explain.h"
 #include "run/hooks.h"
+#include "run/incidents.h"
 #include "run/limits.h"
 #include "run/readiness.h"
 #include "run/replies.h"
@@ -27,6 +28,7 @@ static void queue_order(struct supervisor *supervisor, const struct action *acti
         invocation = invocation_new(unit, action->invocation, UNSET);
         invocation->config = config_retain(supervisor_config_of(supervisor, action->plan));
     }
+    invocation->cause = action->cause;
     invocation_order(invocation, order);
 }
 
@@ -81,6 +83,8 @@ static void note_update_failure(struct supervisor *supervisor, const struct acti
 
 static void dispatch(struct supervisor *supervisor, const struct action *action, struct unit ***forgotten)
 {
+    supervisor->cause = action->cause;
+    incidents_follow(supervisor, action);
     switch (action->kind) {
     case ACTION_START:
         queue_order(supervisor, action, ORDER_START);
@@ -134,6 +138,7 @@ void dispatch_actions(struct supervisor *supervisor)
     (void)proposed;
     for (struct action action; core_next_action(supervisor->core, &action);)
         dispatch(supervisor, &action, &forgotten);
+    supervisor->cause = 0;
     EACH (unit, forgotten)
         unit_free(unit);
 }

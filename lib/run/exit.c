@@ -1,7 +1,9 @@
 #include "run/exit.h"
 
 #include "base/exit_code.h"
+#include "run/causes.h"
 #include "run/creates.h"
+#include "run/failure.h"
 #include "run/readiness.h"
 #include "run/report.h"
 #include "run/schedules.h"
@@ -10,8 +12,6 @@
 
 /* A relay ends by itself once it has copied everything, unless another process holds the terminal. */
 enum { RELAY_TIMEOUT_MS = 250 };
-
-enum { AT_ONCE_MS = 1000 };
 
 static enum exit_reason reason_for(const struct service *service, int status)
 {
@@ -42,12 +42,6 @@ static json_t *exit_details(int status, enum exit_reason reason)
     return details;
 }
 
-static enum verdict tell_core(struct invocation *invocation, enum exit_reason reason)
-{
-    struct unit *unit = invocation->unit;
-    return core_exited(core_now(unit->supervisor), unit->node, invocation->id, reason);
-}
-
 static void finish(struct invocation *invocation)
 {
     struct unit *unit = invocation->unit;
@@ -69,7 +63,7 @@ static const char *hint_for(const struct invocation *invocation, enum verdict ve
         return "";
     if (invocation->service->pid_file)
         return invocation->tree.daemonizes ? "; it left no process for its pid_file to name" : "";
-    if (loop_now() - invocation->started_at >= AT_ONCE_MS)
+    if (invocation_runtime(invocation) >= MIN_USEFUL_UPTIME_MS)
         return "";
     if (invocation->service->stdin_open)
         return "; if it daemonizes, keep it in the foreground or set pid_file";
@@ -97,7 +91,7 @@ static void end_unasked(struct invocation *invocation)
     }
     if (reason == REASON_NORMAL)
         schedules_note_success(unit->supervisor, node);
-    enum verdict verdict = tell_core(invocation, reason);
+    enum verdict verdict = failure_tell_exit(invocation, reason);
 
     bool is_early = invocation->state == INVOCATION_STARTING && !node->def.is_job;
     const char *remark = is_early                             ? " before it was ready"
@@ -112,12 +106,7 @@ static void end_unasked(struct invocation *invocation)
         unit_set_last_exit(invocation, code_for(status), "%s%s%s", status_format(status).text, remark,
                            hint_for(invocation, verdict));
     }
-    report_event(unit->supervisor,
-                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
-                                .name = node->name,
-                                .details = details,
-                                .is_minor = node->def.is_periodic && reason == REASON_NORMAL},
-                 "%s", unit->last_exit);
+    failure_report_exit(invocation, reason, verdict, "exited", details);
     if (verdict == VERDICT_FAILED_START)
         report_event(unit->supervisor,
                      (struct event){.kind = "start_failed", .name = node->name, .is_minor = true}, "%s",
@@ -127,12 +116,16 @@ static void end_unasked(struct invocation *invocation)
 static void report_stopped(const struct invocation *invocation)
 {
     const struct unit *unit = invocation->unit;
-    struct event event = {.kind = "stopped", .name = unit->node->name};
+    struct event event = {.kind = "stopped",
+                          .name = unit->node->name,
+                          .cause = invocation->cause,
+                          .details =
+                              json_pack("{sI}", "runtime_ms", (json_int_t)invocation_runtime(invocation))};
     if (invocation->id != unit->node->actual.previous.invocation) {
         report_event(unit->supervisor, event, "stopped");
         return;
     }
-    event.details = json_pack("{si}", "other_pid", invocation->tree.pid);
+    json_object_set_new(event.details, "other_pid", json_integer(invocation->tree.pid));
     report_event(unit->supervisor, event, "its other process, pid %d, has stopped", invocation->tree.pid);
 }
 
@@ -149,7 +142,9 @@ void exit_if_all_gone(struct invocation *invocation)
     } else {
         if (invocation->state != INVOCATION_FAILED)
             report_stopped(invocation);
-        tell_core(invocation, REASON_SHUTDOWN);
+        struct unit *unit = invocation->unit;
+        causes_follow(unit->supervisor, invocation->cause);
+        core_exited(core_now(unit->supervisor), unit->node, invocation->id, REASON_SHUTDOWN);
     }
     finish(invocation);
 }
@@ -157,13 +152,10 @@ void exit_if_all_gone(struct invocation *invocation)
 void exit_without_process(struct invocation *invocation, const char *problem)
 {
     struct unit *unit = invocation->unit;
-    enum verdict verdict = tell_core(invocation, problem ? REASON_CRASH : REASON_NORMAL);
+    enum verdict verdict = failure_tell_exit(invocation, problem ? REASON_CRASH : REASON_NORMAL);
     if (problem) {
         unit_set_last_exit(invocation, EXIT_FAILED, "could not start: %s", problem);
-        report_event(unit->supervisor,
-                     (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "start_failed",
-                                    .name = unit->node->name},
-                     "%s", unit->last_exit);
+        failure_report_exit(invocation, REASON_CRASH, verdict, "start_failed", NULL);
     }
     invocation_free(invocation);
     /* The next try gets a new pipe, in case somebody has removed this one. */

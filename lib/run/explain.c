@@ -1,5 +1,6 @@
 #include "run/explain.h"
 
+#include "control/protocol.h"
 #include "run/unit.h"
 
 enum { LINES_QUOTED = 10 };
@@ -41,6 +42,17 @@ void explain_failure(struct node *node, struct text *out)
         text_add_string(out, "; its last lines:");
         capture_quote(&unit->last_slot->capture, LINES_QUOTED, "\n    ", out);
     }
+}
+
+json_t *explain_last_lines(const struct node *node)
+{
+    const struct unit *unit = node->user;
+    AUTO_TEXT struct text quoted = {0};
+    capture_quote(&unit->last_slot->capture, LINES_QUOTED, "\n", &quoted);
+    json_t *lines = json_array();
+    for (char *rest = quoted.length ? quoted.bytes + 1 : NULL; rest;)
+        json_array_append_new(lines, json_text(strsep(&rest, "\n")));
+    return lines;
 }
 
 void explain_not_up(struct node *node, struct node *cause, struct text *out)

@@ -2,6 +2,7 @@
 
 #include "base/exit_code.h"
 #include "proc/usage.h"
+#include "run/failure.h"
 #include "run/readiness.h"
 #include "run/report.h"
 
@@ -74,17 +75,10 @@ static bool is_watched(const struct invocation *invocation)
 /* The core will order it stopped, after its dependents. */
 static void fail(struct invocation *invocation)
 {
-    struct unit *unit = invocation->unit;
     readiness_cancel(invocation);
-    invocation_set_state(invocation, INVOCATION_FAILED);
     unit_set_last_exit(invocation, EXIT_FAILED, "went past its memory limit of %s",
                        size_format((uint64_t)invocation->service->limits->memory).text);
-    enum verdict verdict = core_faulted(core_now(unit->supervisor), unit->node, invocation->id);
-    report_event(unit->supervisor,
-                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : "exited",
-                                .name = unit->node->name,
-                                .details = json_pack("{ss ss}", "reason", "crash", "limit", "memory")},
-                 "%s", unit->last_exit);
+    failure_of_process(invocation, "exited", json_pack("{ss ss}", "reason", "crash", "limit", "memory"));
 }
 
 static void on_watch(struct timer *timer)

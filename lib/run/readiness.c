@@ -2,6 +2,7 @@
 
 #include "base/exit_code.h"
 #include "proc/membership.h"
+#include "run/failure.h"
 #include "run/pid_file.h"
 #include "run/port_conflict.h"
 #include "run/report.h"
@@ -43,15 +44,9 @@ static void on_scarcity(void *context, const char *reason)
 /* The unit's last exit says how. The core will order it stopped, after its dependents. */
 static void fail(struct invocation *invocation, const char *event)
 {
-    struct unit *unit = invocation->unit;
     readiness_cancel(invocation);
-    invocation_set_state(invocation, INVOCATION_FAILED);
-    enum verdict verdict = core_faulted(core_now(unit->supervisor), unit->node, invocation->id);
-    report_event(unit->supervisor,
-                 (struct event){.kind = verdict == VERDICT_ALLOWED_FAILURE ? "warning" : event,
-                                .name = unit->node->name},
-                 "%s", unit->last_exit);
-    supervisor_dispatch(unit->supervisor);
+    failure_of_process(invocation, event, NULL);
+    supervisor_dispatch(invocation->unit->supervisor);
 }
 
 /* While an old and a new process share a socket, either may be the one that has answered a probe. */
@@ -110,6 +105,7 @@ static void become_ready(void *context)
     report_event(unit->supervisor,
                  (struct event){.kind = "ready",
                                 .name = unit->node->name,
+                                .cause = invocation->cause,
                                 .is_minor = invocation->service->ready->kind == PROBE_NONE},
                  "ready after %s", duration_format(loop_now() - invocation->started_at).text);
     core_ready(core_now(unit->supervisor), unit->node, invocation->id);
@@ -220,7 +216,7 @@ static void on_run_timeout(struct timer *timer)
     struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
     unit_set_last_exit(invocation, EXIT_FAILED, "took longer than its run_timeout of %s",
                        duration_format(invocation->service->run_timeout).text);
-    fail(invocation, service_is_periodic(invocation->service) ? "run_failed" : "start_failed");
+    fail(invocation, "start_failed");
 }
 
 /* A job may have both, and the shorter counts. */

@@ -11,6 +11,7 @@
 #include "log/journald.h"
 #include "log/printable.h"
 #include "log/stamp.h"
+#include "run/causes.h"
 
 #define OWN_NAME "coppice"
 enum {
@@ -174,6 +175,7 @@ static void report(struct supervisor *supervisor, struct event event, const char
     text_vprintf(&message, format, arguments);
     AUTO_JSON json_t *object = json_pack("{ss ss ss* so}", "time", stamp_now().text, "event", event.kind,
                                          "name", event.name, "message", json_text(text_string(&message)));
+    causes_mark(supervisor, event.cause ? event.cause : supervisor->cause, object);
     if (event.details)
         json_object_update_new(object, event.details);
     json_add_line(&line, object);

@@ -8,6 +8,7 @@ struct event {
     const char *kind;
     const char *name; /* or NULL, for the whole stack */
     json_t *details;  /* an object that is taken over, or NULL */
+    cause_id cause;   /* if it is not that of causes_follow */
     bool is_minor;    /* not worth a line on the console */
 };
 

@@ -10,9 +10,11 @@
 #include "run/adopt.h"
 #include "run/auto_ports.h"
 #include "run/carry.h"
+#include "run/causes.h"
 #include "run/dispatch.h"
 #include "run/doubles.h"
 #include "run/hooks.h"
+#include "run/incidents.h"
 #include "run/invocation.h"
 #include "run/limits.h"
 #include "run/persistent.h"
@@ -173,6 +175,7 @@ static int close_supervisor(struct run *run)
     text_add_string(&last_words, stages_failure(supervisor));
     watcher_close(supervisor);
     schedules_close(supervisor);
+    incidents_close(supervisor);
     int left_running = supervisor->core ? release_tree(supervisor) : 0;
     if (left_running)
         text_printf(&last_words, "\nthe %d adopted services still run; 'coppice down' stops them",
@@ -198,6 +201,7 @@ static int close_supervisor(struct run *run)
     stages_close(supervisor);
     wait_report_close(supervisor);
     hooks_close(supervisor);
+    causes_close(supervisor);
     limits_close(supervisor);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     config_release(&supervisor->config);
@@ -227,6 +231,7 @@ static void begin_afresh(struct supervisor *supervisor)
     supervisor->proposed = NULL;
     supervisor->core = core_new(supervisor->config->stack.plan);
     schedules_restore(supervisor);
+    incidents_resume(supervisor);
 }
 
 /* Ports can be chosen only under the stack's lock, so the first loading has placeholders. */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "core/forecast.h"
 #include "run/attach.h"
+#include "run/causes.h"
 #include "run/creates.h"
 #include "run/describe.h"
 #include "run/forecast_json.h"
@@ -291,30 +292,31 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
     static const struct {
         const char *name;
         void (*serve)(const struct control_request *request);
+        bool is_change; /* it begins a chain of events */
     } operations[] = {
-        {"status", serve_status},
-        {"graph", serve_graph},
-        {"impact", serve_impact},
-        {"start", serve_start},
-        {"stop", serve_stop},
-        {"restart", serve_restart},
-        {"wait", serve_wait},
-        {"trigger", serve_trigger},
-        {"scale", serve_scale},
-        {"signal", serve_signal},
-        {"reload", serve_reload},
-        {"down", serve_down},
-        {"upgrade", upgrade_serve},
-        {"child_start", serve_child_start},
-        {"child_terminate", serve_child_terminate},
-        {"child_restart", serve_child_restart},
-        {"child_delete", serve_child_delete},
-        {"child_which", serve_child_which},
-        {"child_count", serve_child_count},
-        {"start_needs", needs_serve},
-        {"attach", attach_serve},
-        {"resize", attach_serve_resize},
-        {"subscribe", serve_subscribe},
+        {"status", serve_status, false},
+        {"graph", serve_graph, false},
+        {"impact", serve_impact, false},
+        {"start", serve_start, true},
+        {"stop", serve_stop, true},
+        {"restart", serve_restart, true},
+        {"wait", serve_wait, false},
+        {"trigger", serve_trigger, true},
+        {"scale", serve_scale, true},
+        {"signal", serve_signal, false},
+        {"reload", serve_reload, true},
+        {"down", serve_down, true},
+        {"upgrade", upgrade_serve, true},
+        {"child_start", serve_child_start, true},
+        {"child_terminate", serve_child_terminate, true},
+        {"child_restart", serve_child_restart, true},
+        {"child_delete", serve_child_delete, true},
+        {"child_which", serve_child_which, false},
+        {"child_count", serve_child_count, false},
+        {"start_needs", needs_serve, true},
+        {"attach", attach_serve, false},
+        {"resize", attach_serve_resize, false},
+        {"subscribe", serve_subscribe, false},
     };
     struct control_request request = {.supervisor = supervisor, .call = call, .body = body};
     const char *name = request_string(&request, "op");
@@ -322,7 +324,10 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
         return;
     for (size_t index = 0; index < COUNT_OF(operations); index++) {
         if (strcmp(operations[index].name, name) == 0) {
+            struct actor actor = {call_peer(call), strcmp(json_get_string(body, "via"), "dashboard") == 0};
+            causes_follow(supervisor, operations[index].is_change ? causes_begin(supervisor, &actor, 0) : 0);
             operations[index].serve(&request);
+            causes_follow(supervisor, 0);
             return;
         }
     }

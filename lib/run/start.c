@@ -154,7 +154,8 @@ static void conclude(struct spawn_task *task)
             exit_without_process(invocation, problem.bytes);
     } else if (task->creates == CREATES_SKIP) {
         unit_clear_last_exit(unit);
-        report_event(unit->supervisor, (struct event){.kind = "ready", .name = unit->node->name},
+        report_event(unit->supervisor,
+                     (struct event){.kind = "ready", .name = unit->node->name, .cause = invocation->cause},
                      "done without running, since %s exists", invocation->service->creates);
         exit_without_process(invocation, NULL);
     } else {
@@ -162,6 +163,7 @@ static void conclude(struct spawn_task *task)
                      (struct event){.kind = "started",
                                     .name = unit->node->name,
                                     .details = json_pack("{si}", "pid", invocation->tree.pid),
+                                    .cause = invocation->cause,
                                     .is_minor = unit->node->def.is_periodic},
                      "started as pid %d", invocation->tree.pid);
         limits_follow_start(invocation);

@@ -114,10 +114,12 @@ void stops_carry_out(struct supervisor *supervisor)
     }
     wait_report_expect(supervisor);
     EACH (invocation, begun) {
-        report_event(
-            supervisor,
-            (struct event){.kind = "stopping", .name = invocation->unit->node->name, .is_minor = true},
-            "stopping");
+        report_event(supervisor,
+                     (struct event){.kind = "stopping",
+                                    .name = invocation->unit->node->name,
+                                    .cause = invocation->cause,
+                                    .is_minor = true},
+                     "stopping");
         exit_if_all_gone(invocation);
     }
 }

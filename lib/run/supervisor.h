@@ -31,6 +31,7 @@ struct supervisor {
     /* Takes the core's actions. It is a callback because the modules that carry them out also feed the core.
      */
     void (*dispatch)(struct supervisor *supervisor);
+    cause_id cause; /* of what is being done; see causes_follow */
     struct config *config;
     struct config *proposed; /* by a reload that is under way; or NULL */
     struct config *queued;   /* by one that follows a deploy; or NULL */
@@ -52,6 +53,8 @@ struct supervisor {
     struct repair *repair;
     struct persistent *persistent;
     struct watcher *watcher;
+    struct causes *causes;
+    struct incidents *incidents;
     struct hooks *hooks;
     struct limiter *limiter;
     struct wait_report *wait_report;

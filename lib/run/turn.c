@@ -4,6 +4,7 @@
 #include "control/server.h"
 #include "loop/thread_pool.h"
 #include "run/hooks.h"
+#include "run/incidents.h"
 #include "run/report.h"
 #include "run/retention.h"
 #include "run/schedules.h"
@@ -73,6 +74,7 @@ static void before_sleep(uv_prepare_t *handle)
     struct turns *turns = CONTAINER_OF(handle, struct turns, before_sleep);
     struct supervisor *supervisor = turns->supervisor;
     carry_out_orders(supervisor);
+    incidents_end_turn(supervisor);
     reporter_flush(supervisor);
     upgrade_end_turn(supervisor);
     if (supervisor->server)

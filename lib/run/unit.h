@@ -38,6 +38,7 @@ struct unit {
     unsigned long exit_number; /* rises with each such exit in the stack */
     int exit_code;             /* as a shell would give it */
 
+    cause_id incident; /* of its last failure */
     bool has_warned_of_variable;
 
     enum force force : 8;
@@ -56,6 +57,7 @@ enum order_kind { ORDER_NONE, ORDER_START, ORDER_STOP, ORDER_TEAR_DOWN };
 
 struct invocation {
     invocation_id id;
+    cause_id cause; /* of its last order, or of its failure */
     enum invocation_state state : 8;
     enum order_kind order : 8;      /* that it has yet to carry out */
     bool predates_controller;       /* of memory, which counts only what is taken once it is on */
@@ -84,6 +86,12 @@ struct invocation {
 #define EACH_INVOCATION(each, unit)                                                                          \
     for (struct invocation * (each) = unit_next_invocation(unit, NULL); (each);                              \
          (each) = unit_next_invocation(unit, each))
+
+/* Since its process started; 0 if it never has. */
+static inline millis invocation_runtime(const struct invocation *invocation)
+{
+    return invocation->started_at ? loop_now() - invocation->started_at : 0;
+}
 
 /* Makes one if the node has none. */
 struct unit *unit_of(struct supervisor *supervisor, struct node *node);

@@ -1,6 +1,7 @@
 #include "run/watch_restarts.h"
 
 #include "loop/file_watch.h"
+#include "run/causes.h"
 #include "run/creates.h"
 #include "run/replies.h"
 #include "run/report.h"
@@ -67,6 +68,8 @@ static void restart_due(struct timer *timer)
             continue;
         struct node *node = find_startable(supervisor, restarts->paces[index].key);
         if (node) {
+            if (!nodes)
+                causes_follow(supervisor, causes_begin(supervisor, NULL, 0));
             report_event(supervisor, (struct event){.kind = "changed", .name = node->name}, "%s has changed",
                          pace->changed);
             arrput(nodes, node);

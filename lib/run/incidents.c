@@ -1,0 +1,251 @@
+#include "run/incidents.h"
+
+#include "control/incident_file.h"
+#include "control/protocol.h"
+#include "loop/clock.h"
+#include "run/causes.h"
+#include "run/explain.h"
+#include "run/incident_record.h"
+#include "run/report.h"
+
+#include <sys/param.h>
+
+enum { LEAST_CALM_MS = 1000 };
+
+struct incident {
+    struct supervisor *supervisor;
+    cause_id cause;
+    json_t *record;      /* as in the file */
+    json_t *members;     /* an object with the name of each service in it: true if that has itself failed */
+    void *awaited;       /* an iterator over those, at the first that is not back; NULL if all are */
+    millis began, ended; /* the second is UNSET until all are back */
+    millis calm;         /* how long all must then stay so: a crash loop is up between its crashes */
+    struct timer timer;
+    bool is_open, is_changed;
+};
+
+struct incidents {
+    struct {
+        cause_id key;
+        struct incident *value;
+    } * by_cause;
+    struct incident_record record;
+};
+
+static struct incident *find(struct supervisor *supervisor, cause_id cause)
+{
+    return cause && supervisor->incidents ? hmget(supervisor->incidents->by_cause, cause) : NULL;
+}
+
+static millis memory_of(const struct supervisor *supervisor)
+{
+    return supervisor_spec(supervisor)->policy.backoff.reset_after;
+}
+
+static bool is_past(const struct incident *incident)
+{
+    return !incident->is_open && loop_now() - incident->ended >= memory_of(incident->supervisor);
+}
+
+bool incidents_has(struct supervisor *supervisor, cause_id cause)
+{
+    const struct incident *incident = find(supervisor, cause);
+    return incident && !is_past(incident);
+}
+
+static void set(struct incident *incident, const char *key, json_t *value)
+{
+    json_object_set_new(incident->record, key, value);
+    incident->is_changed = true;
+}
+
+static struct incident *add(struct supervisor *supervisor, cause_id cause, json_t *record, millis began)
+{
+    if (!supervisor->incidents)
+        supervisor->incidents = xcalloc(1, sizeof *supervisor->incidents);
+    struct incident *incident = xcalloc(1, sizeof *incident);
+    *incident = (struct incident){
+        .supervisor = supervisor, .cause = cause, .record = record, .members = json_object(), .began = began};
+    json_object_set_new(record, "id", json_integer(causes_keep(supervisor, cause)));
+    hmput(supervisor->incidents->by_cause, cause, incident);
+    return incident;
+}
+
+static void add_member(struct incident *incident, const char *name, bool has_failed)
+{
+    if (json_object_get(incident->members, name) && !has_failed)
+        return;
+    json_object_set_new(incident->members, name, json_boolean(has_failed));
+    if (has_failed || !incident->awaited)
+        incident->awaited = json_object_iter(incident->members);
+    incident->ended = UNSET;
+    incident->is_open = true;
+    timer_cancel(&incident->timer);
+}
+
+void incidents_note_failure(struct invocation *invocation)
+{
+    struct unit *unit = invocation->unit;
+    struct incident *incident = find(unit->supervisor, invocation->cause);
+    if (!incident) {
+        incident = add(unit->supervisor, invocation->cause,
+                       json_pack("{si ss ss so s[] so}", "id", 0, "time", stamp_now().text, "name",
+                                 unit->node->name, "reason", json_text(unit->last_exit), "restarted", "lines",
+                                 explain_last_lines(unit->node)),
+                       loop_now());
+    } else if (unit->incident == incident->cause && !unit->node->def.is_periodic && !unit->node->def.is_job) {
+        millis runtime = invocation_runtime(invocation);
+        incident->calm = MIN(MAX(2 * runtime, LEAST_CALM_MS), memory_of(unit->supervisor));
+    }
+    unit->incident = incident->cause;
+    add_member(incident, unit->node->name, true);
+    set(incident, "failures", json_integer(json_get_integer(incident->record, "failures") + 1));
+    set(incident, "state", json_string("open"));
+    set(incident, "duration_ms", json_null());
+}
+
+void incidents_follow(struct supervisor *supervisor, const struct action *action)
+{
+    bool goes_down = action_has_invocation(action) || action->kind == ACTION_UNSCHEDULED;
+    struct incident *incident = goes_down ? find(supervisor, action->cause) : NULL;
+    if (!incident || !incident->is_open || json_object_get(incident->members, action->node->name))
+        return;
+    add_member(incident, action->node->name, false);
+    json_array_append_new(json_object_get(incident->record, "restarted"), json_string(action->node->name));
+    incident->is_changed = true;
+}
+
+static bool is_back(const struct node *node, bool has_failed)
+{
+    if (!node || node->pending.start_due)
+        return false;
+    if (node->def.is_periodic && has_failed)
+        return node->periodic.has_succeeded;
+    return node_is_up(node) || node_is_finished_job(node);
+}
+
+/* What has failed and stays down keeps its incident open, until somebody starts, stops or removes it. */
+static bool is_awaited(const struct node *node, bool has_failed)
+{
+    if (!node || node->desired.hold || is_back(node, has_failed))
+        return false;
+    return node->desired.wanted || node->pending.start_due || has_failed;
+}
+
+static void conclude(struct incident *incident, bool has_recovered)
+{
+    millis duration = (incident->ended == UNSET ? loop_now() : incident->ended) - incident->began;
+    incident->is_open = false;
+    timer_cancel(&incident->timer);
+    set(incident, "state", json_string(has_recovered ? "recovered" : "ended"));
+    set(incident, "duration_ms", json_integer(duration));
+    if (has_recovered)
+        report_event(incident->supervisor,
+                     (struct event){.kind = "recovered",
+                                    .name = json_get_string(incident->record, "name"),
+                                    .details = json_pack("{sI}", "duration_ms", (json_int_t)duration),
+                                    .cause = incident->cause},
+                     "recovered after %s", duration_format(duration).text);
+}
+
+static void on_calm(struct timer *timer)
+{
+    conclude(CONTAINER_OF(timer, struct incident, timer), true);
+}
+
+static void review(struct incident *incident)
+{
+    struct core *core = incident->supervisor->core;
+    if (!incident->awaited || core_is_stopping(core))
+        return;
+    for (void *member; (member = incident->awaited);
+         incident->awaited = json_object_iter_next(incident->members, member))
+        if (is_awaited(core_find(core, json_object_iter_key(member)),
+                       json_is_true(json_object_iter_value(member))))
+            return;
+    incident->ended = loop_now();
+    bool has_recovered = is_back(core_find(core, json_get_string(incident->record, "name")), true);
+    if (has_recovered && incident->calm)
+        timer_set(&incident->timer, incident->calm, on_calm);
+    else
+        conclude(incident, has_recovered);
+}
+
+static void forget(struct incident *incident)
+{
+    (void)hmdel(incident->supervisor->incidents->by_cause, incident->cause);
+    causes_release(incident->supervisor, incident->cause);
+    json_decref(incident->record);
+    json_decref(incident->members);
+    free(incident);
+}
+
+static void write_changes(struct supervisor *supervisor)
+{
+    struct incidents *incidents = supervisor->incidents;
+    AUTO_TEXT struct text lines = {0};
+    for (ptrdiff_t i = 0; i < hmlen(incidents->by_cause); i++)
+        if (incidents->by_cause[i].value->is_changed)
+            json_add_line(&lines, incidents->by_cause[i].value->record);
+    if (!lines.length || incident_record_append(&incidents->record, supervisor, &lines))
+        for (ptrdiff_t i = 0; i < hmlen(incidents->by_cause); i++)
+            incidents->by_cause[i].value->is_changed = false;
+}
+
+void incidents_end_turn(struct supervisor *supervisor)
+{
+    struct incidents *incidents = supervisor->incidents;
+    if (!incidents)
+        return;
+    for (ptrdiff_t i = hmlen(incidents->by_cause) - 1; i >= 0; i--) {
+        struct incident *incident = incidents->by_cause[i].value;
+        review(incident);
+        if (is_past(incident) && !incident->is_changed)
+            forget(incident);
+    }
+    write_changes(supervisor);
+}
+
+static void resume(struct supervisor *supervisor, json_t *record)
+{
+    millis now = wall_clock_now(), began = now;
+    stamp_parse(json_get_string(record, "time"), &began);
+    struct incident *incident =
+        add(supervisor, causes_begin(supervisor, NULL, json_get_integer(record, "id")), json_incref(record),
+            loop_now() - MAX(now - began, 0));
+    add_member(incident, json_get_string(record, "name"), true);
+    const json_t *restarted = json_object_get(record, "restarted");
+    for (size_t i = 0; i < json_array_size(restarted); i++)
+        if (json_is_string(json_array_get(restarted, i)))
+            add_member(incident, json_string_value(json_array_get(restarted, i)), false);
+    incident->calm = json_get_integer(record, "failures") > 1 ? memory_of(supervisor) : 0;
+    struct node *node = core_find(supervisor->core, json_get_string(record, "name"));
+    if (node && node_is_service(node) && node->desired.selected)
+        unit_of(supervisor, node)->incident = incident->cause;
+    else
+        conclude(incident, false);
+}
+
+void incidents_resume(struct supervisor *supervisor)
+{
+    AUTO_JSON json_t *records = incident_file_read(supervisor->options->state_folder);
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (strcmp(json_get_string(json_array_get(records, i), "state"), "open") == 0)
+            resume(supervisor, json_array_get(records, i));
+}
+
+void incidents_close(struct supervisor *supervisor)
+{
+    struct incidents *incidents = supervisor->incidents;
+    if (!incidents)
+        return;
+    for (ptrdiff_t i = 0; i < hmlen(incidents->by_cause); i++)
+        if (incidents->by_cause[i].value->is_open)
+            conclude(incidents->by_cause[i].value, false);
+    write_changes(supervisor);
+    while (hmlen(incidents->by_cause))
+        forget(incidents->by_cause->value);
+    hmfree(incidents->by_cause);
+    free(incidents);
+    supervisor->incidents = NULL;
+}
