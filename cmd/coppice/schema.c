@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "control/protocol.h"
+#include "spec/event_hooks.h"
 #include "spec/keys.h"
 
 #define SERVICE_KEYS "#/properties/services/anyOf/0/additionalProperties/properties/"
@@ -97,6 +98,17 @@ static json_t *rule_schema(void)
     return schema;
 }
 
+static json_t *hook_schema(void)
+{
+    json_t *schema = table_schema(&hook_table, hook_table.initial, false), *kinds = json_array();
+    for (const struct event_kind *kind = event_kinds; kind->name; kind++)
+        json_array_append_new(kinds, json_string(kind->name));
+    json_t *kind = json_pack("{s:[{s:o}, o]}", "anyOf", "enum", kinds, reference("variable"));
+    json_object_set_new(json_object_get(json_object_get(schema, "properties"), "events"), "anyOf",
+                        json_pack("[o, o, {s:s}]", list_of(json_incref(kind), 1), kind, "type", "null"));
+    return schema;
+}
+
 /* The forms that a value of the key's type can take, as an array. */
 static json_t *type_forms(const struct key *key, const void *initial)
 {
@@ -166,6 +178,8 @@ static json_t *type_forms(const struct key *key, const void *initial)
         return json_pack("[o]", table_schema(key->table, key->table->initial, true));
     case KEY_RULES:
         return json_pack("[o]", list_of(rule_schema(), 0));
+    case KEY_HOOKS:
+        return json_pack("[o]", list_of(hook_schema(), 0));
     case KEY_ENTRIES:
         return json_pack("[o]", entries_schema(key->table));
     default:

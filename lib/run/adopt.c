@@ -404,6 +404,7 @@ bool adopt_parcel(struct supervisor *supervisor, const struct parcel *parcel, st
     }
     schedules_restore(supervisor);
     carry_tree(parcel->values, supervisor);
+    incidents_resume(supervisor);
     EACH (found, all)
         if (found.invocation && !fd_watch_is_open(&found.invocation->slot->capture.pipe))
             repair_adopt_output(found.invocation, found.process.pid);

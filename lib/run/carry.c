@@ -5,6 +5,7 @@
 #include "run/hooks.h"
 #include "run/invocation.h"
 #include "run/limits.h"
+#include "run/on_event.h"
 #include "run/readiness.h"
 #include "run/sockets.h"
 #include "run/store.h"
@@ -251,6 +252,7 @@ bool carry_must_wait(struct supervisor *supervisor, struct text *out)
     }
     const char *reason = root->wait.has_stop_due                ? "services are stopping"
                          : hooks_are_running(supervisor)        ? "a hook is running"
+                         : on_event_is_behind(supervisor)       ? "events wait for a hook"
                          : reaper_is_ending(supervisor->reaper) ? "what a command has left is being killed"
                          : !watcher_is_settled(supervisor)      ? "watched files are changing"
                          : store_owes_persistent(supervisor)    ? "the state folder cannot be written"

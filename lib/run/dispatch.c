@@ -2,9 +2,9 @@
 
 #include "run/events.h"
 #include "run/explain.h"
-#include "run/hooks.h"
 #include "run/incidents.h"
 #include "run/limits.h"
+#include "run/on_failure.h"
 #include "run/readiness.h"
 #include "run/replies.h"
 #include "run/report.h"
@@ -122,7 +122,7 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
         break;
     default:
         events_report(supervisor, action);
-        hooks_follow(supervisor, action);
+        on_failure_follow(supervisor, action);
         stages_follow(supervisor, action);
     }
 }

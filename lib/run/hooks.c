@@ -2,10 +2,10 @@
 
 #include "log/capture.h"
 #include "proc/helper_process.h"
-#include "run/explain.h"
-#include "run/launch.h"
+#include "proc/replace.h"
 #include "run/report.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,9 +14,15 @@ enum { MAX_AT_ONCE = 32, LINES_QUOTED = 5 };
 
 struct hook {
     struct supervisor *supervisor;
+    const char *key;
+    void (*on_done)(void *context);
+    void *context;
     struct helper_process *helper;
     struct capture capture;
     char *pipe;
+    struct timer timer;
+    millis timeout;
+    bool has_timed_out;
     struct hook *prev, *next;
 };
 
@@ -25,10 +31,22 @@ struct hooks {
     int running_count;
     unsigned long started_count;
     struct timer kill_timer;
+    bool have_ended;
 };
+
+void hooks_warn(struct supervisor *supervisor, const char *format, ...)
+{
+    AUTO_TEXT struct text words = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&words, format, arguments);
+    va_end(arguments);
+    report_event(supervisor, (struct event){.kind = "warning", .is_of_hook = true}, "%s", words.bytes);
+}
 
 static void free_hook(struct hook *hook)
 {
+    timer_cancel(&hook->timer);
     capture_close(&hook->capture);
     capture_forget_tail(&hook->capture);
     unlink(hook->pipe);
@@ -43,80 +61,93 @@ static void on_done(void *context, int status)
     AUTO_TEXT struct text output = {0};
     capture_drain(&hook->capture);
     capture_quote(&hook->capture, LINES_QUOTED, "\n    ", &output);
-    if (status != 0)
-        report_warning(hook->supervisor, NULL, "on_failure %s%s", status_format(status).text,
-                       text_string(&output));
+    if (hook->has_timed_out)
+        hooks_warn(hook->supervisor, "%s was killed after %s%s", hook->key,
+                   duration_format(hook->timeout).text, text_string(&output));
+    else if (status != 0)
+        hooks_warn(hook->supervisor, "%s %s%s", hook->key, status_format(status).text, text_string(&output));
     DL_DELETE(hooks->running, hook);
     hooks->running_count--;
+    if (hook->on_done)
+        hook->on_done(hook->context);
     free_hook(hook);
+}
+
+static void on_timeout(struct timer *timer)
+{
+    struct hook *hook = CONTAINER_OF(timer, struct hook, timer);
+    hook->has_timed_out = true;
+    helper_kill(hook->helper);
 }
 
 static void on_line(struct capture *capture, const char *text, size_t length)
 {
-    report_output(CONTAINER_OF(capture, struct hook, capture)->supervisor, "on_failure", text, length);
+    struct hook *hook = CONTAINER_OF(capture, struct hook, capture);
+    report_output(hook->supervisor, hook->key, text, length);
 }
 
-static bool start(struct hook *hook, struct launch *launch, struct text *problem)
+static void prepare(struct launch *launch, struct supervisor *supervisor, const struct hook_request *request,
+                    struct text *problem)
+{
+    const struct spec *spec = supervisor_spec(supervisor);
+    launch_prepare(launch, supervisor, spec, spec_plain_service(spec, (struct strings){0}, &launch->arena),
+                   request->command, NULL, problem);
+    launch_set(launch, "COPPICE_STACK", supervisor_name(supervisor));
+    for (size_t i = 0; i < COUNT_OF(request->variables) && request->variables[i].name; i++)
+        launch_set(launch, request->variables[i].name, request->variables[i].value);
+}
+
+static bool start(struct hook *hook, const struct hook_request *request, struct text *problem)
 {
     struct supervisor *supervisor = hook->supervisor;
+    AUTO_LAUNCH struct launch launch = {0};
+    prepare(&launch, supervisor, request, problem);
     int error = capture_open(&hook->capture, hook->pipe);
-    launch->request.output = hook->pipe;
-    if (supervisor->hooks->running_count >= MAX_AT_ONCE)
+    AUTO_CLOSE int input = request->input ? replace_make_file(request->input) : -1;
+    launch.request.output = hook->pipe;
+    launch.request.input_fd = input < 0 ? 0 : input;
+    if (request->input && input < 0)
+        text_printf(problem, "cannot make its input: %s", strerror(errno));
+    else if (supervisor->hooks->running_count >= MAX_AT_ONCE)
         text_printf(problem, "%d are running already", supervisor->hooks->running_count);
     else if (error)
         text_printf(problem, "cannot open the pipe %s: %s", hook->pipe, strerror(-error));
     else
-        hook->helper = helper_start(supervisor->reaper, &launch->request, on_done, hook, problem);
+        hook->helper = helper_start(supervisor->reaper, &launch.request, on_done, hook, problem);
     return hook->helper;
 }
 
-static void run(struct supervisor *supervisor, const char *event, struct node *child,
-                const struct node *parent)
+bool hooks_start(struct supervisor *supervisor, const struct hook_request *request)
 {
-    const struct spec *spec = supervisor_spec(supervisor);
-    if (!spec->on_failure.script && !spec->on_failure.argv.count)
-        return;
     if (!supervisor->hooks)
         supervisor->hooks = xcalloc(1, sizeof *supervisor->hooks);
     struct hooks *hooks = supervisor->hooks;
-
-    AUTO_LAUNCH struct launch launch = {0};
-    AUTO_TEXT struct text problem = {0}, reason = {0};
-    const struct node *culprit = last_to_fail(child);
-    explain_last_exit(culprit, &reason);
-    launch_prepare(&launch, supervisor, spec, &(struct service){.dir = spec->folder, .dotenv = true},
-                   &spec->on_failure, NULL, &problem);
-    launch_set(&launch, "COPPICE_EVENT", event);
-    launch_set(&launch, "COPPICE_SERVICE", culprit->name);
-    launch_set(&launch, "COPPICE_SUPERVISOR", parent->name);
-    launch_set(&launch, "COPPICE_REASON", reason.bytes);
-    launch_set(&launch, "COPPICE_STACK", supervisor_name(supervisor));
-
     struct hook *hook = xcalloc(1, sizeof *hook);
     *hook = (struct hook){.supervisor = supervisor,
+                          .key = request->key,
+                          .on_done = request->on_done,
+                          .context = request->context,
+                          .timeout = request->timeout,
                           .capture.on_line = supervisor->options->shows_output ? on_line : NULL,
-                          .pipe = xasprintf("%s/pipes/on_failure:%lu", supervisor->options->state_folder,
-                                            ++hooks->started_count)};
-    if (start(hook, &launch, &problem)) {
-        DL_APPEND(hooks->running, hook);
-        hooks->running_count++;
-    } else {
-        report_warning(supervisor, NULL, "on_failure could not start: %s", problem.bytes);
+                          .pipe = xasprintf("%s/pipes/%s:%lu", supervisor->options->state_folder,
+                                            request->key, ++hooks->started_count)};
+    AUTO_TEXT struct text problem = {0};
+    if (!start(hook, request, &problem)) {
+        hooks_warn(supervisor, "%s could not start: %s", request->key, problem.bytes);
         free_hook(hook);
+        return false;
     }
-}
-
-void hooks_follow(struct supervisor *supervisor, const struct action *action)
-{
-    if (action->kind == ACTION_DELAYED && action->is_first_delay)
-        run(supervisor, "backoff", action->node, action->other);
-    else if (action->kind == ACTION_TERMINATING && action->termination == TERMINATION_LIMIT)
-        run(supervisor, "gave_up", action->other, action->node);
+    timer_set(&hook->timer, hook->timeout, on_timeout);
+    DL_APPEND(hooks->running, hook);
+    hooks->running_count++;
+    return true;
 }
 
 static void kill_all(struct timer *timer)
 {
-    for (struct hook *hook = CONTAINER_OF(timer, struct hooks, kill_timer)->running; hook; hook = hook->next)
+    struct hooks *hooks = CONTAINER_OF(timer, struct hooks, kill_timer);
+    hooks->have_ended = true;
+    for (struct hook *hook = hooks->running; hook; hook = hook->next)
         helper_kill(hook->helper);
 }
 
@@ -126,6 +157,11 @@ void hooks_limit(struct supervisor *supervisor, millis timeout)
     if (hooks && hooks->running &&
         (!timer_is_set(&hooks->kill_timer) || timeout < timer_due_in(&hooks->kill_timer)))
         timer_set(&hooks->kill_timer, timeout, kill_all);
+}
+
+bool hooks_have_ended(const struct supervisor *supervisor)
+{
+    return supervisor->hooks && supervisor->hooks->have_ended;
 }
 
 bool hooks_are_running(const struct supervisor *supervisor)

@@ -1,12 +1,26 @@
-/* The `on_failure` command. */
+/* The processes of `on_failure` and `on_event`. Supervision never waits for one. */
 #pragma once
 
-#include "run/supervisor.h"
+#include "run/launch.h"
 
-/* Runs it, if the action is a failure that calls for it. */
-void hooks_follow(struct supervisor *supervisor, const struct action *action);
-/* Those that are still running are killed after this time, or after a shorter one that was set before. */
+struct hook_request {
+    const char *key; /* of the file, for messages */
+    const struct command_line *command;
+    struct hook_variable {
+        const char *name, *value;
+    } variables[4];                 /* beside COPPICE_STACK; the rest are zero */
+    const struct text *input;       /* or NULL */
+    millis timeout;                 /* or FOREVER */
+    void (*on_done)(void *context); /* or NULL */
+    void *context;
+};
+
+/* False, after a warning, if it could not start. */
+bool hooks_start(struct supervisor *supervisor, const struct hook_request *request);
+void hooks_warn(struct supervisor *supervisor, const char *format, ...) PRINTF(2);
+/* After this time, or a shorter one that was set before, those that still run are killed and none starts. */
 void hooks_limit(struct supervisor *supervisor, millis timeout);
-/* None may be running. */
+bool hooks_have_ended(const struct supervisor *supervisor);
 bool hooks_are_running(const struct supervisor *supervisor);
+/* None may be running. */
 void hooks_close(struct supervisor *supervisor);

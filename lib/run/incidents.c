@@ -220,7 +220,7 @@ static void resume(struct supervisor *supervisor, json_t *record)
             add_member(incident, json_string_value(json_array_get(restarted, i)), false);
     incident->calm = json_get_integer(record, "failures") > 1 ? memory_of(supervisor) : 0;
     struct node *node = core_find(supervisor->core, json_get_string(record, "name"));
-    if (node && node_is_service(node) && node->desired.selected)
+    if (node && node_is_service(node))
         unit_of(supervisor, node)->incident = incident->cause;
     else
         conclude(incident, false);

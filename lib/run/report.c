@@ -183,6 +183,8 @@ static void report(struct supervisor *supervisor, struct event event, const char
     text_add(&reporter->unwritten, line.bytes, line.length);
     if (supervisor->server)
         server_publish(supervisor->server, &line);
+    if (!event.is_of_hook)
+        supervisor->on_event(supervisor, object);
     if (reporter->output && supervisor->options->log_format == LOG_FORMAT_JSON)
         print(reporter, STDOUT_FILENO, &line, true);
     else if (!event.is_minor)

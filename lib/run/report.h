@@ -10,6 +10,7 @@ struct event {
     json_t *details;  /* an object that is taken over, or NULL */
     cause_id cause;   /* if it is not that of causes_follow */
     bool is_minor;    /* not worth a line on the console */
+    bool is_of_hook;  /* it runs no hook, which could go on for ever */
 };
 
 void reporter_open(struct supervisor *supervisor);

@@ -17,6 +17,7 @@
 #include "run/incidents.h"
 #include "run/invocation.h"
 #include "run/limits.h"
+#include "run/on_event.h"
 #include "run/persistent.h"
 #include "run/release.h"
 #include "run/reload.h"
@@ -69,6 +70,7 @@ static void on_signal(struct signals *signals, int signal, pid_t sender)
         return;
     }
     bool is_first = stages_note_signal(supervisor, signal);
+    causes_follow(supervisor, causes_begin(supervisor, NULL, 0));
     core_shut_down(core_now(supervisor));
     supervisor_dispatch(supervisor);
     if (signal == SIGINT && is_first)
@@ -109,6 +111,7 @@ static int open_modules(struct supervisor *supervisor)
         exit(EXIT_FAILED);
     }
     supervisor->dispatch = dispatch_actions;
+    supervisor->on_event = on_event_note;
     supervisor->logs = (struct log_dir){
         .folder = arena_printf(&supervisor->arena, "%s/logs", supervisor->options->state_folder),
         .on_trouble = on_log_trouble};
@@ -162,6 +165,7 @@ static int release_tree(struct supervisor *supervisor)
             unit_free(node->user);
     }
     core_free(supervisor->core);
+    supervisor->core = NULL;
     reaper_close(supervisor->reaper, !left_running);
     if (!left_running)
         store_erase(supervisor);
@@ -201,6 +205,7 @@ static int close_supervisor(struct run *run)
     stages_close(supervisor);
     wait_report_close(supervisor);
     hooks_close(supervisor);
+    on_event_close(supervisor);
     causes_close(supervisor);
     limits_close(supervisor);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
@@ -314,8 +319,10 @@ int run_check_handover(int state_fd)
 
 static void announce_upgrade(struct supervisor *supervisor, const char *from, struct call *call)
 {
+    cause_id cause = call ? causes_begin(supervisor, &(struct actor){.peer = call_peer(call)}, 0) : 0;
     report_event(supervisor,
                  (struct event){.kind = "upgraded",
+                                .cause = cause,
                                 .details = json_pack("{ss ss}", "from", from, "to", COPPICE_VERSION)},
                  "upgraded from coppice %s to %s", from, COPPICE_VERSION);
     if (call)

@@ -12,6 +12,7 @@
 #include "run/needs.h"
 #include "run/reload.h"
 #include "run/replies.h"
+#include "run/report.h"
 #include "run/request.h"
 #include "run/sockets.h"
 #include "run/upgrade.h"
@@ -144,9 +145,15 @@ static void serve_signal(const struct control_request *request)
     AUTO_JSON json_t *signalled = json_array();
     EACH_IN_SUBTREE (node, top) {
         const struct invocation *invocation = node_invocation(node);
-        if (node_pid(node) &&
-            process_tree_signal(&invocation->tree, signal, invocation_has_shell(invocation)) == 0)
-            json_array_append_new(signalled, json_string(node->name));
+        if (!node_pid(node) ||
+            process_tree_signal(&invocation->tree, signal, invocation_has_shell(invocation)) < 0)
+            continue;
+        json_array_append_new(signalled, json_string(node->name));
+        report_event(request->supervisor,
+                     (struct event){.kind = "signalled",
+                                    .name = node->name,
+                                    .details = json_pack("{ss}", "signal", signal_format(signal).text)},
+                     "was sent signal %s", signal_format(signal).text);
     }
     if (json_array_size(signalled))
         call_succeed(request->call, json_pack("{sO}", "signalled", signalled));
@@ -303,7 +310,7 @@ static void on_call(void *supervisor, struct call *call, json_t *body)
         {"wait", serve_wait, false},
         {"trigger", serve_trigger, true},
         {"scale", serve_scale, true},
-        {"signal", serve_signal, false},
+        {"signal", serve_signal, true},
         {"reload", serve_reload, true},
         {"down", serve_down, true},
         {"upgrade", upgrade_serve, true},

@@ -17,6 +17,8 @@
 
 #include <sys/resource.h>
 
+struct json_t;
+
 struct supervisor {
     const struct run_options *options;
     const char *const *files;
@@ -31,6 +33,8 @@ struct supervisor {
     /* Takes the core's actions. It is a callback because the modules that carry them out also feed the core.
      */
     void (*dispatch)(struct supervisor *supervisor);
+    /* Is shown each event. It is a callback because the hooks report events of their own. */
+    void (*on_event)(struct supervisor *supervisor, struct json_t *event);
     cause_id cause; /* of what is being done; see causes_follow */
     struct config *config;
     struct config *proposed; /* by a reload that is under way; or NULL */
@@ -56,6 +60,7 @@ struct supervisor {
     struct causes *causes;
     struct incidents *incidents;
     struct hooks *hooks;
+    struct event_queue **event_queues; /* of on_event.c */
     struct limiter *limiter;
     struct wait_report *wait_report;
     struct stages *stages;

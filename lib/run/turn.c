@@ -5,6 +5,7 @@
 #include "loop/thread_pool.h"
 #include "run/hooks.h"
 #include "run/incidents.h"
+#include "run/on_event.h"
 #include "run/report.h"
 #include "run/retention.h"
 #include "run/schedules.h"
@@ -75,6 +76,7 @@ static void before_sleep(uv_prepare_t *handle)
     struct supervisor *supervisor = turns->supervisor;
     carry_out_orders(supervisor);
     incidents_end_turn(supervisor);
+    on_event_end_turn(supervisor);
     reporter_flush(supervisor);
     upgrade_end_turn(supervisor);
     if (supervisor->server)

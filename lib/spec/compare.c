@@ -136,6 +136,7 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
     case KEY_ENV_FILES: /* the variables that result are compared */
     case KEY_DEFAULTS:  /* only at the top of the file */
     case KEY_RULES:
+    case KEY_HOOKS:
     case KEY_ENTRIES:
         break;
     }

@@ -420,6 +420,17 @@ static const struct key rule_keys[] = {
 static const struct rule initial_rule = {.max_impact = UNSET};
 const struct table rule_table = TABLE("a rule", rule_keys, &initial_rule);
 
+static const struct key hook_keys[] = {
+    {KEY("command", COMMAND, event_hook, command), .is_required = true, .foreign_names = " run exec cmd ",
+     .help = "It gets the event as a line of JSON on standard input"},
+    {KEY("events", LABELS, event_hook, events), .min = 1, .foreign_names = " on kinds ",
+     .help = "The kinds of event; by default, failures and recoveries"},
+    {KEY("services", LABELS, event_hook, services), .min = 1, .foreign_names = " names of ",
+     .help = "Only the events of these services and groups, by name or pattern"},
+};
+static const struct event_hook initial_hook;
+const struct table hook_table = TABLE("an item of 'on_event'", hook_keys, &initial_hook);
+
 static const struct key file_keys[] = {
     {KEY("name", TEXT, file_fields, name), .min = 1,
      .help = "For display and export; by default, the folder's name"},
@@ -439,6 +450,8 @@ static const struct key file_keys[] = {
      .help = "What must hold of the graph; 'check' fails if one is broken"},
     {KEY("on_failure", COMMAND, file_fields, on_failure),
      .help = "Run when a service goes past its limit or a supervisor gives up"},
+    {.name = "on_event", .type = KEY_HOOKS, .table = &hook_table, .foreign_names = " hooks alerts notify on_events ",
+     .help = "Commands to run for events, such as to send an alert"},
 };
 static const struct file_fields initial_file = {
     .supervisor.policy = {.intensity = {3, 5000}, .backoff = {1000, 30000, 10000}},

@@ -31,6 +31,7 @@ enum key_type {
     KEY_MAP,      /* of the keys in `table` */
     KEY_DEFAULTS, /* the same, less those that are `never_default` */
     KEY_RULES,    /* a list of maps of the keys in `table` */
+    KEY_HOOKS,    /* likewise */
     KEY_ENTRIES,  /* names, each with a map of the keys in `table` */
 };
 
@@ -152,7 +153,7 @@ enum service_key {
     SERVICE_LOGS,
 };
 
-extern const struct table file_table, service_table, group_table, rule_table;
+extern const struct table file_table, service_table, group_table, rule_table, hook_table;
 
 static inline int64_t word_value(const struct words *words, size_t index)
 {

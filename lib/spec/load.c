@@ -9,6 +9,7 @@
 #include "spec/document.h"
 #include "spec/endpoints.h"
 #include "spec/env.h"
+#include "spec/event_hooks.h"
 #include "spec/groups.h"
 #include "spec/include.h"
 #include "spec/peers.h"
@@ -178,6 +179,7 @@ static void read_top_level(struct loader *loader, const struct value *root)
     spec->scope_is_written = value_is_given(value_find(value_find(root, "supervisor"), "restart_scope"));
     spec->logs = fields.logs;
     spec->on_failure = fields.on_failure;
+    read_event_hooks(reader, value_find(root, "on_event"), &spec->on_event);
 }
 
 /* An included file may also be a stack of its own, so it can have keys that only the first file decides. */

@@ -71,6 +71,7 @@ static const char *const type_descriptions[] = {
     [KEY_MAP] = "a map",
     [KEY_DEFAULTS] = "a map",
     [KEY_RULES] = "a list, with a '- ' before each rule",
+    [KEY_HOOKS] = "a list, such as [{command: ./alert}]",
     [KEY_ENTRIES] = "a map of names",
 };
 

@@ -72,6 +72,7 @@ void spec_free(struct spec *spec)
         return;
     arrfree(spec->files);
     arrfree(spec->rules);
+    arrfree(spec->on_event);
     name_index_release(&spec->origin->names);
     shfree(spec->origin->peers);
     shfree(spec->origin->env_files);

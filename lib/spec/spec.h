@@ -235,6 +235,13 @@ struct rule {
     } forbid;
 };
 
+/* An item of `on_event`. */
+struct event_hook {
+    struct strings events;   /* none for the alerts: see spec/event_hooks.h */
+    struct strings services; /* names and patterns; none for all events */
+    struct command_line command;
+};
+
 struct spec {
     const char *name;
     const char *file, *folder; /* real paths, of the first file */
@@ -244,10 +251,11 @@ struct spec {
     bool has_listen, has_automatic_ports; /* some service has */
     struct log_settings logs;
     struct command_line on_failure;
-    struct rule *rules;       /* of every file, as a growing array */
-    struct stack_file *files; /* a growing array */
-    struct strings profiles;  /* those that are switched on */
-    struct entry *entries;    /* in file order */
+    struct event_hook *on_event; /* a growing array */
+    struct rule *rules;          /* of every file, as a growing array */
+    struct stack_file *files;    /* a growing array */
+    struct strings profiles;     /* those that are switched on */
+    struct entry *entries;       /* in file order */
     size_t count;
     struct origin *origin; /* for lib/spec alone */
     struct arena arena;

@@ -276,7 +276,8 @@ bool read_value(struct reader *reader, const struct key *key, const struct value
         if (key->plain)
             return read_value(reader, key->plain, value, memset(field, 0, key->size));
         return read_word_or_number(reader, key, value, field);
-    case KEY_RULES: /* see rules.h */
+    case KEY_RULES: /* see rules.h and event_hooks.h */
+    case KEY_HOOKS:
         return value->kind == VALUE_LIST || reader_mismatch(reader, key, value, NULL);
     case KEY_DEFAULTS: /* load.c reads these, once it knows every name */
     case KEY_ENTRIES:

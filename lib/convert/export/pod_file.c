@@ -7,6 +7,7 @@
 #include "convert/export/image_paths.h"
 #include "convert/export/labels.h"
 #include "convert/export/yaml_out.h"
+#include "spec/event_hooks.h"
 #include "spec/port_variables.h"
 
 struct pod_file {
@@ -280,6 +281,36 @@ static void add_entries(struct pod_file *pod_file, struct part part, struct pair
         arrput(*top, ((struct pair){scalar("groups"), map_of(pod_file, groups)}));
 }
 
+static bool matches_in_pod(const struct pod_file *pod_file, const char *pattern)
+{
+    EACH (entry, pod_file->pod->entries)
+        if (hook_pattern_matches(pattern, pod_file->cluster->source->plan->spec->entries[entry].name))
+            return true;
+    return false;
+}
+
+/* `on_event`, less the `services` that other pods have, and the hooks that are only for those. */
+static struct value copy_hooks(struct pod_file *pod_file, const struct value *list)
+{
+    struct value *hooks = NULL;
+    EACH (hook, pod_file->cluster->source->plan->spec->on_event) {
+        const struct value *map = &list->items[hook_index];
+        struct value *patterns = NULL;
+        struct pair *pairs = NULL;
+        for (size_t i = 0; i < hook.services.count; i++)
+            if (matches_in_pod(pod_file, hook.services.items[i]))
+                arrput(patterns, scalar(hook.services.items[i]));
+        if (hook.services.count && !patterns)
+            continue;
+        for (uint32_t i = 0; i < map->count; i++)
+            arrput(pairs, map->pairs[i]);
+        if (patterns)
+            set_key(&pairs, "services", list_of(pod_file, patterns));
+        arrput(hooks, map_of(pod_file, pairs));
+    }
+    return list_of(pod_file, hooks);
+}
+
 /* `top` is a growing array of keys that come first, and is freed. */
 static void write_part(struct pod_file *pod_file, struct part part, struct pair *top, const char *key)
 {
@@ -291,6 +322,8 @@ static void write_part(struct pod_file *pod_file, struct part part, struct pair 
             continue;
         if (is_defaults)
             pair.value = copy_definition(pod_file, &pair.value, UNSET);
+        else if (is_key(&pair, "on_event"))
+            pair.value = copy_hooks(pod_file, &pair.value);
         /* Rules are about the whole graph, and name what other pods have. */
         if (!key_is_ignored(&pair) && !is_key(&pair, "services") && !is_key(&pair, "groups") &&
             !is_key(&pair, "include") && !is_key(&pair, "rules"))

@@ -390,8 +390,7 @@ static void read_sections(struct reader *reader)
         if (name)
             read_program(reader, &section, name);
         else if (name_after(&sections[i], "eventlistener"))
-            diag_warning(reader->model->diag, sections[i].at,
-                         "[%s] is left out: see 'on_failure' and 'coppice events'", key);
+            diag_warning(reader->model->diag, sections[i].at, "[%s] is left out: see 'on_event'", key);
         else if (!name_after(&sections[i], "group") && strcmp(key, "supervisord") != 0 &&
                  strcmp(key, "include") != 0 && strcmp(key, "DEFAULT") != 0)
             diag_warning(reader->model->diag, sections[i].at, "[%s] is left out: %s", key,

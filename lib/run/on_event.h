@@ -1,0 +1,13 @@
+/* The commands of `on_event`. Each has a queue, and gets its events one at a time and in order. */
+#pragma once
+
+#include "run/supervisor.h"
+
+#include <jansson.h>
+
+/* Queues it for each hook that takes it. */
+void on_event_note(struct supervisor *supervisor, json_t *event);
+/* Starts those that may start. */
+void on_event_end_turn(struct supervisor *supervisor);
+bool on_event_is_behind(const struct supervisor *supervisor);
+void on_event_close(struct supervisor *supervisor);
