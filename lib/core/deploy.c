@@ -195,6 +195,10 @@ void deploy_begin(struct core *core, const struct plan *plan, struct rollout *ro
     selection_release_named(core, &new);
     selection_extend(core, &new);
     selection_hold_dependents_of_held(core, NULL, &new);
+    EACH_IN_SUBTREE (node, core->root)
+        if (is_defined_service(node) && !node_is_instance(node) && node->desired.selected &&
+            !node->update.was_selected)
+            update_mark_newly_selected(node);
     mark_unrecorded(core);
     mark_dependents_of_new(new);
 
@@ -289,10 +293,11 @@ static void restore_kind(struct core *core, struct node *node, struct node ***st
         desired_want_by_request(core, node, stopped);
 }
 
-static bool was_selected(const struct node *node)
+/* By the deploy, and not by a request that came meanwhile. */
+static bool is_newly_selected(const struct node *node)
 {
-    return node->update.was_selected || (node_is_instance(node) && node->parent->update.was_selected) ||
-           !is_defined_service(node);
+    return node->update.is_newly_selected ||
+           (node_is_instance(node) && node->parent->update.is_newly_selected && !node->update.was_selected);
 }
 
 static void restore(struct core *core, struct node *node, struct rollout_work *work, struct node ***stopped)
@@ -301,7 +306,7 @@ static void restore(struct core *core, struct node *node, struct rollout_work *w
     restore_kind(core, node, stopped);
     if (node->def.is_job)
         restore_job(core, node, stopped);
-    if (node->desired.selected && !was_selected(node) && !node->update.is_obsolete) {
+    if (node->desired.selected && is_newly_selected(node) && !node->update.is_obsolete) {
         desired_unselect(core, node);
         arrput(*stopped, node);
     } else if (!node_is_service(node) || !node->desired.wanted || node->def.is_job) {

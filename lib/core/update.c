@@ -62,6 +62,7 @@ void update_remember(struct node *node, const struct entry *new_entry)
 void update_inherit(struct node *node, const struct node *dropped)
 {
     node->update = (struct update){.had_step = true,
+                                   .is_newly_selected = dropped->update.is_newly_selected,
                                    .was_selected = dropped->update.was_selected,
                                    .was_finished = dropped->update.was_finished};
 }
@@ -70,6 +71,11 @@ void update_mark_unrecorded(struct core *core, struct node *node)
 {
     node->update.is_unrecorded = node->update.is_changed = true;
     enqueue(core, node);
+}
+
+void update_mark_newly_selected(struct node *node)
+{
+    node->update.is_newly_selected = true;
 }
 
 void update_mark_changed(struct node *node)

@@ -22,6 +22,7 @@ void update_remember(struct node *node, const struct entry *new_entry);
 /* For a node that a rollback has made anew, in place of `dropped`. */
 void update_inherit(struct node *node, const struct node *dropped);
 void update_mark_unrecorded(struct core *core, struct node *node);
+void update_mark_newly_selected(struct node *node);
 void update_mark_changed(struct node *node);
 void update_set_pinned(struct node *node, bool is_pinned);
 void update_set_obsolete(struct node *node, bool is_obsolete);
