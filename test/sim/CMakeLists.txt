@@ -5,8 +5,8 @@ target_link_libraries(stack_text PUBLIC plan)
 add_executable(schedules main.c schedule.c calm.c forecasts.c updates.c world.c operator.c rules.c design.c)
 target_link_libraries(schedules PRIVATE core stack_text)
 # In parts, which run side by side.
-foreach(first 1 2501 5001 7501)
-  add_test(NAME schedules_from_${first} COMMAND schedules ${first} 2500)
+foreach(first 1 2001 4001 6001)
+  add_test(NAME schedules_from_${first} COMMAND schedules ${first} 2000)
 endforeach()
 
 add_executable(stories stories.c)

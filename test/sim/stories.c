@@ -6,7 +6,7 @@
 #include "base/containers.h"
 #include "base/cron.h"
 #include "base/file.h"
-#include "core/core.h"
+#include "core/saved.h"
 #include "log/stamp.h"
 #include "stack_text.h"
 
@@ -21,6 +21,7 @@ struct story {
     struct text file, told;
     struct stack *stacks; /* a growing array: each file that it has had */
     struct core *core;
+    const struct plan *recorded;
     struct boot_options options;
     const char **exit_with;
     struct habits *habits;
@@ -84,6 +85,8 @@ static void drain(struct story *story)
         for (struct action action; core_next_action(story->core, &action);) {
             if (action_has_invocation(&action))
                 arrput(orders, action);
+            if (action.kind == ACTION_COMMIT)
+                story->recorded = core_plan_of(story->core, core_root(story->core));
             tell_news(story, action);
         }
         if (!orders)
@@ -162,10 +165,10 @@ static bool act_on(struct story *story, const char *verb, struct node *node, con
         }
     if (strcmp(verb, "break") == 0) {
         habits_of(story, node->name)->failures = (int)strtol(argument, NULL, 10);
+    } else if (strcmp(verb, "crash-old") == 0) {
+        core_exited(story->core, node, node->actual.previous.invocation, REASON_CRASH);
     } else if (strcmp(verb, "fault") == 0) {
         core_faulted(story->core, node, node->actual.invocation);
-    } else if (strcmp(verb, "slow") == 0) {
-        habits_of(story, node->name)->is_slow = true;
     } else if (strcmp(verb, "finish") == 0) {
         habits_of(story, node->name)->is_slow = false;
         complete(story, node);
@@ -176,6 +179,26 @@ static bool act_on(struct story *story, const char *verb, struct node *node, con
         return ask(story, verb, node, argument);
     }
     return true;
+}
+
+static void kill_and_adopt(struct story *story)
+{
+    struct core *core = core_new(story->recorded);
+    core_set_time(core, story->now);
+    EACH_IN_SUBTREE (old, core_root(story->core)) {
+        struct saved_node saved;
+        if (!core_save(old, &saved))
+            continue;
+        struct node *node = core_find(core, old->name);
+        struct node *pool = node_is_instance(old) ? core_find(core, old->parent->name) : NULL;
+        if (pool)
+            node = core_restore_child(core, pool, saved.number, &(struct child_spec){0});
+        if (node)
+            core_restore(core, node, &saved);
+    }
+    core_resume(core);
+    core_free(story->core);
+    story->core = core;
 }
 
 /* False if there is no such step. */
@@ -189,12 +212,16 @@ static bool act(struct story *story, const char *step)
         core_boot(story->core, arrlast(story->stacks).plan, &story->options);
     } else if (strcmp(verb, "reload") == 0) {
         core_reload(story->core, 0, arrlast(story->stacks).plan);
+    } else if (strcmp(verb, "kill") == 0) {
+        kill_and_adopt(story);
     } else if (strcmp(verb, "down") == 0) {
         core_shut_down(story->core);
     } else if (strcmp(verb, "pass") == 0 && duration_parse(object, &duration) == QUANTITY_OK) {
         pass_time(story, duration);
     } else if (strcmp(verb, "clock") == 0 && stamp_parse(object, &time)) {
         set_clock(story, time);
+    } else if (strcmp(verb, "slow") == 0) {
+        habits_of(story, object)->is_slow = true;
     } else {
         struct node *node = core_find(story->core, object);
         return node && act_on(story, verb, node, argument);
@@ -244,8 +271,8 @@ static void story_release(struct story *story)
 int main(int argc, char **argv)
 {
     AUTO_TEXT struct text book = {0};
-    if (argc != 2 || file_read(AT_FDCWD, argv[1], 1 << 20, &book) != 0) {
-        fputs("usage: stories FILE\n", stderr);
+    if (argc < 2 || argc > 3 || file_read(AT_FDCWD, argv[1], 1 << 20, &book) != 0) {
+        fputs("usage: stories FILE [START_OF_TITLE]\n", stderr);
         return 2;
     }
     AUTO(story_release) struct story story = {0};
@@ -255,8 +282,8 @@ int main(int argc, char **argv)
         if (*line == '=') {
             story_release(&story);
             story = (struct story){.title = line + strlen("= ")};
-            stories++;
-            agrees = true;
+            agrees = argc == 2 || strncmp(story.title, argv[2], strlen(argv[2])) == 0; /* or it is skipped */
+            stories += agrees;
         } else if (*line == ' ') {
             text_printf(&story.file, "%s\n", line);
         } else if (*line && *line != '#' && agrees) {

@@ -154,7 +154,7 @@ static bool take_step(struct world *world)
     return has_moved;
 }
 
-static void kill_in_mid_deploy(struct world *world)
+static void kill_in_mid_deploy(struct world *world, bool was_scaled_to_zero)
 {
     end_demands(world);
     world_adopt(world);
@@ -164,6 +164,20 @@ static void kill_in_mid_deploy(struct world *world)
     world_boot(world);
     world_obey(world);
     calm_down(world);
+    const char *rule = "after a kill in mid-update there is one process for each instance";
+    EACH (record, world->records) {
+        const struct node *node = record->node;
+        if (world->is_stopping || !node->desired.selected)
+            continue;
+        int instances = 0;
+        EACH_CHILD (instance, node)
+            instances++;
+        if (node_is_service(node))
+            require(world, record->life == LIFE_READY || node_is_finished_job(node), rule, record->name);
+        else if (node_is_pool(node) && !node_is_template(node))
+            require(world, instances == node->def.number && (instances > 0 || was_scaled_to_zero), rule,
+                    record->name);
+    }
 }
 
 static void fail_in_mid_deploy(struct world *world, struct record *victim, uint64_t before)
@@ -188,6 +202,10 @@ void try_deploy(struct world *world)
     if (world->may_be_stale || ends_by_itself(world))
         return;
     uint64_t before = configuration(world);
+    bool has_empty_pool = false;
+    EACH (record, world->records)
+        has_empty_pool |=
+            node_is_pool(record->node) && !node_is_template(record->node) && record->node->def.number == 0;
     struct stack stack = operator_edit(world);
     bool has_intrinsic_job = false;
     for (const struct entry *entry = stack.spec->entries; entry < stack.spec->entries + stack.spec->count;
@@ -205,7 +223,7 @@ void try_deploy(struct world *world)
         struct record *victim = random_on_trial(world);
         bool is_time = core_deploy_state(world->core) && chance(&world->dice, odds);
         if (is_time && kills) {
-            kill_in_mid_deploy(world);
+            kill_in_mid_deploy(world, has_empty_pool);
             break;
         }
         if (is_time && victim && !victim->node->def.allows_failure) {

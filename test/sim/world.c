@@ -364,7 +364,7 @@ static void end_reload(struct world *world, const struct action *action)
     trace(world, is_committed ? "    committed" : "    discarded");
     if (!world->next_stack.plan)
         return;
-    stack_release(is_committed ? &world->stack : &world->next_stack);
+    struct stack dropped = is_committed ? world->stack : world->next_stack;
     if (is_committed)
         world->stack = world->next_stack;
     world->next_stack = world->queued_stack;
@@ -377,6 +377,10 @@ static void end_reload(struct world *world, const struct action *action)
         record->owes_teardown &=
             is_committed || !node_is_instance(record->node) || record->node->actual.owes_teardown;
     check_commit(world);
+    if (world->broken_rule)
+        arrput(world->wrecks, dropped);
+    else
+        stack_release(&dropped);
 }
 
 static void take_news(struct world *world, const struct action *action)
@@ -556,6 +560,8 @@ static void restore(struct world *world, bool was_deploying)
             swap_processes(record);
         record->invocation = record->node->actual.invocation;
         record->previous.invocation = record->node->actual.previous.invocation;
+        require(world, !record->previous.life == !record->previous.invocation, "every process can be adopted",
+                record->name);
         record->previous.life = record->previous.life ? LIFE_FAULTED : LIFE_NONE;
         record->former = record->run_due = 0;
         record->is_aborted = false;
@@ -595,6 +601,9 @@ void world_release(struct world *world)
     arrfree(world->records);
     arrfree(world->calls);
     arrfree(world->deeds);
+    EACH (wreck, world->wrecks)
+        stack_release(&wreck);
+    arrfree(world->wrecks);
     stack_release(&world->stack);
     stack_release(&world->next_stack);
     stack_release(&world->queued_stack);

@@ -95,6 +95,7 @@ struct world {
     struct stack stack;           /* the recorded one */
     struct stack next_stack;      /* a reload's, until it is committed or discarded */
     struct stack queued_stack;    /* that of a reload which follows a deploy */
+    struct stack *wrecks;         /* those that a core which has broken a rule may still use */
     const struct spec *shape;     /* which of them the tree had at the last action */
     struct boot_options options;
     const char *named[2];

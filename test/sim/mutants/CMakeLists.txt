@@ -17,7 +17,7 @@ endfunction()
 
 # In `file`, the expression `right` becomes `wrong`. If it is no longer there, nothing changes and the tests fail.
 function(mutant name file right wrong)
-  cmake_parse_arguments(PARSE_ARGV 4 by "RECORDED;ERLANG" "RULE;STORY;PROCESSES" "")
+  cmake_parse_arguments(PARSE_ARGV 4 by "RECORDED;ERLANG" "RULE;FROM;STORY;PROCESSES" "")
   string(REPLACE "${right}" "(is_mutant(\"${name}\") ? (${wrong}) : (${right}))" text "${text_${file}}")
   set(text_${file} "${text}" PARENT_SCOPE)
 
@@ -32,11 +32,14 @@ function(mutant name file right wrong)
     expect_failure(processes "Differing items" ${PYTHON} -B -m pytest -q -p no:cacheprovider
                    "test/e2e/test_otp.py::test_a_recorded_scenario[${by_PROCESSES}]")
   endif()
+  if(NOT by_FROM)
+    set(by_FROM 1)
+  endif()
   if(by_RULE)
-    expect_failure(schedules "seed [0-9]+: ${by_RULE}" mutant_schedules 1 5000 "${by_RULE}")
+    expect_failure(schedules "seed [0-9]+: ${by_RULE}" mutant_schedules ${by_FROM} 5000 "${by_RULE}")
   endif()
   if(by_STORY)
-    expect_failure(stories "differs: ${by_STORY}" mutant_stories test/sim/stories.txt)
+    expect_failure(stories "differs: ${by_STORY}" mutant_stories test/sim/stories.txt "${by_STORY}")
   endif()
 endfunction()
 

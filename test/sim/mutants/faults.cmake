@@ -2,6 +2,7 @@
 #   RECORDED, ERLANG   the recorded scenarios on the core; random ones against real Erlang
 #   PROCESSES NAME     that recorded scenario on real processes
 #   RULE TEXT          the simulator, by that invariant
+#   FROM SEED          for a fault that few schedules meet: the first that does. The simulator searches on from there
 #   STORY TITLE        that story
 
 # OTP's rules.
@@ -36,14 +37,15 @@ mutant(shutdown_spares_the_adopted shutdown.c "ending == ENDING_BOOT_FAILED && h
 mutant(stop_ignores_dependents progress.c "dependent->wait.has_stop_due" "false"
        RULE "a service is stopped only after its dependents have exited")
 mutant(holds_are_ignored desired.c "node_is_startable(node)" "node->desired.selected"
-       RULE "nothing starts that `stop` holds")
+       RULE "nothing starts that `stop` holds" FROM 1808)
 mutant(stop_answers_early requests.c "node->pending.stop_due" "false" RULE "a stop is done only when the service has exited")
 mutant(transaction_wakes_nobody transaction.c "enqueue(core, member)" "(void)0" RULE "nothing waits without a reason")
 mutant(reload_restarts_everything changes.c "change.needs_restart" "true"
        RULE "a reload restarts only what has changed, and its dependents")
 mutant(adoption_restarts saved.c "saved->pending || saved->phase == PHASE_STOPPING" "true"
        RULE "adoption restarts nothing")
-mutant(restart_wipes_its_own_count desired.c "loses_history(node, origin)" "true" RULE "no crash loop escapes the limits")
+mutant(restart_wipes_its_own_count desired.c "loses_history(node, origin)" "true"
+       RULE "no crash loop escapes the limits" FROM 1290)
 mutant(change_is_not_saved tree.c "enqueue(core, pool)" "(void)0" RULE "every change to what is saved is announced")
 mutant(late_news_counts events.c "invocation == service->actual.invocation" "service->actual.invocation != 0"
        RULE "late news changes nothing")
@@ -53,9 +55,10 @@ mutant(run_ends_the_schedule periodic.c "!node->pending.stop_due" "false" RULE "
 
 # Forecasts.
 mutant(copy_forgets_restarts copy.c "copy_order(copy, &node->pending.order)"
-       "copy_order(copy, &node->pending.order), node->limits.history = NULL" RULE "a crash does what its forecast says")
+       "copy_order(copy, &node->pending.order), node->limits.history = NULL"
+       RULE "a crash does what its forecast says" FROM 172)
 mutant(copy_forgets_holds copy.c "node->user = NULL" "node->desired.hold = HOLD_NONE, node->user = NULL"
-       RULE "`start` does what its forecast says")
+       RULE "`start` does what its forecast says" FROM 272)
 mutant(forecast_stops_at_a_delay forecast.c "simulation_run_until(&playback.simulation, FOREVER)"
        "simulation_drain(&playback.simulation)" RULE "a crash does what its forecast says")
 mutant(shortcut_ignores_limits crash.c "limits_would_exceed(core, service)" "false"
@@ -76,3 +79,66 @@ mutant(boot_ends_at_once lifecycle.c "core->now + BOOT_QUIET_MS" "core->now"
 mutant(no_failure_is_allowed events.c "job->def.allows_failure" "false" STORY "an allowed failure lets the dependents start")
 mutant(new_edge_is_ignored reload.c "restart_rewired(core, &rewired.set, &due)" "(void)0"
        STORY "a new edge to a service that is not up restarts the dependent")
+
+# Edges with `restart: false`, tasks and replicas.
+mutant(every_edge_restarts reach.c "edge.kind == EDGE_DEPENDS_ON" "true"
+       RULE "an edge with `restart: false` takes nobody along")
+mutant(only_after_is_affected forecast.c "edge.kind != EDGE_DEPENDS_ON" "edge.kind == EDGE_AFTER"
+       RULE "a forecast lists who runs on without what it follows")
+mutant(tasks_rerun reach.c "node_has_had_its_run(node)" "node->desired.ends_stack && node_has_had_its_run(node)"
+       RULE "a task that has succeeded runs again only if it is named" FROM 167)
+mutant(removed_task_is_wanted reload.c "node_has_had_its_run(node)" "false"
+       STORY "a task stays done if the reload that would remove it is superseded")
+mutant(step_reruns_a_task rollout.c "node_has_had_its_run(node)" "false"
+       STORY "a task that succeeds before its turn in a deploy is not run again")
+mutant(failing_replica_blocks progress.c "core->stage == STAGE_RUNNING" "false"
+       RULE "nobody waits for a failing replica while another is ready" FROM 301)
+
+# Updates.
+mutant(every_update_starts_first rollout.c "node->def.starts_first" "node->def.has_update && !node->def.is_job"
+       RULE "never more processes than `update` allows")
+mutant(updates_overlap rollout.c "instance->actual.previous.invocation" "0"
+       STORY "a later reload supersedes a deploy")
+mutant(every_update_stops_first rollout.c "starts_first(node)" "false"
+       RULE "under `start_first` no fewer are ready than before")
+mutant(monitor_is_skipped rollout.c "core->now >= ends" "true"
+       RULE "the old process is stopped only when the new one has passed")
+mutant(batch_never_starts rollout.c "pending_set_deferred(core, node, false)" "(void)0" RULE "no update is left half done")
+mutant(steps_omit_monitor forecast.c "action->kind == ACTION_MONITORING" "false"
+       RULE "an update takes the steps of its forecast")
+mutant(obsolete_stays reload.c "plan != core->plan || is_deploying(core)" "plan != core->plan"
+       RULE "a reload ends with exactly one configuration")
+mutant(steps_ignore_serial_order depth.c "parent->def.rules.is_serial" "false"
+       STORY "an update keeps to the order of a serial group")
+mutant(restart_skips_the_ended rollout.c "rollout->is_reload || node->def.has_update" "rollout->is_reload"
+       STORY "a rolling restart starts one that has ended before its turn")
+mutant(restart_outlasts_its_graph reload.c "request && core->reload.rewired" "false"
+       STORY "a reload that turns an edge around ends a restart")
+mutant(only_pools_are_deployed deploy.c "has_startable(node)" "node_is_startable(node)"
+       STORY "instances that were started without their pool roll too")
+mutant(old_exit_is_unnoticed events.c "scans_invalidate(core)" "(void)0"
+       STORY "a dependent waits for the new process if the old one ends first")
+
+# Rollbacks.
+mutant(rollback_replaces_nothing deploy.c "node->actual.version != VERSION_RECORDED" "false"
+       RULE "only a failed rollback or a kill leaves a stale process")
+mutant(rollback_forgets_the_dropped deploy.c "restore_dropped(core, stopped)" "(void)0"
+       RULE "a failed reload leaves exactly the earlier configuration" FROM 450
+       STORY "a rollback brings back what had become another kind of thing")
+mutant(rollback_runs_jobs deploy.c "job->update.was_finished" "false"
+       RULE "a rollback runs no job and no teardown" FROM 207
+       STORY "a rollback does not run the instance of a job that it restores")
+mutant(rollback_tears_down actual.c "service->update.stays_done" "false"
+       STORY "a rollback neither runs nor tears down a job")
+mutant(rollback_answers_for_a_job deploy.c "node_set_add(&given_up, job)" "false"
+       STORY "a restart of a job that a rollback gives up is not done")
+
+# A kill in mid-update.
+mutant(adoption_misses_the_second actual.c "saved->previous != PREVIOUS_NONE" "false" RULE "every process can be adopted"
+       STORY "after a kill in mid-update the old process is kept")
+mutant(adoption_trusts_the_stale actual.c "saved->is_stale ? VERSION_UNKNOWN : VERSION_RECORDED" "VERSION_RECORDED"
+       RULE "what runs is what the record says")
+mutant(adoption_empties_pools saved.c "tree_set_number(core, node, saved->number)" "tree_set_number(core, node, 0)"
+       RULE "after a kill in mid-update there is one process for each instance" FROM 323)
+mutant(pool_adopts_a_service saved.c "!node_is_service(node)" "false"
+       STORY "after a kill, a pool does not take the state")
