@@ -115,13 +115,17 @@ void read_env_file(struct reader *reader, const struct env_file_fields *fields, 
     variables_overlay(&reader->scope.env, variables);
 }
 
-struct strings read_dotenv(struct reader *reader, const char *folder)
+struct strings read_dotenv(struct reader *reader, const char *folder, bool is_unused)
 {
     AUTO_FREE char *path = xasprintf("%s/.env", folder[1] ? folder : "");
     struct strings all = {0};
     struct text contents;
     int error = inputs_read(reader->inputs, path, DOCUMENT_MAX_BYTES, &contents);
-    if (!error && dotenv_parse(path, &contents, &reader->spec->origin->arena, &all, reader->diag) < 0)
+    AUTO(diag_release) struct diag ignored = {0};
+    if (!error &&
+        dotenv_parse(path, &contents, &reader->spec->origin->arena, &all,
+                     is_unused ? &ignored : reader->diag) < 0 &&
+        !is_unused)
         reader->error_count++;
     /* A folder of that name is usually a Python environment. */
     if (error && error != -ENOENT && error != -EISDIR && error != -ENOTDIR)

@@ -62,6 +62,17 @@ static const struct value *load_file(struct includer *includer, const char *path
     return root;
 }
 
+/* Such a stack can stand beside a `.env` that is in another tool's syntax. */
+static bool keeps_dotenv_out(const struct value *root)
+{
+    const struct value *shared = value_find(value_find(root, "defaults"), "dotenv"),
+                       *services = value_find(root, "services");
+    bool is_out = shared && shared->kind == VALUE_SCALAR && strcasecmp(shared->text, "false") == 0;
+    for (size_t i = 0; is_out && services && services->kind == VALUE_MAP && i < services->count; i++)
+        is_out = !value_find(&services->pairs[i].value, "dotenv");
+    return is_out;
+}
+
 static void add_file(struct includer *includer, const char *name, const char *path, const struct value *root)
 {
     struct reader *reader = includer->reader;
@@ -72,7 +83,7 @@ static void add_file(struct includer *includer, const char *name, const char *pa
         .folder = length ? arena_strndup(&spec->arena, path, length) : "/",
         .defaults = ARENA_NEW(&spec->arena, const struct value *, service_table.count),
     };
-    file.dotenv = read_dotenv(reader, file.folder);
+    file.dotenv = read_dotenv(reader, file.folder, keeps_dotenv_out(root));
     int index = (int)arrlen(spec->files);
     arrput(spec->files, file);
     arrput(includer->roots, root);
