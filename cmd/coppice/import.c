@@ -9,7 +9,9 @@ static int import_run(const struct cli_args *cli)
 {
     struct import_request request = {.files = (const char *const *)cli->args,
                                      .environment = (const char *const *)environ,
-                                     .containers = flag_given(cli, "containers")};
+                                     .placement = flag_given(cli, "containers") ? PLACEMENT_CONTAINERS
+                                                  : flag_given(cli, "host")     ? PLACEMENT_HOST
+                                                                                : PLACEMENT_AUTO};
     AUTO(diag_release) struct diag diag = {0};
     AUTO_TEXT struct text yaml = {0};
     int error = import_stack(&request, &yaml, &diag);
@@ -22,6 +24,8 @@ static int import_run(const struct cli_args *cli)
 
 static const struct flag import_flags[] = {
     {.name = "containers", .help = "Run every Compose service that has an image with 'docker run'"},
+    {.name = "host",
+     .help = "Run every Compose service that has a command on the host, without --containers"},
     {0},
 };
 

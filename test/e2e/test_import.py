@@ -10,6 +10,7 @@ from importing import AWKWARD, convert, refusal
 from harness import REPO
 
 SAMPLES = sorted((REPO / "test/fuzz/corpus/import").iterdir())
+APART = {"restart": False}
 
 
 def compose(**services):
@@ -32,7 +33,7 @@ def test_it_reads_as_if_written_by_hand(stack):
             healthcheck: {test: [CMD, pg_isready], interval: 1s, timeout: 2s, retries: 8}
           migrate:
             command: [./migrate, --to, 12]
-            depends_on: {db: {<<: *healthy}}
+            depends_on: {db: {<<: *healthy, restart: true}}
             stop_grace_period: 5s
           api:
             command: ./api
@@ -47,8 +48,8 @@ def test_it_reads_as_if_written_by_hand(stack):
         "name: shop\n"
         "\n"
         "supervisor:\n"
-        "  # New with coppice: when a service restarts, so does whatever depends on it.\n"
-        "  # Where only the order matters, write `after` in place of `depends_on`.\n"
+        "  # When a service restarts, so does whatever depends on it, unless the edge says\n"
+        "  # `restart: false`. Remove that where a dependent does not reconnect by itself.\n"
         "  restart_scope: dependents\n"
         "\n"
         "services:\n"
@@ -70,7 +71,7 @@ def test_it_reads_as_if_written_by_hand(stack):
         "    env:\n"
         '      DEBUG: "no"\n'
         "      URL: http://${HOST:-localhost}/\n"
-        "    depends_on: [migrate]\n"
+        "    depends_on: {migrate: {restart: false}}\n"
         "    restart: transient\n"
         "    shutdown: 10s\n"
         "    ports: [8000]\n"
@@ -109,7 +110,7 @@ def test_names_become_legal_without_colliding(stack):
     result = convert(stack, compose(**services, last={"command": "x", "depends_on": names}))
     legal = ["a-b-2", "a-b-3", "a-b", "root-2", "x", "x_ray", "service", "no", "123", "n" * 92]
     assert list(result.services) == [*legal, "last"]
-    assert result.services["last"]["depends_on"] == legal
+    assert list(result.services["last"]["depends_on"]) == legal
     assert sum("is renamed" in warning for warning in result.warnings.values()) == 7
 
 
@@ -129,6 +130,12 @@ BAD_FILES = {
     "manifest": ("apiVersion: v1\nkind: Pod\n", "1:1", "no known format"),
     "settings": ("host: localhost\nport: 8080\n", "2:1", "no known format"),
     "other ini": ("[core]\nbare = false\n", "1:1", "no known format"),
+    "pm2": ("module.exports = {\n  apps: [{script: 'services/a.js'}]\n}", "1:1", "a pm2 file"),
+    "pm2 json": ('{"apps": [{"script": "a.js"}]}', "1:1", "a pm2 file"),
+    "pm2 yaml": ("apps:\n  - script: a.js\n", "1:1", "a pm2 file"),
+    "systemd": ("[Unit]\nDescription=a\n[Service]\nExecStart=/bin/a\n", "1:1", "a systemd unit"),
+    "mprocs": ("procs:\n  web: npm start\n", "1:1", "an mprocs file"),
+    "pitchfork": ('[daemons.api]\nrun = "npm start"\n', "1:1", "a pitchfork file"),
     "coppice": ("services: {a: {command: x, ready: notify}}", "1:1", "a coppice file already"),
     "no services": ("services: {}", "1:1", "nothing to run"),
     "yaml": ("services:\n  a: {command: [x}\n", "2:18", ""),
@@ -205,15 +212,16 @@ def test_each_key_that_is_left_out_is_a_warning_with_its_line(stack):
             x-ours: 1
             deploy:
               placement: {}
-        secrets: {}
+        networks: {}
         """,
+        "--host",
     )
     assert {line: warning.split("'")[1] for line, warning in result.warnings.items()} == {
         3: "image",
         5: "volumes",
         6: "invented",
         9: "placement",
-        10: "secrets",
+        10: "networks",
     }
 
 
@@ -235,7 +243,7 @@ def test_a_value_that_is_kept_in_part_is_a_warning(stack):
     result = convert(stack, source)
     assert result.services["a"]["limits"] == {"open_files": 100, "processes": 5}
     assert result.services["a"]["ports"] == [80, 81, 82, 83]
-    assert list(result.warnings) == [4, 6, 9, 10]
+    assert list(result.warnings) == [6, 9, 10]
     source = "processes: {a: {command: x, readiness_probe: {http_get: {port: 1, status_code: 204}}}}"
     assert "any 2xx or 3xx" in convert(stack, source).warnings[1]
 
@@ -256,9 +264,13 @@ def test_compose_edges(stack):
             depends_on: {a: , extra: {required: false}, gone: {required: false}}
         """,
     )
-    assert result.services["user"]["depends_on"] == ["a", "b", "c"]
+    assert result.services["user"]["depends_on"] == {
+        "a": APART,
+        "b": {"restart": True},
+        "c": {"restart": True},
+    }
     assert result.services["user"]["after"] == ["extra"]
-    assert result.services["extra"]["autostart"] is False
+    assert result.services["extra"]["profiles"] == ["debug"]
 
 
 def test_compose_layers(stack):
@@ -280,7 +292,7 @@ def test_compose_layers(stack):
     assert services["app"]["command"] == ["new"]
     assert services["app"]["env"] == {"A": "1", "B": "2", "C": "3"}
     assert services["app"]["env_file"] == ["lib/a.env"]
-    assert services["app"]["depends_on"] == ["db"]
+    assert services["app"]["depends_on"] == {"db": APART}
 
 
 def test_variables_that_may_be_unset(stack):
@@ -290,7 +302,7 @@ def test_variables_that_may_be_unset(stack):
         """
         services:
           a:
-            command: [x, $KNOWN, $UNKNOWN, "${A:-${B:-c}}"]
+            command: [x, $KNOWN, $UNKNOWN, "${A:-${B:-c}}", $URL]
             working_dir: $WHERE
             scale: $COUNT
             stop_grace_period: $GRACE
@@ -298,14 +310,15 @@ def test_variables_that_may_be_unset(stack):
         """,
     )
     assert result.services["a"] == {
-        "command": ["x", "${KNOWN}", "${UNKNOWN:-}", "${A:-${B:-c}}"],
+        "command": ["x", "${KNOWN}", "${UNKNOWN:-}", "${A:-${B:-c}}", "${KNOWN}"],
+        "env_file": [{"path": "gone.env", "required": False}],
         "dir": "${WHERE:-.}",
         "replicas": 3,
         "restart": "temporary",
         "shutdown": "10s",
     }
     assert list(result.warnings) == [5, 6, 7]
-    assert ".env:3:1: warning: coppice fills in no variables here" in result.err
+    assert ".env:3:1: warning: 'URL' is copied" in result.err
 
 
 def test_where_a_compose_service_runs(stack):
@@ -314,20 +327,92 @@ def test_where_a_compose_service_runs(stack):
         options={"image": "a", "command": "--verbose"},
         bare={"image": "a"},
     )
-    services = convert(stack, source).services
+    mixed = convert(stack, source, "--host")
+    assert "--containers" in mixed.err.splitlines()[0]
+    services = mixed.services
     assert (services["host"]["command"], services["host"]["dir"]) == (["serve"], "./code/src")
     assert all("docker run" in services[name]["command"] for name in ("options", "bare"))
+    assert all("docker run" in service["command"] for service in convert(stack, source).services.values())
+    source["services"]["plain"] = {"command": "x"}
+    assert "mixes 2 in containers with 2 on the host" in convert(stack, source).err.splitlines()[0]
     assert "docker run" in convert(stack, source, "--containers").services["host"]["command"]
 
 
 def test_a_service_that_would_not_come_back_is_pointed_out(stack):
     result = convert(
-        stack, "services:\n  a: {command: x, restart: always}\n  b: {command: x, depends_on: [a]}"
+        stack,
+        "services:\n  a: {command: x, restart: always}\n  b: {command: x, depends_on: {a: {restart: true}}}",
     )
     assert "'b' is never restarted, so it now stops for good" in result.warnings[3]
 
 
+def test_compose_resources_logs_updates_and_watching(stack):
+    source = """
+        services:
+          a:
+            command: x
+            user: "1:2"
+            oom_score_adj: 100
+            stdin_open: true
+            pids_limit: 9
+            logging: {options: {max-size: 5m, max-file: 3}}
+            deploy: {resources: {limits: {memory: 1G, cpus: "0.50"}}, update_config: {monitor: 5s}}
+            develop: {watch: [{action: restart, path: src, ignore: [gen]}, {action: sync, path: www}]}
+        """
+    assert convert(stack, source).services["a"] == {
+        **{"command": ["x"], "restart": "temporary", "shutdown": "10s", "user": "1", "group": "2"},
+        **{"oom_score_adj": "100", "stdin_open": True, "logs": {"max_size": "5MiB", "keep": 2}},
+        "limits": {"tasks": 9, "memory": "1GiB", "cpu": 0.5},
+        "update": {"order": "stop_first", "monitor": "5s"},
+        "watch": {"paths": ["src"], "ignore": ["src/gen"], "gitignore": False},
+    }
+
+
+def test_containers_keep_what_ties_them_together(stack):
+    source = """
+        name: p
+        services:
+          db: {image: a, networks: {back: {aliases: [sql]}}, secrets: [pw], volumes: [./a:/d, ./b:/d]}
+          side: {image: b, network_mode: "service:db", volumes_from: ["db:ro"]}
+        secrets: {pw: {file: /pw.txt}}
+        """
+    db, side = (service["command"] for service in convert(stack, source).services.values())
+    assert "--network-alias sql" in db and "-v /pw.txt:/run/secrets/pw:ro" in db
+    assert "/b:/d" in db and "/a:/d" not in db
+    assert "--network container:p-db" in side and "--volumes-from p-db:ro" in side
+
+
+def test_secrets_stay_in_an_env_file_that_coppice_can_read(stack):
+    stack.write('PW="secret"\nURL=db://u:${PW}@h\n', "a.env")
+    result = convert(stack, compose(a={"image": "a", "env_file": "a.env"}))
+    assert result.services["a"]["env_file"] == [{"path": "a.env", "expand": True}]
+    assert "-e PW" in result.text and "secret" not in result.text + result.err
+
+
 # process-compose
+
+
+def test_process_compose_schedules_watching_and_daemons(stack):
+    source = """
+        processes:
+          night: {command: x, schedule: {cron: "30 3 * * *", timezone: UTC}}
+          api:
+            command: x
+            watch: {paths: [{path: bin, include: ["*.go"], exclude: [gen/**]}], cascade: true}
+          db:
+            command: x
+            is_daemon: true
+            working_dir: db
+            shutdown: {command: kill $$(cat run/db.pid)}
+            depends_on: {api: {condition: process_started}}
+        """
+    night, api, db = convert(stack, source).services.values()
+    assert (night["schedule"], night["timezone"]) == ("30 3 * * *", "UTC")
+    assert api["watch"]["paths"] == ["bin/**/*.go"]
+    assert {"bin/gen/**", "node_modules"} <= set(api["watch"]["ignore"]) and "bin" not in api["watch"][
+        "ignore"
+    ]
+    assert (db["command"], db["pid_file"], db["depends_on"]) == ("x", "db/run/db.pid", ["api"])
 
 
 def test_process_compose_keys(stack):
@@ -361,7 +446,7 @@ def test_process_compose_keys(stack):
         "web": {
             "command": "serve world {{.Raw}}",
             "dir": "www",
-            "depends_on": ["check"],
+            "depends_on": {"check": APART},
             "ready": probe,
             "ready_timeout": "25s",
             "health": {**probe, "interval": "2s", "failures": 10},
@@ -383,7 +468,7 @@ def test_process_compose_keys(stack):
 
 def test_an_omitted_condition_is_a_warning(stack):
     result = convert(stack, "processes:\n  a: {command: x}\n  b: {command: x, depends_on: {a: }}")
-    assert result.services["b"]["depends_on"] == ["a"]
+    assert result.services["b"]["depends_on"] == {"a": APART}
     assert "no 'condition'" in result.warnings[3]
 
 
@@ -397,8 +482,8 @@ def test_replicas_that_others_tell_apart_become_services(stack):
     }
     services = convert(stack, {"processes": processes}).services
     assert services["pool"]["replicas"] == 3
-    assert services["one"]["depends_on"] == ["node-07", "pool"]
-    assert services["all"]["depends_on"] == [f"node-{number:02}" for number in range(10)]
+    assert list(services["one"]["depends_on"]) == ["node-07", "pool"]
+    assert list(services["all"]["depends_on"]) == [f"node-{number:02}" for number in range(10)]
 
 
 def test_process_compose_extends(stack):
@@ -416,10 +501,17 @@ def test_procfile(stack):
     source = "# a note\n\nweb:serve -p $PORT # main\nstray words\nrelease: migrate\nservices: PORT=1 run"
     stack.write("PORT=3000", ".env")
     result = convert(stack, source, name="Procfile.dev")
+    common = {"env_file": [{"path": ".env", "required": False}]}
+    waiting = {**common, "depends_on": ["release"], "stdin_open": True}
     assert result.services == {
-        "web": {"command": "serve -p $PORT # main", "env": {"PORT": "3000"}, "depends_on": ["release"]},
-        "release": {"command": "migrate", "env": {"PORT": "3100"}, "ready": "exit"},
-        "services": {"command": "PORT=1 run", "depends_on": ["release"]},
+        "web": {"command": "serve -p $PORT # main", "env": {"PORT": "3000", "PS": "web.1"}, **waiting},
+        "release": {
+            "command": "migrate",
+            "env": {"PORT": "3100", "PS": "release.1"},
+            "ready": "exit",
+            **common,
+        },
+        "services": {"command": "PORT=1 run", "env": {"PS": "services.1"}, **waiting},
     }
     assert list(result.warnings) == [4]
 
@@ -464,10 +556,27 @@ def test_supervisord_keys(stack):
             "success_codes": [0, 2],
             "stop_signal": "QUIT",
             "shutdown": "30s",
+            "stdin_open": True,
         },
-        "extra": {"command": ["x"], "dir": "conf.d/data", "restart": "temporary", "shutdown": "10s"},
+        "extra": {
+            "command": ["x"],
+            "dir": "conf.d/data",
+            "restart": "temporary",
+            "shutdown": "10s",
+            "stdin_open": True,
+        },
     }
-    assert list(result.warnings) == [5, 8, 20, 21]
+    assert list(result.warnings) == [5, 7, 8, 20, 21]
+
+
+def test_an_include_for_another_machine(stack):
+    stack.write("[program:a]\ncommand=x\numask=027\nstdout_logfile_maxbytes=1MB\n", "site.d/a.conf")
+    result = convert(
+        stack, "[include]\nfiles=/no/such/site.d/*.conf /no/such/b.conf\n[group:g]\nprograms=a,b"
+    )
+    assert (result.services["a"]["umask"], result.services["a"]["logs"]) == ("027", {"max_size": "1MiB"})
+    assert "so 'site.d/*.conf' beside this file is read" in result.err
+    assert "no file matches '/no/such/b.conf'" in result.err and "no program 'b'" in result.err
 
 
 def test_priorities_become_order_only(stack):
@@ -514,7 +623,7 @@ services:
     services = convert(stack, source, "override.yaml").services
     common = {"restart": "temporary", "shutdown": "10s"}
     assert services == {
-        "app": {"command": ["app"], "env": {"B": "2"}, "depends_on": ["db"], "ports": [81], **common},
+        "app": {"command": ["app"], "env": {"B": "2"}, "depends_on": {"db": APART}, "ports": [81], **common},
         "db": {"command": ["db"], "env": {"C": "3"}, **common},
     }
     stack.write("services: {app: {command: app, ports: !override [81]}}")

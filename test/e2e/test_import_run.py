@@ -48,7 +48,7 @@ def test_compose(stack):
           api:
             command: sh -c 'cat migrated >api; exec sleep infinity'
             restart: always
-            depends_on: {migrate: {condition: service_completed_successfully}, db: }
+            depends_on: {migrate: {condition: service_completed_successfully}, db: {restart: true}}
           migrate:
             command: [cp, listening, migrated]
             depends_on: {db: {condition: service_healthy}}
@@ -57,7 +57,7 @@ def test_compose(stack):
             environment: {GREETING: hello $WHO}
             restart: unless-stopped
             healthcheck: {test: test -e listening}
-          other: {command: sleep infinity, restart: always}
+          other: {command: sleep infinity, restart: always, depends_on: [db]}
           debug: {command: sleep infinity, profiles: [debug]}
         """,
     )
@@ -143,6 +143,28 @@ def test_a_container(stack):
     assert recorded(stack, "docker-stop") == ["stop", "-t10", "shop-db"]
 
 
+def test_compose_env_files_and_an_included_project(stack):
+    stack.write("BARE\nOUTER: top\n", ".env")
+    stack.write("TAG=1.2\nPW=s3\nOUTER=sub\n", "sub/.env")
+    stack.write("SHELL_SET\nK: v\n", "a.env")
+    env = {"PASSWORD": "$PW $OUTER", "cluster.mode": "solo"}
+    stack.write({"services": {"db": {"image": "db:${TAG:-latest}", "environment": env}}}, "sub/compose.yaml")
+    app = {"command": ["sh", "-c", "exec ./record app $$SHELL_SET $$K"], "env_file": "a.env"}
+    convert(stack, {"include": ["sub/compose.yaml"], "services": {"app": app}})
+    stack.up(env={"SHELL_SET": "yes"})
+    assert recorded(stack, "app") == ["yes", "v"]
+    wait_until(lambda: stack.read("container"))
+    assert recorded(stack, "docker-run")[-3:] == ["-e", "cluster.mode=solo", "db:1.2"]
+    assert stack.read("password") == "s3 top"
+
+
+def test_process_compose_variables(stack):
+    stack.write("A=1\nB=$A\nC=pa$word\n", ".env")
+    convert(stack, "processes: {a: {command: './record a $B ${B} $C $PW', environment: [PW=pa$word]}}")
+    stack.up()
+    assert recorded(stack, "a") == ["1", "1", "pa$word", "pa$word"]
+
+
 def test_process_compose(stack):
     convert(
         stack,
@@ -160,7 +182,7 @@ def test_process_compose(stack):
             command: (sleep infinity & echo $$! >new; mv new daemon.pid)
             is_daemon: true
             readiness_probe: {exec: {command: "kill -0 $(cat daemon.pid)"}, timeout_seconds: 30}
-            shutdown: {command: touch asked, timeout_seconds: 1}
+            shutdown: {command: touch asked, timeout_seconds: 3600}
         """,
     )
     stack.up(env={"WHO": "you"})
@@ -177,6 +199,27 @@ def test_procfile(stack):
     stack.up()
     assert recorded(stack, "web") == ["5000", "x", "v2"]
     assert stack.crash("web") == {"web"}
+
+
+def test_a_procfile_gets_dotenv_over_the_shell_and_an_open_input(stack):
+    stack.write("URL=file", ".env")
+    convert(stack, "js: timeout 0.1 cat; exec ./record js $? $URL")
+    stack.up(env={"URL": "shell"})
+    assert recorded(stack, "js") == ["124", "file"]
+
+
+def test_supervisord_retries_and_gives_a_fastcgi_program_its_socket(stack):
+    source = f"""
+        [program:flaky]
+        command=sh -c 'test -e tried && exec ./record flaky again; touch tried; exit 1'
+        [fcgi-program:cgi]
+        command=sh -c 'exec ./record cgi $(readlink /proc/$$/fd/0)'
+        socket=tcp://localhost:{stack.free_port()}
+        """
+    assert "--keep-going" in convert(stack, source).err
+    stack.up("--keep-going")
+    assert recorded(stack, "flaky") == ["again"]
+    assert recorded(stack, "cgi")[0].startswith("socket:")
 
 
 def test_supervisord(stack):

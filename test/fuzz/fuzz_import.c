@@ -10,7 +10,7 @@ static void try_import(const struct text *contents, bool containers)
     struct import_request request = {.files = (const char *const[]){"/nonexistent/source", NULL},
                                      .environment = (const char *const[]){"SET=1", "EMPTY=", NULL},
                                      .contents = contents,
-                                     .containers = containers};
+                                     .placement = containers ? PLACEMENT_CONTAINERS : PLACEMENT_HOST};
     AUTO(diag_release) struct diag diag = {0};
     AUTO_TEXT struct text yaml = {0}, valid = {0}, report = {0};
     int error = import_stack(&request, &yaml, &diag);

@@ -16,8 +16,6 @@
 enum { DEFAULT_GRACE = 10000, DEFAULT_CHECK_TIME = 30000, DEFAULT_RETRIES = 3 };
 
 static const struct hint service_hints[] = {
-    {"logging", OWN_LOGS},
-    {"develop", "see 'watch'"},
     {"pre_start", "make it a job, and depend on that"},
     {"post_start", "make it a job that depends on this service"},
     {"pre_stop", "see 'stop_command'"},
@@ -38,6 +36,28 @@ static const struct hint top_hints[] = {
 
 static void add_document(struct fields *top, const char *path, struct position named_at, int depth);
 
+/* An included project has its own folder, and its own variables below those of the file that includes it. */
+static struct file_context included_context(struct fields *include, struct file_context outer,
+                                            const char *first)
+{
+    struct model *model = include->model;
+    const char *given = scalar_text(model, field_scalar(include, "project_directory"));
+    struct file_context context = {.folder = given ? model_join(model, outer.folder, given)
+                                                   : model_folder_of(model, first),
+                                   .scope = model_scope_new(model, outer.scope)};
+    struct values files = field_items(include, "env_file");
+    for (size_t i = 0; i < files.count; i++) {
+        struct scalar file = value_scalar(model, "env_file", files.items[i]);
+        const char *path = scalar_text(model, file);
+        path = path ? model_join(model, outer.folder, path) : NULL;
+        if (path && model_require_text(model, path, file.at))
+            dotenv_read_as(model, DIALECT_COMPOSE, path, context.scope);
+    }
+    if (!files.count)
+        dotenv_read_as(model, DIALECT_COMPOSE, model_join(model, context.folder, ".env"), context.scope);
+    return context;
+}
+
 static void add_includes(struct fields *top, const struct value *document, int depth)
 {
     struct model *model = top->model;
@@ -46,22 +66,27 @@ static void add_includes(struct fields *top, const struct value *document, int d
     struct values includes = field_items(&own, "include");
     for (size_t i = 0; i < includes.count; i++) {
         struct values paths = {.items = &includes.items[i], .count = 1};
+        AUTO_FIELDS struct fields include = {.model = model};
         if (includes.items[i]->kind == VALUE_MAP) {
-            AUTO_FIELDS struct fields include = {.model = model};
             fields_add(&include, "include", includes.items[i]);
             paths = field_items(&include, "path");
-            fields_warn_unused(&include, NULL);
         }
+        struct file_context outer = model_context_of(model, includes.items[i]->at.file), context = {0};
         for (size_t j = 0; j < paths.count && !model->diag->errors; j++) {
             struct scalar path = value_scalar(model, "include", paths.items[j]);
             const char *fixed = scalar_text(model, path);
-            if (fixed && depth == MAX_CHAIN)
+            if (fixed && depth == MAX_CHAIN) {
                 diag_error(model->diag, path.at, "this file includes itself, or others more than %d deep",
                            depth);
-            else if (fixed)
-                add_document(top, model_join(model, model_folder_of(model, path.at.file), fixed), path.at,
-                             depth + 1);
+            } else if (fixed) {
+                fixed = model_join(model, outer.folder, fixed);
+                context = context.scope ? context : included_context(&include, outer, fixed);
+                context.key = fixed;
+                shputs(model->contexts, context);
+                add_document(top, fixed, path.at, depth + 1);
+            }
         }
+        fields_warn_unused(&include, NULL);
     }
 }
 
@@ -80,7 +105,10 @@ static const struct pair *find_base(struct model *model, const struct value *ext
     const struct value *name = extends->kind == VALUE_MAP ? value_find(extends, "service") : extends;
     const char *other = scalar_text(model, value_scalar(model, "file", value_find(extends, "file")));
     const char *path =
-        other ? model_join(model, model_folder_of(model, extends->at.file), other) : extends->at.file;
+        other ? model_join(model, model_context_of(model, extends->at.file).folder, other) : extends->at.file;
+    struct file_context context = model_context_of(model, path);
+    context.scope = model_context_of(model, extends->at.file).scope;
+    shputs(model->contexts, context);
     const struct value *document = model_require_yaml(model, path, extends->at);
     const struct value *services = value_find(document, "services");
     const struct value *base = name && name->kind == VALUE_SCALAR ? value_find(services, name->text) : NULL;
@@ -121,12 +149,9 @@ static void read_dependency(struct compose_service *compose, struct fields *depe
     AUTO_FIELDS struct fields edge = fields_of(dependencies, entry->key);
     int condition = scalar_choice(model, field_scalar(&edge, "condition"), conditions, 0);
     bool is_required = scalar_flag(model, field_scalar(&edge, "required"), true);
-    struct scalar follows = field_scalar(&edge, "restart");
-    if (!scalar_flag(model, follows, true))
-        diag_warning(model->diag, follows.at, "it now restarts with '%s'; to prevent that, use 'after'",
-                     entry->key);
     add_edge(compose, entry->key,
              (struct model_edge){.condition = meanings[condition],
+                                 .restarts = scalar_flag(model, field_scalar(&edge, "restart"), false),
                                  .unless_missing = !is_required,
                                  .unless_off = !is_required,
                                  .at = entry->layers.items[0]->key.at});
@@ -146,7 +171,9 @@ static void read_implied_edges(struct compose_service *compose, const char *key,
             continue;
         const char *name = item.template_string + strlen(prefix);
         add_edge(compose, arena_strndup(&model->arena, name, strcspn(name, ":")),
-                 (struct model_edge){.condition = UNTIL_STARTED, .at = item.at});
+                 (struct model_edge){.condition = UNTIL_STARTED,
+                                     .restarts = strcmp(key, "volumes_from") != 0,
+                                     .at = item.at});
     }
 }
 
@@ -180,7 +207,8 @@ static struct command_line read_command(struct compose_service *compose, const c
     if (given && given->value.kind == VALUE_LIST)
         return (struct command_line){.argv = value_words(compose->model, key, &given->value)};
     struct scalar text = field_scalar(compose->fields, key);
-    return shell_split(compose->model, text.template_string ? text.template_string : "", text.at);
+    return shell_split(compose->model, SPLIT_AS_COMPOSE, text.template_string ? text.template_string : "",
+                       text.at);
 }
 
 static struct command_line read_test(struct model *model, const struct value *test)
@@ -263,11 +291,115 @@ static void read_restart(struct compose_service *compose, struct fields *deploy)
     set_restart_count(model, service, attempts);
 }
 
+/* Compose looks up a bare NAME in an included project's own variables only if it stands in a list, and
+ * merging makes a list of two maps. */
+static struct variable_scope *scope_of_bare_name(struct model *model, struct values items, struct position at)
+{
+    struct variable_scope *own = model_context_of(model, at.file).scope;
+    size_t maps = 0;
+    for (size_t i = 0; i < items.count && own != &model->scope && model_count_work(model, 1); i++)
+        if (model_context_of(model, items.items[i]->at.file).scope == own &&
+            (items.items[i]->kind != VALUE_MAP || ++maps > 1))
+            return own;
+    return &model->scope;
+}
+
+static void read_environment(struct compose_service *compose)
+{
+    struct model *model = compose->model;
+    struct model_settings *env = &compose->service->env;
+    field_settings(compose->fields, "environment", env);
+    struct values items = field_items(compose->fields, "environment");
+    for (size_t i = 0; i < env->count; i++) {
+        struct model_setting *setting = &env->items[i];
+        if (!setting->value)
+            setting->value = template_string_passed_on(model, scope_of_bare_name(model, items, setting->at),
+                                                       setting->name, setting->at);
+    }
+}
+
+static void read_logging(struct compose_service *compose)
+{
+    struct model *model = compose->model;
+    struct model_service *service = compose->service;
+    AUTO_FIELDS struct fields logging = fields_of(compose->fields, "logging");
+    AUTO_FIELDS struct fields options = fields_of(&logging, "options");
+    struct scalar driver = field_scalar(&logging, "driver"), files = field_scalar(&options, "max-file");
+    const char *name = scalar_text(model, driver);
+    service->no_logs = name && strcmp(name, "none") == 0;
+    if (name && !service->no_logs && strcmp(name, "json-file") != 0 && strcmp(name, "local") != 0)
+        diag_warning(model->diag, driver.at, "'driver' is left out: " OWN_LOGS);
+    set_size(model, &service->logs, "max_size", field_scalar(&options, "max-size"));
+    int count = scalar_number(model, files, 0, INT_MAX, 0);
+    if (count)
+        add_setting(model, &service->logs,
+                    (struct model_setting){"keep", arena_printf(&model->arena, "%d", count - 1), files.at});
+    fields_warn_unused(&options, (const struct hint[]){{"*", OWN_LOGS}, {0}});
+    fields_warn_unused(&logging, NULL);
+}
+
+static void read_update(struct compose_service *compose, struct fields *deploy)
+{
+    struct model *model = compose->model;
+    const struct pair *given = field_peek(deploy, "update_config");
+    AUTO_FIELDS struct fields update = fields_of(deploy, "update_config");
+    struct scalar order = field_scalar(&update, "order"), monitor = field_scalar(&update, "monitor");
+    if (scalar_choice(model, order, (const char *const[]){"stop-first", "start-first", NULL}, 0))
+        diag_warning(model->diag, order.at,
+                     "this becomes 'stop_first': 'start_first' needs 'ready' to be 'notify' or 'log'");
+    if (given)
+        add_setting(model, &compose->service->update,
+                    (struct model_setting){"order", "stop_first", given->key.at});
+    millis time = scalar_duration(model, monitor, 0);
+    if (time)
+        add_setting(model, &compose->service->update,
+                    (struct model_setting){"monitor", arena_strdup(&model->arena, duration_format(time).text),
+                                           monitor.at});
+    fields_warn_unused(
+        &update,
+        (const struct hint[]){
+            {"*", "instances are replaced one at a time, and a reload that fails is rolled back"}, {0}});
+}
+
+static void read_watch(struct compose_service *compose)
+{
+    struct model *model = compose->model;
+    struct model_service *service = compose->service;
+    AUTO_FIELDS struct fields develop = fields_of(compose->fields, "develop");
+    struct values rules = field_items(&develop, "watch");
+    for (size_t i = 0; i < rules.count; i++) {
+        AUTO_FIELDS struct fields rule = {.model = model};
+        fields_add(&rule, "watch", rules.items[i]);
+        const char *action = field_scalar(&rule, "action").template_string,
+                   *path = scalar_path(model, field_scalar(&rule, "path"));
+        if (!path || !action || (!strstr(action, "restart") && strcmp(action, "rebuild") != 0)) {
+            diag_warning(model->diag, rules.items[i]->at,
+                         "this is left out: 'watch' restarts a service, and copies no files");
+            continue;
+        }
+        model_warn_once(model, rules.items[i]->at, "here and elsewhere, files are now watched at every 'up'");
+        MODEL_ADD(model, service->watch, path);
+        struct values ignored = field_items(&rule, "ignore");
+        for (size_t j = 0; j < ignored.count; j++) {
+            const char *pattern = value_scalar(model, "ignore", ignored.items[j]).template_string;
+            if (pattern)
+                MODEL_ADD(model, service->watch_ignore, model_join(model, path, pattern));
+        }
+        fields_warn_unused(&rule, NULL);
+    }
+    fields_warn_unused(&develop, NULL);
+}
+
+static bool has_image(struct fields *fields)
+{
+    return field_peek(fields, "image") || field_peek(fields, "build");
+}
+
 static bool needs_container(struct compose_service *compose)
 {
-    if (!field_peek(compose->fields, "image") && !field_peek(compose->fields, "build"))
+    if (!has_image(compose->fields))
         return false;
-    if (compose->model->request->containers)
+    if (compose->project->prefers_containers)
         return true;
     if (has_command(&compose->entrypoint))
         return false;
@@ -275,12 +407,18 @@ static bool needs_container(struct compose_service *compose)
     return !has_command(&compose->command) || *shell_words(compose->model, &compose->command) == '-';
 }
 
+static struct fields definition_of(struct model *model, const struct field *entry)
+{
+    struct fields fields = {.model = model};
+    for (size_t i = 0; i < entry->layers.count; i++)
+        add_definition(&fields, entry->layers.items[i], 0);
+    return fields;
+}
+
 static void read_service(struct model *model, const struct compose_project *project,
                          const struct field *entry)
 {
-    AUTO_FIELDS struct fields fields = {.model = model};
-    for (size_t i = 0; i < entry->layers.count; i++)
-        add_definition(&fields, entry->layers.items[i], 0);
+    AUTO_FIELDS struct fields fields = definition_of(model, entry);
     field(&fields, "extends");
 
     struct model_service *service = model_service_new(model, entry->key, entry->layers.items[0]->key.at);
@@ -291,24 +429,28 @@ static void read_service(struct model *model, const struct compose_project *proj
     compose.command = read_command(&compose, "command");
     read_edges(&compose);
     read_healthcheck(&compose);
-    field_settings(&fields, "environment", &service->env);
+    read_environment(&compose);
+    read_logging(&compose);
+    read_watch(&compose);
+    service->stdin_open = scalar_flag(model, field_scalar(&fields, "stdin_open"), false);
     struct values profiles = field_items(&fields, "profiles");
-    service->manual = profiles.count > 0;
-    if (service->manual)
-        model_warn_once(model, profiles.items[0]->at,
-                        "here and elsewhere, a profile becomes 'autostart: false'; choose services by name, "
-                        "as in 'coppice up NAME...'");
+    for (size_t i = 0; i < profiles.count; i++) {
+        const char *profile = scalar_text(model, value_scalar(model, "profiles", profiles.items[i]));
+        if (profile && *profile)
+            MODEL_ADD(model, service->profiles, profile);
+    }
     service->shutdown = scalar_duration(model, field_scalar(&fields, "stop_grace_period"), DEFAULT_GRACE);
 
     AUTO_FIELDS struct fields deploy = fields_of(&fields, "deploy");
     int scale = scalar_number(model, field_scalar(&fields, "scale"), 0, SPEC_MAX_SERVICES, 1);
     service->replicas = scalar_number(model, field_scalar(&deploy, "replicas"), 0, SPEC_MAX_SERVICES, scale);
     read_restart(&compose, &deploy);
+    read_update(&compose, &deploy);
 
     if (needs_container(&compose))
         compose_in_container(&compose, &deploy);
     else if (has_command(&compose.entrypoint) || has_command(&compose.command))
-        compose_on_host(&compose);
+        compose_on_host(&compose, &deploy);
     else if (model->diag->errors == errors)
         diag_error(model->diag, service->at, "the service '%s' has no 'command', 'image' or 'build'",
                    entry->key);
@@ -317,12 +459,59 @@ static void read_service(struct model *model, const struct compose_project *proj
     MODEL_ADD(model, model->services, service);
 }
 
+static bool all_have_images(struct fields *services)
+{
+    bool all = true;
+    for (ptrdiff_t i = 0; i < shlen(services->index) && all && model_count_work(services->model, 1); i++) {
+        AUTO_FIELDS struct fields fields = definition_of(services->model, &services->index[i]);
+        all = has_image(&fields);
+    }
+    return all;
+}
+
+/* Its place is the file as a whole, so that it comes first. */
+static void warn_of_placement(struct model *model)
+{
+    size_t containers = 0, all = model->services.count;
+    for (size_t i = 0; i < all; i++)
+        containers += model->services.items[i]->stops_container;
+    struct position at = {.file = model->file};
+    if (model->diag->errors)
+        return;
+    if (containers == all)
+        diag_warning(model->diag, at,
+                     "every service becomes a foreground 'docker run', and so needs Docker%s",
+                     model->request->placement == PLACEMENT_AUTO
+                         ? ": with an image for each, --containers is the default; --host would run their "
+                           "commands on the host"
+                         : "");
+    else if (containers)
+        diag_warning(model->diag, at,
+                     "this mixes %zu in containers with %zu on the host, which cannot find each other by "
+                     "name; to run all in containers, %s",
+                     containers, all - containers,
+                     model->request->placement == PLACEMENT_CONTAINERS
+                         ? "give each an image"
+                         : "import with --containers, and an image for each");
+    if (containers < all)
+        MODEL_ADD(model, model->differences,
+                  "a service on the host also gets the variables of the shell and of '.env'");
+}
+
+static const char *compose_setting(struct model *model, const char *name)
+{
+    const struct definition *defined = scope_find(&model->scope, name);
+    const char *outside = model_outside(model, name);
+    const char *value = outside ? outside : defined ? template_string_expand(model, defined->value, 1) : "";
+    return *value ? value : NULL;
+}
+
 /* As Compose makes it, so that containers find the volumes that it has filled. */
 static const char *project_name(struct model *model, const char *given)
 {
     AUTO_FREE char *folder = path_absolute(model->folder);
-    const char *from_dotenv = model_dotenv(model, "COMPOSE_PROJECT_NAME");
-    const char *name = from_dotenv && *from_dotenv ? from_dotenv : given ? given : strrchr(folder, '/') + 1;
+    const char *chosen = compose_setting(model, "COMPOSE_PROJECT_NAME");
+    const char *name = chosen ? chosen : given ? given : strrchr(folder, '/') + 1;
     AUTO_TEXT struct text project = {0};
     for (; *name; name++)
         if (isalnum((unsigned char)*name) || (project.length && strchr("_-", *name)))
@@ -333,6 +522,7 @@ static const char *project_name(struct model *model, const char *given)
 void compose_read(struct model *model)
 {
     AUTO_FIELDS struct fields top = {.model = model};
+    dotenv_read_as(model, DIALECT_COMPOSE, model_join(model, model->folder, ".env"), &model->scope);
     for (const char *const *file = model->request->files; *file; file++)
         add_document(&top, *file, (struct position){.file = *file}, 0);
     field(&top, "version");
@@ -342,10 +532,26 @@ void compose_read(struct model *model)
 
     AUTO_FIELDS struct fields services = fields_of(&top, "services");
     AUTO_FIELDS struct fields volumes = fields_of(&top, "volumes");
-    struct compose_project project = {.name = project_name(model, model->name), .volumes = &volumes};
+    AUTO_FIELDS struct fields secrets = fields_of(&top, "secrets");
+    AUTO_FIELDS struct fields configs = fields_of(&top, "configs");
+    enum placement placement = model->request->placement;
+    struct compose_project project = {project_name(model, model->name),
+                                      &services,
+                                      &volumes,
+                                      &secrets,
+                                      &configs,
+                                      .prefers_containers =
+                                          placement == PLACEMENT_CONTAINERS ||
+                                          (placement == PLACEMENT_AUTO && all_have_images(&services))};
     for (ptrdiff_t i = 0; i < shlen(services.index) && model_count_work(model, 1); i++)
         read_service(model, &project, &services.index[i]);
     fields_warn_unused(&volumes, (const struct hint[]){{"*", "no container mounts this volume"}, {0}});
     fields_warn_unused(&top, top_hints);
+    fields_warn_unused(&secrets, (const struct hint[]){{"*", "no container mounts this secret"}, {0}});
+    fields_warn_unused(&configs, (const struct hint[]){{"*", "no container mounts this config"}, {0}});
     warn_of_implicit_files(model);
+    warn_of_placement(model);
+    if (compose_setting(model, "COMPOSE_PROFILES"))
+        MODEL_ADD(model, model->differences, "COMPOSE_PROFILES is not read; use 'coppice up --profile'");
+    MODEL_ADD(model, model->differences, STRICTER_BOOT "Compose let the others run" KEEP_GOING);
 }

@@ -1,11 +1,13 @@
 /* A Compose service runs either on the host or, through the docker client, in its container. */
 #pragma once
 
+#include "convert/import/env_files.h"
 #include "convert/import/fields.h"
 
 struct compose_project {
     const char *name;
-    struct fields *volumes;
+    struct fields *services, *volumes, *secrets, *configs;
+    bool prefers_containers; /* for a service that has a command too */
 };
 
 struct compose_service {
@@ -29,9 +31,15 @@ struct mount {
 };
 
 struct mount compose_mount(struct model *model, const struct value *volume);
-/* The files of `env_file` that can be read. */
-struct strings compose_env_files(struct compose_service *compose);
+/* Reads the files of `env_file`, once the service has its `environment`. */
+void compose_env_files(struct compose_service *compose, struct env_files *files);
+/* The items of `ports` or `volumes`, less those that a later one replaces. */
+struct values compose_unique_items(struct compose_service *compose, const char *key);
 
 /* Each sets the service's command, its probe, and whatever else depends on where it runs. */
-void compose_on_host(struct compose_service *compose);
+void compose_on_host(struct compose_service *compose, struct fields *deploy);
 void compose_in_container(struct compose_service *compose, struct fields *deploy);
+/* The options of `docker run` for the environment: its env files, and each NAME or NAME=VALUE for -e.
+ * `script` is all else that the service's scripts have. */
+struct strings compose_container_env(struct compose_service *compose, const char *script,
+                                     struct strings *files);

@@ -6,7 +6,7 @@
 #include "convert/import/shell.h"
 #include "convert/import/template_string.h"
 
-enum { LINE_WIDTH = 84, STOP_MARGIN = 5000 };
+enum { LINE_WIDTH = 84, STOP_MARGIN = 5000, TIME_TO_PULL = 10 * 60 * 1000 };
 
 struct script {
     struct model *model;
@@ -15,15 +15,32 @@ struct script {
 };
 
 static const char *const text_options[][2] = {
-    {"user", "--user"},         {"working_dir", "--workdir"}, {"hostname", "--hostname"},
-    {"platform", "--platform"}, {"shm_size", "--shm-size"},   {"stop_signal", "--stop-signal"},
-    {"mem_limit", "--memory"},  {"cpus", "--cpus"},           {"cap_add", "--cap-add"},
-    {"cap_drop", "--cap-drop"}, {"devices", "--device"},      {"dns", "--dns"},
-    {"tmpfs", "--tmpfs"},       {"group_add", "--group-add"}, {"security_opt", "--security-opt"},
+    {"user", "--user"},
+    {"working_dir", "--workdir"},
+    {"hostname", "--hostname"},
+    {"platform", "--platform"},
+    {"shm_size", "--shm-size"},
+    {"stop_signal", "--stop-signal"},
+    {"mem_limit", "--memory"},
+    {"cpus", "--cpus"},
+    {"cap_add", "--cap-add"},
+    {"cap_drop", "--cap-drop"},
+    {"devices", "--device"},
+    {"dns", "--dns"},
+    {"tmpfs", "--tmpfs"},
+    {"group_add", "--group-add"},
+    {"security_opt", "--security-opt"},
     {"expose", "--expose"},
+    {"pids_limit", "--pids-limit"},
+    {"oom_score_adj", "--oom-score-adj"},
+    {"dns_search", "--dns-search"},
+    {"runtime", "--runtime"},
 };
-static const char *const flag_options[][2] = {
-    {"init", "--init"}, {"privileged", "--privileged"}, {"read_only", "--read-only"}, {"tty", "--tty"}};
+static const char *const flag_options[][2] = {{"init", "--init"},
+                                              {"privileged", "--privileged"},
+                                              {"read_only", "--read-only"},
+                                              {"tty", "--tty"},
+                                              {"stdin_open", "--interactive"}};
 /* The key, the option, and what docker wants between a name and its value. */
 static const char *const pair_options[][3] = {
     {"labels", "--label", "="}, {"sysctls", "--sysctl", "="}, {"extra_hosts", "--add-host", ":"}};
@@ -78,16 +95,22 @@ static void add_build(struct script *script, struct fields *fields, const char *
     struct model *model = script->model;
     const struct pair *given = field(fields, "build");
     AUTO_FIELDS struct fields build = {.model = model};
-    if (given->value.kind == VALUE_MAP)
-        fields_add(&build, "build", &given->value);
-    struct scalar place =
-        given->value.kind == VALUE_MAP ? field_scalar(&build, "context") : field_scalar(fields, "build");
+    struct scalar place = {0};
+    struct layers layers = field_layers(fields, "build");
+    for (size_t i = 0; i < layers.count; i++) {
+        const struct value *layer = &layers.items[i]->value;
+        if (layer->kind == VALUE_MAP)
+            fields_add(&build, "build", layer);
+        const struct value *folder = layer->kind == VALUE_MAP ? value_find(layer, "context") : layer;
+        place = value_is_given(folder) ? value_scalar(model, "context", folder) : place;
+    }
+    field(&build, "context");
     const char *context =
         place.template_string && strstr(place.template_string, "://") ? place.template_string : NULL;
     if (!context)
         context = scalar_path(
             model, (struct scalar){.template_string = place.template_string ? place.template_string : ".",
-                                   .at = given->key.at});
+                                   .at = place.template_string ? place.at : given->key.at});
     const char *recipe = field_scalar(&build, "dockerfile").template_string;
 
     add_option(script, "docker build -t", image);
@@ -100,39 +123,18 @@ static void add_build(struct script *script, struct fields *fields, const char *
     fields_warn_unused(&build, NULL);
 }
 
-/* These would change the client, and not only the container. */
-static bool affects_client(const char *name)
-{
-    static const char *const names[] = {"PATH",        "HOME",       "HTTP_PROXY",
-                                        "HTTPS_PROXY", "http_proxy", "https_proxy"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return strncmp(name, "DOCKER_", strlen("DOCKER_")) == 0 || strncmp(name, "LD_", strlen("LD_")) == 0;
-}
-
-/* Values stay under `env`, where `ps` does not show them, and docker takes them from there. */
-static void add_environment(struct script *script, struct compose_service *compose)
+static void add_environment(struct script *script, struct compose_service *compose, const char *image)
 {
     struct model *model = script->model;
-    struct strings files = compose_env_files(compose);
-    for (size_t i = 0; i < files.count; i++) {
-        struct text contents;
-        model_read(model, model_join(model, model->folder, files.items[i]), &contents);
-        if (strstr(text_string(&contents), "=\"") || strstr(text_string(&contents), "='"))
-            diag_warning(model->diag, compose->service->at,
-                         "'docker run' keeps the quotes in the values of '%s'", files.items[i]);
+    const char *all =
+        arena_printf(&model->arena, "%s %s %s %s %s", script->text.bytes, image,
+                     shell_words(model, &compose->entrypoint), shell_words(model, &compose->command),
+                     compose->test.script ? compose->test.script : shell_words(model, &compose->test));
+    struct strings files = {0}, variables = compose_container_env(compose, all, &files);
+    for (size_t i = 0; i < files.count; i++)
         add_option(script, "--env-file", files.items[i]);
-    }
-    struct model_settings *env = &compose->service->env;
-    for (size_t i = 0; i < env->count; i++) {
-        struct model_setting *setting = &env->items[i];
-        bool is_inline = setting->value && affects_client(setting->name);
-        add_option(script, "-e",
-                   is_inline ? arena_printf(&model->arena, "%s=%s", setting->name, setting->value)
-                             : setting->name);
-        setting->value = is_inline ? NULL : setting->value;
-    }
+    for (size_t i = 0; i < variables.count; i++)
+        add_option(script, "-e", variables.items[i]);
 }
 
 static const char *volume_name(struct compose_service *compose, const char *key)
@@ -166,7 +168,7 @@ static const char *host_path(struct model *model, const char *path, struct posit
 static void add_mounts(struct script *script, struct compose_service *compose)
 {
     struct model *model = script->model;
-    struct values volumes = field_items(compose->fields, "volumes");
+    struct values volumes = compose_unique_items(compose, "volumes");
     for (size_t i = 0; i < volumes.count; i++) {
         struct mount mount = compose_mount(model, volumes.items[i]);
         if (!mount.target) {
@@ -183,10 +185,81 @@ static void add_mounts(struct script *script, struct compose_service *compose)
     }
 }
 
+/* Compose mounts the file of each secret and config. */
+static void add_files(struct script *script, struct compose_service *compose, const char *key,
+                      struct fields *definitions, const char *folder)
+{
+    struct model *model = script->model;
+    struct values items = field_items(compose->fields, key);
+    for (size_t i = 0; i < items.count; i++) {
+        const struct value *item = items.items[i];
+        const char *name = scalar_text(
+            model, value_scalar(model, key, item->kind == VALUE_MAP ? value_find(item, "source") : item));
+        const char *target = value_scalar(model, "target", value_find(item, "target")).template_string;
+        AUTO_FIELDS struct fields definition = fields_of(definitions, name ? name : "");
+        const char *file = scalar_path(model, field_scalar(&definition, "file"));
+        if (file)
+            add_option(script, "-v",
+                       arena_printf(&model->arena, "%s:%s:ro", host_path(model, file, item->at),
+                                    model_join(model, folder, target ? target : name)));
+        else
+            diag_warning(model->diag, item->at, "this is left out: only %s that have a 'file' are mounted",
+                         key);
+    }
+}
+
+static const char *container_of(struct compose_service *compose, const char *service)
+{
+    AUTO_FIELDS struct fields other = fields_of(compose->project->services, service);
+    const char *name = field_scalar(&other, "container_name").template_string;
+    return name ? name : arena_printf(&compose->model->arena, "%s-%s", compose->project->name, service);
+}
+
+/* The value of `network_mode`, `pid` or `ipc` for docker, which knows containers and no services. */
+static const char *namespace_of(struct compose_service *compose, const char *key)
+{
+    const char *mode = field_scalar(compose->fields, key).template_string;
+    if (!mode || strncmp(mode, "service:", strlen("service:")) != 0)
+        return mode;
+    return arena_printf(&compose->model->arena, "container:%s",
+                        container_of(compose, mode + strlen("service:")));
+}
+
+static void add_aliases(struct script *script, struct compose_service *compose)
+{
+    add_option(script, "--network-alias", compose->service->name);
+    const struct pair *networks = field_peek(compose->fields, "networks");
+    for (size_t i = 0; networks && networks->value.kind == VALUE_MAP && i < networks->value.count; i++) {
+        const struct value *aliases = value_find(&networks->value.pairs[i].value, "aliases");
+        for (size_t j = 0; aliases && j < value_item_count(aliases); j++)
+            add_option(script, "--network-alias",
+                       value_scalar(script->model, "aliases", value_item(aliases, j)).template_string);
+    }
+}
+
+/* Each is NAME or NAME:MORE, of a service. */
+static void add_references(struct script *script, struct compose_service *compose, const char *key,
+                           const char *option)
+{
+    struct model *model = script->model;
+    struct values items = field_items(compose->fields, key);
+    for (size_t i = 0; i < items.count; i++) {
+        const char *text = scalar_text(model, value_scalar(model, key, items.items[i]));
+        size_t length = text ? strcspn(text, ":") : 0;
+        if (text && strncmp(text, "container:", strlen("container:")) == 0)
+            add_option(script, option, text + length + 1);
+        else if (text && (text[length] || strcmp(key, "links") != 0))
+            add_option(script, option,
+                       arena_printf(&model->arena, "%s%s",
+                                    container_of(compose, arena_strndup(&model->arena, text, length)),
+                                    text + length));
+    }
+}
+
 static void add_ports(struct script *script, struct compose_service *compose)
 {
     struct model *model = script->model;
-    struct values ports = field_items(compose->fields, "ports");
+    struct values ports = compose_unique_items(compose, "ports");
     for (size_t i = 0; i < ports.count; i++) {
         const char *port = compose_port(model, ports.items[i]);
         int published = port ? compose_port_number(model, port, true) : 0;
@@ -215,6 +288,7 @@ static void add_limits(struct script *script, struct fields *fields, struct fiel
     AUTO_FIELDS struct fields limits = fields_of(&resources, "limits");
     add_option(script, "--memory", field_scalar(&limits, "memory").template_string);
     add_option(script, "--cpus", field_scalar(&limits, "cpus").template_string);
+    add_option(script, "--pids-limit", field_scalar(&limits, "pids").template_string);
     fields_warn_unused(&limits, NULL);
     fields_warn_unused(&resources, NULL);
 }
@@ -241,9 +315,9 @@ static void add_image_and_command(struct script *script, struct compose_service 
     struct model *model = script->model;
     struct command_line entrypoint = compose->entrypoint;
     if (entrypoint.script) {
-        struct position at = field_peek(compose->fields, "entrypoint")->value.at;
-        const char *fixed = template_string_freeze(model, shell_words(model, &entrypoint), "entrypoint", at);
-        entrypoint = shell_split(model, fixed ? fixed : "", at);
+        const struct value *given = &field_peek(compose->fields, "entrypoint")->value;
+        const char *fixed = scalar_text(model, value_scalar(model, "entrypoint", given));
+        entrypoint = shell_split(model, SPLIT_AS_COMPOSE, fixed ? fixed : "", given->at);
     }
     if (field_peek(compose->fields, "entrypoint")) {
         add_option(script, "--entrypoint", entrypoint.argv.count ? entrypoint.argv.items[0] : "");
@@ -287,6 +361,9 @@ static void set_probe_and_stop(struct compose_service *compose, const char *cont
     service->stop_command = WORDS(model, "docker", "stop", seconds, container);
     service->stops_container = true;
     service->shutdown += STOP_MARGIN;
+    /* Compose's clock starts once the image is there. */
+    service->ready_timeout += service->ready_timeout ? TIME_TO_PULL : 0;
+    service->tty = service->stdin_open && scalar_flag(model, field_scalar(compose->fields, "tty"), false);
 }
 
 void compose_in_container(struct compose_service *compose, struct fields *deploy)
@@ -304,32 +381,33 @@ void compose_in_container(struct compose_service *compose, struct fields *deploy
     image = image ? image : own_name;
 
     struct script script = {.model = model};
-    const struct pair *mode = field_peek(fields, "network_mode");
-    bool has_own_network =
-        mode && mode->value.kind == VALUE_SCALAR && strncmp(mode->value.text, "service:", 8) != 0;
-    const char *network = has_own_network ? field_scalar(fields, "network_mode").template_string
-                                          : arena_printf(&model->arena, "%s_default", compose->project->name);
+    const char *mode = namespace_of(compose, "network_mode");
+    const char *network = mode ? mode : arena_printf(&model->arena, "%s_default", compose->project->name);
     if (field_peek(fields, "build"))
         add_build(&script, fields, image);
-    if (!has_own_network) {
+    if (!mode) {
         add_option(&script, "docker network create", network);
         end_line(&script, " >/dev/null 2>&1");
     }
     add_option(&script, "exec docker run --rm --name", container);
     add_option(&script, "--network", network);
-    add_option(&script, "--network-alias", has_own_network ? NULL : service->name);
+    if (!mode)
+        add_aliases(&script, compose);
+    add_option(&script, "--pid", namespace_of(compose, "pid"));
+    add_option(&script, "--ipc", namespace_of(compose, "ipc"));
+    add_references(&script, compose, "links", "--link");
+    add_references(&script, compose, "volumes_from", "--volumes-from");
     add_ports(&script, compose);
     add_mounts(&script, compose);
-    add_environment(&script, compose);
+    add_files(&script, compose, "secrets", compose->project->secrets, "/run/secrets");
+    add_files(&script, compose, "configs", compose->project->configs, "");
     add_limits(&script, fields, deploy);
     add_plain_options(&script, fields);
+    add_environment(&script, compose, image);
     add_image_and_command(&script, compose, image);
     end_line(&script, "");
 
     compose->service->command.script = arena_strdup(&model->arena, script.text.bytes);
     text_release(&script.text);
     set_probe_and_stop(compose, container);
-    const struct pair *origin = field_peek(fields, field_peek(fields, "image") ? "image" : "build");
-    diag_warning(model->diag, origin->key.at, "'%s' becomes a foreground 'docker run', and so needs Docker",
-                 service->name);
 }

@@ -29,8 +29,11 @@ static void read_user(struct compose_service *compose)
     if (!user.template_string)
         return;
     size_t length = strcspn(user.template_string, ":");
-    if (user.template_string[length])
-        diag_warning(model->diag, user.at, "the group is left out: a service gets its user's groups");
+    const char *group =
+        user.template_string[length]
+            ? template_string_freeze(model, user.template_string + length + 1, "user", user.at)
+            : NULL;
+    compose->service->group = group && *group ? group : NULL;
     const char *name = template_string_freeze(
         model, arena_strndup(&model->arena, user.template_string, length), "user", user.at);
     compose->service->user = name && *name ? name : NULL;
@@ -61,6 +64,32 @@ static void read_limits(struct compose_service *compose)
     fields_warn_unused(&limits, NULL);
 }
 
+static void add_resources(struct compose_service *compose, struct fields *fields, const char *memory,
+                          const char *tasks)
+{
+    struct model *model = compose->model;
+    struct model_settings *limits = &compose->service->limits;
+    set_size(model, limits, "memory", field_scalar(fields, memory));
+    struct scalar cpus = field_scalar(fields, "cpus"), count = field_scalar(fields, tasks);
+    const char *cores = scalar_text(model, cpus);
+    if (cores && strtod(cores, NULL) > 0)
+        add_setting(
+            model, limits,
+            (struct model_setting){"cpu", arena_printf(&model->arena, "%g", strtod(cores, NULL)), cpus.at});
+    if (scalar_number(model, count, UNSET, INT32_MAX, 0) > 0)
+        set_number(model, limits, "tasks", count);
+}
+
+static void read_resources(struct compose_service *compose, struct fields *deploy)
+{
+    AUTO_FIELDS struct fields resources = fields_of(deploy, "resources");
+    AUTO_FIELDS struct fields limits = fields_of(&resources, "limits");
+    add_resources(compose, compose->fields, "mem_limit", "pids_limit");
+    add_resources(compose, &limits, "memory", "pids");
+    fields_warn_unused(&limits, NULL);
+    fields_warn_unused(&resources, NULL);
+}
+
 /* ADDRESS:PUBLISHED:INSIDE, with an address that is not every one. */
 static bool is_for_one_address(struct model *model, const char *port)
 {
@@ -71,7 +100,7 @@ static bool is_for_one_address(struct model *model, const char *port)
 static void read_ports(struct compose_service *compose)
 {
     struct model *model = compose->model;
-    struct values ports = field_items(compose->fields, "ports");
+    struct values ports = compose_unique_items(compose, "ports");
     for (size_t i = 0; i < ports.count; i++) {
         const char *port = compose_port(model, ports.items[i]);
         int inside = port ? compose_port_number(model, port, false) : 0;
@@ -89,23 +118,27 @@ static void read_ports(struct compose_service *compose)
     }
 }
 
-void compose_on_host(struct compose_service *compose)
+void compose_on_host(struct compose_service *compose, struct fields *deploy)
 {
     struct model *model = compose->model;
     struct model_service *service = compose->service;
     service->command = shell_concatenate(model, compose->entrypoint, compose->command);
     service->ready.exec = compose->test;
-    service->env_files = compose_env_files(compose);
+    AUTO_ENV_FILES struct env_files files = {.model = model};
+    compose_env_files(compose, &files);
+    env_files_apply(&files, service);
+    service->oom_score_adj = scalar_text(model, field_scalar(compose->fields, "oom_score_adj"));
     service->stop_signal = scalar_signal(model, field_scalar(compose->fields, "stop_signal"));
     service->tty = scalar_flag(model, field_scalar(compose->fields, "tty"), false);
     struct scalar folder = field_scalar(compose->fields, "working_dir");
     service->dir = folder.template_string
                        ? template_string_with_default(model, host_folder(compose, folder), ".")
-                       : NULL;
+                       : scalar_path(model, (struct scalar){.template_string = ".", .at = service->at});
     if (service->dir && strcmp(service->dir, ".") == 0)
         service->dir = NULL;
     read_user(compose);
     read_limits(compose);
+    read_resources(compose, deploy);
     read_ports(compose);
 
     static const char *const keys[] = {"image", "build"};

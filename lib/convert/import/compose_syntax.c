@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "convert/import/compose.h"
-#include "convert/import/paths.h"
 #include "convert/import/template_string.h"
 
 const char *compose_port(struct model *model, const struct value *port)
@@ -86,11 +86,40 @@ struct mount compose_mount(struct model *model, const struct value *volume)
     return mount;
 }
 
-struct strings compose_env_files(struct compose_service *compose)
+struct values compose_unique_items(struct compose_service *compose, const char *key)
 {
     struct model *model = compose->model;
-    struct strings files = {0};
+    struct values items = field_items(compose->fields, key), unique = {0};
+    struct {
+        const char *key;
+        const struct value *value;
+    } *index = NULL;
+    for (size_t i = 0; i < items.count; i++) {
+        const char *identity = strcmp(key, "ports") == 0 ? compose_port(model, items.items[i])
+                                                         : compose_mount(model, items.items[i]).target;
+        identity = identity ? template_string_expand(model, identity, 1) : "";
+        shput(index, identity, items.items[i]);
+    }
+    for (ptrdiff_t i = 0; i < shlen(index); i++)
+        MODEL_ADD(model, unique, index[i].value);
+    shfree(index);
+    return unique;
+}
+
+void compose_env_files(struct compose_service *compose, struct env_files *files)
+{
+    struct model *model = compose->model;
+    const struct model_service *service = compose->service;
     struct values items = field_items(compose->fields, "env_file");
+    if (!items.count)
+        return;
+    /* Compose reads them last of all, when an included project's own variables are gone. */
+    files->scope.outer = model_scope_new(model, &model->scope);
+    for (size_t i = 0; i < service->env.count; i++) {
+        struct model_setting setting = service->env.items[i];
+        shputs(files->scope.outer->definitions,
+               ((struct definition){setting.name, setting.value, setting.at}));
+    }
     for (size_t i = 0; i < items.count; i++) {
         AUTO_FIELDS struct fields entry = {.model = model};
         bool is_long = items.items[i]->kind == VALUE_MAP;
@@ -98,12 +127,14 @@ struct strings compose_env_files(struct compose_service *compose)
             fields_add(&entry, "env_file", items.items[i]);
         struct scalar path =
             is_long ? field_scalar(&entry, "path") : value_scalar(model, "env_file", items.items[i]);
-        paths_add_env_file(model, &files, scalar_path(model, path), path.at);
-        struct scalar required = field_scalar(&entry, "required");
-        if (!scalar_flag(model, required, true))
-            diag_warning(model->diag, required.at,
-                         "'required' is left out: coppice needs each file that it lists");
+        path.template_string = scalar_path(model, path);
+        struct model_env_file file = {
+            scalar_text(model, path),
+            .is_optional = !scalar_flag(model, field_scalar(&entry, "required"), true), .at = path.at};
+        bool is_raw = scalar_choice(model, field_scalar(&entry, "format"), (const char *const[]){"raw", NULL},
+                                    UNSET) == 0;
+        if (file.path)
+            env_files_add(files, is_raw ? DIALECT_RAW : DIALECT_COMPOSE, file);
         fields_warn_unused(&entry, NULL);
     }
-    return files;
 }

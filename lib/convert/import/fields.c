@@ -99,6 +99,15 @@ struct values field_items(struct fields *fields, const char *key)
     return items;
 }
 
+static void remove_setting(struct model *model, struct model_settings *settings, const char *name)
+{
+    struct model_settings kept = {0};
+    for (size_t i = 0; i < settings->count && model_count_work(model, COST_OF_VALUE); i++)
+        if (strcmp(settings->items[i].name, name) != 0)
+            MODEL_ADD(model, kept, settings->items[i]);
+    *settings = kept;
+}
+
 void field_settings(struct fields *fields, const char *key, struct model_settings *settings)
 {
     struct model *model = fields->model;
@@ -107,9 +116,11 @@ void field_settings(struct fields *fields, const char *key, struct model_setting
         const struct value *item = items.items[i];
         for (size_t j = 0; item->kind == VALUE_MAP && j < item->count; j++) {
             const struct pair *pair = &item->pairs[j];
-            const char *value = pair->value.tag == TAG_RESET
-                                    ? NULL
-                                    : value_scalar(model, pair->key.text, &pair->value).template_string;
+            if (pair->value.tag == TAG_RESET) {
+                remove_setting(model, settings, pair->key.text);
+                continue;
+            }
+            const char *value = value_scalar(model, pair->key.text, &pair->value).template_string;
             add_setting(model, settings, (struct model_setting){pair->key.text, value, pair->key.at});
         }
         const char *template_string =
@@ -162,14 +173,13 @@ const char *scalar_path(struct model *model, struct scalar path)
 
 void warn_of_implicit_files(struct model *model)
 {
-    model_warn_of_references(model, model_join(model, model->folder, ".env"));
     const char *dot = strrchr(model->file, '.');
     static const char *const endings[] = {"yaml", "yml"};
     for (size_t i = 0; dot && !model->request->files[1] && i < COUNT_OF(endings); i++) {
         AUTO_FREE char *path =
             xasprintf("%.*s.override.%s", (int)(dot - model->file), model->file, endings[i]);
         if (model_read(model, path, &(struct text){0}) == 0)
-            diag_warning(model->diag, (struct position){.file = model->file},
+            diag_warning(model->diag, (struct position){model->file, 1, 1},
                          "'%s' is left out; to apply it, name it after this file", path);
     }
 }

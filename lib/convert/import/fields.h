@@ -55,5 +55,5 @@ struct strings value_words(struct model *model, const char *key, const struct va
 /* A path as seen from the first file's folder, where those in an overriding file start too. */
 const char *scalar_path(struct model *model, struct scalar path);
 
-/* Warns of the files that both tools read implicitly: NAME.override.yaml, and references in `.env`. */
+/* Warns of NAME.override.yaml, which both tools read without being told. */
 void warn_of_implicit_files(struct model *model);

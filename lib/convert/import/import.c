@@ -7,6 +7,7 @@
 #include "convert/import/formats.h"
 #include "convert/import/layout.h"
 #include "convert/import/link.h"
+#include "convert/import/other_formats.h"
 #include "plan/stack.h"
 
 struct format {
@@ -42,6 +43,12 @@ static const struct format *recognise(struct model *model)
         return &supervisord;
     if (procfile_recognise(model->file, contents))
         return &procfile;
+
+    const char *refusal = other_format_refusal(contents);
+    if (refusal) {
+        diag_error(model->diag, start, "%s", refusal);
+        return NULL;
+    }
 
     /* YAML's errors help only if the file was meant to be YAML. */
     const char *text = text_string(contents);
@@ -130,6 +137,8 @@ int import_stack(const struct import_request *request, struct text *out, struct 
     diag_sort(diag, 0);
     if (!succeeded)
         return -EINVAL;
+    for (size_t i = 0; i < model.differences.count; i++)
+        diag_warning(diag, (struct position){.file = model.file}, "%s", model.differences.items[i]);
     text_add(out, yaml.bytes, yaml.length);
     return 0;
 }

@@ -6,13 +6,10 @@
 #include "base/containers.h"
 #include "convert/import/render.h"
 #include "convert/import/shell.h"
+#include "spec/script.h"
+#include "spec/variables.h"
 
 enum { DEFAULT_SHUTDOWN = 5000, DEFAULT_PROBE_TIMEOUT = 2000, DEFAULT_INTERVAL = 5000, DEFAULT_FAILURES = 3 };
-
-struct setting_index {
-    const char *key;
-    const struct model_setting *value;
-};
 
 static struct item *add(struct model *model, struct item *parent, enum item_kind kind, const char *key,
                         const char *text)
@@ -35,6 +32,7 @@ static void add_duration(struct model *model, struct item *parent, const char *k
 static void add_value(struct renderer *renderer, struct item *parent, const char *key,
                       const char *template_string)
 {
+    renderer->key = key;
     if (template_string)
         add(renderer->model, parent, ITEM_TEXT, key, render_value(renderer, template_string));
 }
@@ -42,6 +40,7 @@ static void add_value(struct renderer *renderer, struct item *parent, const char
 static void add_values(struct renderer *renderer, struct item *parent, const char *key, enum item_kind kind,
                        struct strings template_strings)
 {
+    renderer->key = key;
     struct item *list = template_strings.count ? add(renderer->model, parent, ITEM_LIST, key, NULL) : NULL;
     for (size_t i = 0; i < template_strings.count; i++)
         add(renderer->model, list, kind, NULL, render_value(renderer, template_strings.items[i]));
@@ -60,6 +59,7 @@ static void add_command(struct renderer *renderer, struct item *parent, const ch
                         const struct command_line *command, const char *preamble)
 {
     struct model *model = renderer->model;
+    renderer->key = key;
     if (!command->script && !*preamble && !needs_script(renderer, command->argv)) {
         add_values(renderer, parent, key, ITEM_TEXT, command->argv);
         return;
@@ -67,6 +67,23 @@ static void add_command(struct renderer *renderer, struct item *parent, const ch
     const char *script = arena_printf(&model->arena, "%s%s%s", preamble, command->script ? "" : "exec ",
                                       command->script ? command->script : shell_words(model, command));
     add(model, parent, ITEM_TEXT, key, render_script(renderer, script));
+}
+
+static void warn_if_dropped(const struct renderer *renderer, const char *variable)
+{
+    if (script_may_drop(variable))
+        diag_warning(renderer->model->diag, renderer->service->at,
+                     "'%.*s' of '%s' may be lost: /bin/sh can drop such a name", (int)strcspn(variable, "="),
+                     variable, renderer->service->name);
+}
+
+static void warn_of_dropped_variables(const struct renderer *renderer)
+{
+    for (ptrdiff_t i = 0; i < shlen(renderer->env); i++)
+        if (renderer->env[i].value->value)
+            warn_if_dropped(renderer, arena_printf(&renderer->model->arena, "%s=", renderer->env[i].key));
+    for (size_t i = 0; i < renderer->service->file_variables.count; i++)
+        warn_if_dropped(renderer, renderer->service->file_variables.items[i]);
 }
 
 /* `check` must pass without the required variables, so the command tests for them. Which they are is known
@@ -80,6 +97,8 @@ static void add_main_command(struct renderer *renderer, struct item *parent)
     add_command(renderer, &holder, "command", &renderer->service->command, text_string(&preamble));
     struct item *command = holder.children;
     DL_PREPEND(parent->children, command);
+    if (command->kind == ITEM_TEXT && !script_is_one_program(command->text))
+        warn_of_dropped_variables(renderer);
 }
 
 static void add_probe(struct renderer *renderer, struct item *parent, const char *key,
@@ -102,9 +121,9 @@ static void add_probe(struct renderer *renderer, struct item *parent, const char
 }
 
 /* Of several settings of one name, the last counts. */
-static struct setting_index *index_settings(const struct model_settings *settings)
+static struct setting_index *index_settings(struct setting_index *index,
+                                            const struct model_settings *settings)
 {
-    struct setting_index *index = NULL;
     for (size_t i = 0; i < settings->count; i++)
         shput(index, settings->items[i].name, &settings->items[i]);
     return index;
@@ -113,13 +132,14 @@ static struct setting_index *index_settings(const struct model_settings *setting
 static void add_settings(struct renderer *renderer, struct item *parent, const char *key, enum item_kind kind,
                          const struct model_settings *settings)
 {
-    struct setting_index *index = index_settings(settings);
+    struct setting_index *index = index_settings(NULL, settings);
     struct item *map = NULL;
     for (ptrdiff_t i = 0; i < shlen(index); i++) {
         const struct model_setting *setting = index[i].value;
         if (!setting->value)
             continue;
         map = map ? map : add(renderer->model, parent, ITEM_MAP, key, NULL);
+        renderer->key = setting->name;
         map->may_flow = kind == ITEM_BARE || !map->children;
         add(renderer->model, map, kind, setting->name, render_value(renderer, setting->value))->from =
             setting->at;
@@ -127,48 +147,43 @@ static void add_settings(struct renderer *renderer, struct item *parent, const c
     shfree(index);
 }
 
-static bool uses_variable(const struct model *model, const char *template_string, const char *name)
+/* A name alone asks for the outside value, over which an env file now wins. */
+static void warn_of_names_alone(const struct renderer *renderer)
 {
-    while ((template_string = strchr(template_string, REFERENCE_OPEN))) {
-        const char *used = template_string_next_variable(model, &template_string)->name;
-        if (used && strcmp(used, name) == 0)
-            return true;
+    struct model *model = renderer->model;
+    const struct model_service *service = renderer->service;
+    for (ptrdiff_t i = 0; i < shlen(renderer->env); i++) {
+        const struct model_setting *setting = renderer->env[i].value;
+        const char *from_file = setting->value ? NULL : variables_get(service->file_variables, setting->name);
+        const char *outside = from_file ? model_value_now(model, setting->name) : NULL;
+        if (from_file && (!outside || strcmp(outside, from_file) != 0))
+            diag_warning(model->diag, setting->at,
+                         "'%s' of '%s' came from outside; now it comes from an env file", setting->name,
+                         service->name);
     }
-    return false;
-}
-
-/* The old tool filled in a command from the outside environment alone. */
-static void warn_of_shadowed_variables(struct model *model, const struct model_service *service)
-{
-    struct setting_index *index = index_settings(&service->env);
-    const struct command_line *command = &service->command;
-    for (size_t i = 0; i < (command->script ? 1 : command->argv.count); i++) {
-        const char *template_string = command->script ? command->script : command->argv.items[i];
-        while ((template_string = strchr(template_string, REFERENCE_OPEN))) {
-            const struct variable_reference *variable =
-                template_string_next_variable(model, &template_string);
-            const struct model_setting *setting = variable->name ? shget(index, variable->name) : NULL;
-            if (setting && setting->value && model_count_work(model, strlen(setting->value)) &&
-                !uses_variable(model, setting->value, variable->name))
-                diag_warning(model->diag, variable->at,
-                             "here '%s' came from outside; now it has the value that this service gives it",
-                             variable->name);
-        }
-    }
-    shfree(index);
 }
 
 static void add_edges(struct model *model, struct item *parent, const struct model_service *service,
                       const char *key, bool order_only)
 {
+    bool is_map = false;
+    for (size_t i = 0; i < service->edges.count && !order_only; i++)
+        is_map |= service->edges.items[i].condition != UNTIL_ORDERED && !service->edges.items[i].restarts;
     struct item *list = NULL;
     for (size_t i = 0; i < service->edges.count; i++) {
         const struct model_edge *edge = &service->edges.items[i];
         if ((edge->condition == UNTIL_ORDERED) != order_only)
             continue;
-        list = list ? list : add(model, parent, ITEM_LIST, key, NULL);
+        list = list ? list : add(model, parent, is_map ? ITEM_MAP : ITEM_LIST, key, NULL);
         list->from = list->children ? list->from : edge->at;
-        add(model, list, ITEM_TEXT, NULL, edge->target->name);
+        list->may_flow = !list->children;
+        if (is_map) {
+            struct item *options = add(model, list, ITEM_MAP, edge->target->name, NULL);
+            options->may_flow = true;
+            add(model, options, ITEM_BARE, "restart", edge->restarts ? "true" : "false");
+        } else {
+            add(model, list, ITEM_TEXT, NULL, edge->target->name);
+        }
     }
 }
 
@@ -177,6 +192,39 @@ static void add_flag(struct model *model, struct item *parent, const char *key, 
 {
     if (is_given)
         add(model, parent, ITEM_BARE, key, text);
+}
+
+static void add_env_files(struct renderer *renderer, struct item *parent)
+{
+    struct model *model = renderer->model;
+    struct model_env_files files = renderer->service->env_files;
+    struct item *list = files.count ? add(model, parent, ITEM_LIST, "env_file", NULL) : NULL;
+    for (size_t i = 0; i < files.count; i++) {
+        struct model_env_file file = files.items[i];
+        if (!file.is_optional && !file.expands) {
+            add_value(renderer, list, NULL, file.path);
+            continue;
+        }
+        struct item *map = add(model, list, ITEM_MAP, NULL, NULL);
+        map->may_flow = true;
+        add_value(renderer, map, "path", file.path);
+        add_flag(model, map, "required", file.is_optional, "false");
+        add_flag(model, map, "expand", file.expands, "true");
+    }
+}
+
+/* No other tool goes by git's rules. */
+static void add_watch(struct renderer *renderer, struct item *parent)
+{
+    const struct model_service *service = renderer->service;
+    if (!service->watch.count || !service->watch_ignore.count) {
+        add_values(renderer, parent, "watch", ITEM_TEXT, service->watch);
+        return;
+    }
+    struct item *map = add(renderer->model, parent, ITEM_MAP, "watch", NULL);
+    add_values(renderer, map, "paths", ITEM_TEXT, service->watch);
+    add_values(renderer, map, "ignore", ITEM_TEXT, service->watch_ignore);
+    add(renderer->model, map, ITEM_BARE, "gitignore", "false");
 }
 
 static void add_supervision(struct renderer *renderer, struct item *map)
@@ -191,8 +239,12 @@ static void add_supervision(struct renderer *renderer, struct item *map)
     add_probe(renderer, map, "health", &service->health);
     add_duration(model, map, "every", service->every);
     add_duration(model, map, "first_after", service->first_after);
+    add_value(renderer, map, "schedule", service->schedule);
+    add_value(renderer, map, "timezone", service->timezone);
+    add_value(renderer, map, "pid_file", service->pid_file);
+    add_settings(renderer, map, "update", ITEM_BARE, &service->update);
 
-    if (!service->every)
+    if (!is_periodic(service))
         add(model, map, ITEM_TEXT, "restart", restart_names[service->restart])->is_omitted =
             service->restart == (service->is_job ? RESTART_TRANSIENT : RESTART_PERMANENT);
     if (service->max_restarts)
@@ -225,26 +277,38 @@ static struct item *add_entry(struct model *model, struct item *parent, const st
 static void add_service(struct model *model, struct item *parent, const struct model_service *service)
 {
     struct renderer renderer = {.model = model, .service = service};
+    renderer.env = index_settings(index_settings(NULL, &model->env), &service->env);
     struct item *map = add_entry(model, parent, service);
     add_value(&renderer, map, "description", service->description);
     add_value(&renderer, map, "dir", service->dir);
     add_value(&renderer, map, "user", service->user);
-    add_values(&renderer, map, "env_file", ITEM_TEXT, service->env_files);
+    add_value(&renderer, map, "group", service->group);
+    add_value(&renderer, map, "umask", service->umask);
+    add_value(&renderer, map, "oom_score_adj", service->oom_score_adj);
+    add_env_files(&renderer, map);
+    renderer.in_env = true;
     add_settings(&renderer, map, "env", ITEM_TEXT, &service->env);
-    add_flag(model, map, "dotenv", service->no_dotenv, "false");
+    renderer.in_env = false;
+    add_flag(model, map, "dotenv", service->no_dotenv && !model->no_dotenv, "false");
     add_edges(model, map, service, "depends_on", false);
     add_edges(model, map, service, "after", true);
     add_supervision(&renderer, map);
     if (service->replicas != 1)
         add_number(model, map, "replicas", service->replicas);
     add_flag(model, map, "autostart", service->manual, "false");
-    add_values(&renderer, map, "watch", ITEM_TEXT, service->watch);
+    add_values(&renderer, map, "profiles", ITEM_TEXT, service->profiles);
+    add_watch(&renderer, map);
+    add_flag(model, map, "logs", service->no_logs, "none");
+    if (!service->no_logs)
+        add_settings(&renderer, map, "logs", ITEM_BARE, &service->logs);
+    add_flag(model, map, "stdin_open", service->stdin_open, "true");
+    add_values(&renderer, map, "listen", ITEM_TEXT, service->listen);
     add_settings(&renderer, map, "limits", ITEM_BARE, &service->limits);
     add_flag(model, map, "tty", service->tty, "true");
     add_values(&renderer, map, "ports", ITEM_BARE, service->ports);
     add_main_command(&renderer, map);
-    if (!model->values_saw_env)
-        warn_of_shadowed_variables(model, service);
+    warn_of_names_alone(&renderer);
+    shfree(renderer.env);
 }
 
 static void add_group(struct model *model, struct item *parent, const struct model_service *group)
@@ -336,18 +400,20 @@ struct item *model_lay_out(struct model *model, const char *format)
     for (size_t i = 0; i < model->groups.count; i++)
         add_group(model, groups, model->groups.items[i]);
 
-    static const char *const shareable[] = {"dir", "user", "dotenv", "restart", "stop_signal", "shutdown"};
+    static const char *const shareable[] = {"dir",        "user",    "group",       "umask",   "dotenv",
+                                            "stdin_open", "restart", "stop_signal", "shutdown"};
     struct item *defaults = add(model, NULL, ITEM_MAP, "defaults", NULL);
     struct renderer renderer = {.model = model};
     for (size_t i = 0; i < COUNT_OF(shareable); i++)
         move_to_defaults(model, services, defaults, shareable[i]);
+    add_flag(model, defaults, "dotenv", model->no_dotenv, "false");
     add_settings(&renderer, defaults, "env", ITEM_TEXT, &model->env);
 
     struct item *supervisor = add(model, NULL, ITEM_MAP, "supervisor", NULL);
     if (has_dependencies(services))
         add(model, supervisor, ITEM_TEXT, "restart_scope", scope_names[SCOPE_DEPENDENTS])->comment =
-            "New with coppice: when a service restarts, so does whatever depends on it.\n"
-            "Where only the order matters, write `after` in place of `depends_on`.";
+            "When a service restarts, so does whatever depends on it, unless the edge says\n"
+            "`restart: false`. Remove that where a dependent does not reconnect by itself.";
 
     struct item *root = add(model, NULL, ITEM_MAP, NULL, NULL);
     root->from = (struct position){.file = model->file};

@@ -88,7 +88,7 @@ static void make_job(struct model *model, const struct model_service *service, s
     struct model_service *job = edge->target;
     if (edge->condition < UNTIL_COMPLETED)
         return;
-    if (job->every) {
+    if (is_periodic(job)) {
         diag_warning(model->diag, edge->at, "'%s' runs on a schedule, so '%s' does not wait for it to end",
                      job->name, service->name);
         return;
@@ -107,6 +107,7 @@ static void make_job(struct model *model, const struct model_service *service, s
                      "'%s' becomes a job, so its stop command also runs after it has ended", job->name);
     job->ready = job->health = (struct model_probe){0};
     job->ready_timeout = 0;
+    job->update.count = 0;
     job->restart = RESTART_TRANSIENT;
 }
 
@@ -126,7 +127,7 @@ static void review_edge(struct model *model, const struct model_service *service
     const struct model_service *target = edge->target;
     if (edge->condition == UNTIL_ORDERED)
         return;
-    if (edge->unless_off && target->manual) {
+    if (edge->unless_off && (target->manual || target->profiles.count)) {
         edge->condition = UNTIL_ORDERED;
         diag_warning(model->diag, edge->at, "this becomes 'after', since 'depends_on' would switch '%s' on",
                      target->name);
@@ -143,7 +144,7 @@ static void review_edge(struct model *model, const struct model_service *service
         model_warn_once(
             model, edge->at,
             "a dependency that has a probe is now waited for until it is ready, here and elsewhere");
-    if (service->restart == RESTART_TEMPORARY && !service->every && !target->is_job &&
+    if (edge->restarts && service->restart == RESTART_TEMPORARY && !is_periodic(service) && !target->is_job &&
         target->restart != RESTART_TEMPORARY)
         diag_warning(model->diag, service->at,
                      "'%s' is never restarted, so it now stops for good when a dependency restarts; "

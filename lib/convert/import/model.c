@@ -25,20 +25,28 @@ struct model_text {
     const char *key, *value;
 };
 
-static void read_dotenv(struct model *model)
+void model_set_dotenv(struct model *model, struct strings variables)
 {
-    const char *path = model_join(model, model->folder, ".env");
-    struct text contents;
-    struct strings settings = {0};
-    if (model_read(model, path, &contents) == 0)
-        dotenv_parse(path, &contents, &model->arena, &settings, model->diag);
-    model->has_dotenv = settings.count > 0;
-    for (size_t i = 0; i < settings.count; i++) {
-        const char *setting = settings.items[i];
+    shfree(model->dotenv);
+    for (size_t i = 0; i < variables.count; i++) {
+        const char *setting = variables.items[i];
         size_t length = strcspn(setting, "=");
         const char *name = arena_strndup(&model->arena, setting, length);
         shput(model->dotenv, name, setting + length + 1);
     }
+}
+
+static void read_dotenv(struct model *model)
+{
+    const char *path = model_join(model, model->folder, ".env");
+    struct text contents;
+    struct strings variables = {0};
+    AUTO(diag_release) struct diag unwanted = {0};
+    if (model_read(model, path, &contents) == 0)
+        model->no_dotenv = dotenv_parse(path, &contents, &model->arena, &variables, &unwanted) < 0;
+    model->has_dotenv = variables.count > 0;
+    if (!model->no_dotenv)
+        model_set_dotenv(model, variables);
 }
 
 void model_open(struct model *model, const struct import_request *request, struct diag *diag)
@@ -56,6 +64,11 @@ void model_release(struct model *model)
         inputs_free(model->sources[i].inputs);
     }
     shfree(model->sources);
+    EACH (scope, model->inner_scopes)
+        shfree(scope->definitions);
+    arrfree(model->inner_scopes);
+    shfree(model->scope.definitions);
+    shfree(model->contexts);
     shfree(model->dotenv);
     shfree(model->warned);
     arrfree(model->variables);
@@ -99,16 +112,28 @@ struct model_service *model_service_new(struct model *model, const char *name, s
     return service;
 }
 
-void model_warn_of_references(struct model *model, const char *dotenv_path)
+const struct definition *scope_find(struct variable_scope *scope, const char *name)
 {
-    struct text contents;
-    if (model_read(model, dotenv_path, &contents) < 0 || shgeti(model->warned, dotenv_path) >= 0)
-        return;
-    shput(model->warned, dotenv_path, NULL);
-    diag_add_source(model->diag, dotenv_path, text_string(&contents), contents.length);
-    for (struct lines lines = lines_open(dotenv_path, &contents); lines_next(&lines, "#");)
-        if (memmem(lines.start, lines.length, "${", 2) && !memmem(lines.start, lines.length, "='", 2))
-            diag_warning(model->diag, lines.at, "coppice fills in no variables here; move this to 'env'");
+    const struct definition *found = NULL;
+    for (; scope; scope = scope->outer) {
+        const struct definition *own = shgetp_null(scope->definitions, name);
+        found = own && own->value ? own : found;
+    }
+    return found;
+}
+
+struct variable_scope *model_scope_new(struct model *model, struct variable_scope *outer)
+{
+    struct variable_scope *scope = ARENA_NEW(&model->arena, struct variable_scope, 1);
+    scope->outer = outer;
+    arrput(model->inner_scopes, scope);
+    return scope;
+}
+
+struct file_context model_context_of(struct model *model, const char *file)
+{
+    const struct file_context *known = shgetp_null(model->contexts, file);
+    return known ? *known : (struct file_context){file, model_folder_of(model, file), &model->scope};
 }
 
 static int read_source(const struct import_request *request, const char *path, struct text *out)
@@ -197,6 +222,21 @@ const char *model_comment_above(struct model *model, struct position at)
 const char *model_dotenv(struct model *model, const char *name)
 {
     return shget(model->dotenv, name);
+}
+
+const char *model_outside(const struct model *model, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *const *setting = model->request->environment; setting && *setting; setting++)
+        if (strncmp(*setting, name, length) == 0 && (*setting)[length] == '=')
+            return *setting + length + 1;
+    return NULL;
+}
+
+const char *model_value_now(struct model *model, const char *name)
+{
+    const char *value = model_outside(model, name);
+    return value ? value : model_dotenv(model, name);
 }
 
 const char *model_folder_of(struct model *model, const char *file)

@@ -5,6 +5,3 @@
 
 /* A path that `file` gives from its own folder, as seen from the first file's. */
 const char *paths_rebase(struct model *model, const char *file, const char *path);
-
-/* `path` starts at the first file's folder. An unreadable file would fail `check`, so it is left out. */
-void paths_add_env_file(struct model *model, struct strings *files, const char *path, struct position at);

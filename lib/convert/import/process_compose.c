@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "convert/import/env_files.h"
 #include "convert/import/formats.h"
 #include "convert/import/instances.h"
-#include "convert/import/paths.h"
 #include "convert/import/shell.h"
 #include "convert/import/template_string.h"
+#include "spec/variables.h"
 
 enum { DEFAULT_STOP_WAIT = 10000 };
 
@@ -18,7 +19,6 @@ static const struct hint hints[] = {
     {"truncate_log", OWN_LOGS},
     {"namespace", "choose services by name, as in 'coppice up NAME...'"},
     {"is_elevated", "see 'user'"},
-    {"is_interactive", "a service reads nothing from the terminal"},
     {"ready_log_line", "there is a readiness probe as well"},
     {"entrypoint", "there is a command as well"},
     {"env_cmds", "run them in the command, or put their results in .env"},
@@ -94,8 +94,13 @@ static void read_edges(struct project *project, struct fields *fields, struct mo
                          name);
         enum condition condition =
             meanings[scalar_choice(model, field_scalar(&edge, "condition"), conditions, 0)];
-        MODEL_ADD(model, service->edges,
-                  (struct model_edge){.name = name, .condition = condition, .unless_off = true, .at = at});
+        AUTO_FIELDS struct fields target = fields_of(project->processes, name);
+        AUTO_FIELDS struct fields watch = fields_of(&target, "watch");
+        bool cascades = scalar_flag(model, field_scalar(&watch, "cascade"), false);
+        MODEL_ADD(
+            model, service->edges,
+            (struct model_edge){
+                .name = name, .condition = condition, .restarts = cascades, .unless_off = true, .at = at});
         bool end_is_awaited = condition >= UNTIL_COMPLETED || shget(project->awaited, name);
         shput(project->awaited, name, end_is_awaited);
         fields_warn_unused(&edge, NULL);
@@ -114,10 +119,77 @@ static void read_command(struct process *process)
         has_command(&process->service->command) ? NULL : field(fields, "entrypoint");
     if (entrypoint && entrypoint->value.kind == VALUE_LIST)
         process->service->command.argv = value_words(model, "entrypoint", &entrypoint->value);
+    struct strings argv = process->service->command.argv;
+    for (size_t i = 0; i < argv.count; i++)
+        argv.items[i] = process_leave_bare_variables(model, argv.items[i]);
     if (!has_command(&process->service->command))
         diag_error(model->diag, process->service->at,
                    "the process '%s' has no 'command', and no list as its 'entrypoint'",
                    process->service->name);
+}
+
+static void add_dotenv(struct env_files *files)
+{
+    env_files_add(files, DIALECT_GODOTENV, (struct model_env_file){".env", .at.file = files->model->file});
+}
+
+/* Coppice fills in nothing in `.env`. If that matters, each process gets it as an env file. */
+static void read_dotenv(struct model *model)
+{
+    model->dotenv_wins = true;
+    dotenv_read_as(model, DIALECT_GODOTENV, model_join(model, model->folder, ".env"), &model->scope);
+    for (ptrdiff_t i = 0; i < shlen(model->scope.definitions); i++) {
+        const struct definition *definition = &model->scope.definitions[i];
+        const char *seen = model_dotenv(model, definition->key);
+        model->no_dotenv |= !seen || strcmp(seen, definition->value) != 0;
+    }
+    if (model->no_dotenv) {
+        AUTO_ENV_FILES struct env_files files = {.model = model};
+        add_dotenv(&files);
+        model_set_dotenv(model, strings_view(files.variables));
+        MODEL_ADD(model, model->differences,
+                  "'.env' becomes an env file, and so now wins over the shell in each process's environment");
+    } else if (model->has_dotenv) {
+        MODEL_ADD(model, model->differences,
+                  "for a ${VARIABLE} in this file, the shell now wins over '.env'");
+    }
+}
+
+static void read_environment(struct process *process, const char *dir)
+{
+    struct model *model = process->model;
+    struct model_service *service = process->service;
+    field_settings(process->fields, "environment", &service->env);
+    for (size_t i = 0; i < service->env.count; i++) {
+        struct model_setting *setting = &service->env.items[i];
+        setting->value = process_leave_bare_variables(
+            model, process_expand_templates(
+                       process, (struct scalar){.template_string = setting->value, .at = setting->at}));
+    }
+    service->no_dotenv = scalar_flag(model, field_scalar(process->fields, "is_dotenv_disabled"), false);
+    AUTO_ENV_FILES struct env_files files = {.model = model};
+    if (model->no_dotenv && !service->no_dotenv)
+        add_dotenv(&files);
+    struct scalar file = field_scalar(process->fields, "env_file");
+    file.template_string = file.template_string ? model_join(model, dir, file.template_string) : NULL;
+    const char *path = scalar_text(model, file);
+    if (path)
+        env_files_add(&files, DIALECT_GODOTENV, (struct model_env_file){path, .at = file.at});
+
+    /* The top-level `environment` lies between `.env` and the env file. */
+    struct model_settings between = {0};
+    const char *dotenv = model_join(model, model->folder, ".env");
+    for (size_t i = 0; i < model->env.count && model_count_work(model, 1); i++) {
+        const struct definition *defined = scope_find(&files.scope, model->env.items[i].name);
+        if (defined && strcmp(defined->at.file, dotenv) == 0)
+            MODEL_ADD(model, between, model->env.items[i]);
+        else if (defined)
+            MODEL_ADD(model, between, (struct model_setting){defined->key, defined->value, defined->at});
+    }
+    for (size_t i = 0; i < service->env.count; i++)
+        MODEL_ADD(model, between, service->env.items[i]);
+    service->env = between;
+    env_files_apply(&files, service);
 }
 
 static void read_context(struct process *process)
@@ -127,32 +199,22 @@ static void read_context(struct process *process)
     struct fields *fields = process->fields;
     service->description = process_expand_templates(process, field_scalar(fields, "description"));
     struct scalar folder = field_scalar(fields, "working_dir");
-    folder.template_string = process_expand_templates(process, folder);
+    folder.template_string = process_leave_bare_variables(model, process_expand_templates(process, folder));
     const char *dir =
         folder.template_string ? template_string_with_default(model, scalar_path(model, folder), ".") : ".";
     service->dir = strcmp(dir, ".") == 0 ? NULL : dir;
 
-    field_settings(fields, "environment", &service->env);
-    for (size_t i = 0; i < service->env.count; i++) {
-        struct model_setting *setting = &service->env.items[i];
-        setting->value = process_expand_templates(
-            process, (struct scalar){.template_string = setting->value, .at = setting->at});
-    }
-    struct scalar file = field_scalar(fields, "env_file");
-    if (file.template_string)
-        paths_add_env_file(model, &service->env_files, model_join(model, dir, file.template_string), file.at);
-    if (service->env_files.count && model->env.count)
-        diag_warning(model->diag, file.at, "the top-level 'environment' now wins over this file");
-    service->no_dotenv = scalar_flag(model, field_scalar(fields, "is_dotenv_disabled"), false);
-    service->tty = scalar_flag(model, field_scalar(fields, "is_tty"), false);
+    read_environment(process, dir);
+    service->stdin_open = scalar_flag(model, field_scalar(fields, "is_interactive"), false);
+    service->tty = scalar_flag(model, field_scalar(fields, "is_tty"), false) || service->stdin_open;
 
     bool is_disabled = scalar_flag(model, field_scalar(fields, "disabled"), false);
     service->manual = scalar_flag(model, field_scalar(fields, "is_disabled"), is_disabled);
     struct scalar foreground = field_scalar(fields, "is_foreground");
     if (scalar_flag(model, foreground, false)) {
-        service->manual = true;
+        service->manual = service->stdin_open = service->tty = true;
         diag_warning(model->diag, foreground.at,
-                     "it still starts only by hand, but does not get the terminal");
+                     "it still starts only by hand; 'coppice attach' gives it the terminal");
     }
 }
 
@@ -209,40 +271,55 @@ static void read_schedule(struct process *process)
     struct model_service *service = process->service;
     AUTO_FIELDS struct fields schedule = fields_of(process->fields, "schedule");
     service->every = scalar_duration(model, field_scalar(&schedule, "interval"), 0);
-    if (!scalar_flag(model, field_scalar(&schedule, "run_on_start"), false))
+    if (service->every && !scalar_flag(model, field_scalar(&schedule, "run_on_start"), false))
         service->first_after = service->every;
-    service->manual |= field_peek(&schedule, "cron") && !service->every;
-    if (service->every && (has_probe(&service->ready) || has_probe(&service->health))) {
+    if (!service->every)
+        service->schedule = scalar_text(model, field_scalar(&schedule, "cron"));
+    if (service->schedule)
+        service->timezone = scalar_text(model, field_scalar(&schedule, "timezone"));
+    if (is_periodic(service) && (has_probe(&service->ready) || has_probe(&service->health))) {
         diag_warning(model->diag, service->at, "'%s' runs on a schedule, so its probes are left out",
                      service->name);
         service->ready = service->health = (struct model_probe){0};
         service->ready_timeout = 0;
     }
-    fields_warn_unused(
-        &schedule, (const struct hint[]){{"cron", "until you give it 'every', it runs only by hand"}, {0}});
+    fields_warn_unused(&schedule, (const struct hint[]){{"cron", "there is an interval as well"},
+                                                        {"run_on_start", "see 'coppice trigger'"},
+                                                        {"max_concurrent", "runs never overlap"},
+                                                        {0}});
 }
 
-static void read_watch(struct process *process)
+static void read_logs(struct process *process)
 {
     struct model *model = process->model;
-    struct model_service *service = process->service;
-    AUTO_FIELDS struct fields watch = fields_of(process->fields, "watch");
-    struct values paths = field_items(&watch, "paths");
-    for (size_t i = 0; i < paths.count; i++) {
-        AUTO_FIELDS struct fields entry = {.model = model};
-        fields_add(&entry, "paths", paths.items[i]);
-        const char *path = field_scalar(&entry, "path").template_string;
-        if (path)
-            MODEL_ADD(model, service->watch,
-                      model_join(model, service->dir ? service->dir : ".",
-                                 template_string_with_default(model, path, ".")));
-        fields_warn_unused(&entry,
-                           (const struct hint[]){{"*clude", "any change below the path counts"}, {0}});
+    AUTO_FIELDS struct fields logs = fields_of(process->fields, "log_configuration");
+    AUTO_FIELDS struct fields rotation = fields_of(&logs, "rotation");
+    static const char *const keys[][3] = {
+        {"max_size_mb", "max_size", "MiB"}, {"max_backups", "keep", ""}, {"max_age_days", "max_age", "d"}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct scalar given = field_scalar(&rotation, keys[i][0]);
+        int number = scalar_number(model, given, 0, INT_MAX, 0);
+        if (number)
+            add_setting(model, &process->service->logs,
+                        (struct model_setting){
+                            keys[i][1], arena_printf(&model->arena, "%d%s", number, keys[i][2]), given.at});
     }
-    fields_warn_unused(&watch, (const struct hint[]){{"cascade", "dependents always restart too"}, {0}});
+    fields_warn_unused(&rotation, (const struct hint[]){{"*", OWN_LOGS}, {0}});
+    fields_warn_unused(&logs, (const struct hint[]){{"*", OWN_LOGS}, {0}});
 }
 
-/* Coppice kills what a command leaves behind, so the command must keep running while its daemon does. */
+/* The FILE.pid of a stop command such as `kill $(cat FILE.pid)`, or NULL. */
+static const char *pid_file_in(struct model *model, const char *script)
+{
+    const char *reader =
+        script && strncmp(script, "kill ", strlen("kill ")) == 0 ? strstr(script, "$(cat ") : NULL;
+    const char *path = reader ? reader + strlen("$(cat ") : "";
+    size_t length = strcspn(path, " \t\n\"'\\$`~*;|)");
+    return length && path[length] == ')' ? arena_strndup(&model->arena, path, length) : NULL;
+}
+
+/* Coppice kills what a command leaves behind, so without a pid file the command must keep running while its
+ * daemon does. */
 static void stay_alive_for_daemon(struct process *process, bool is_job)
 {
     struct model *model = process->model;
@@ -255,6 +332,16 @@ static void stay_alive_for_daemon(struct process *process, bool is_job)
                      "its end is awaited, so what it leaves running is now ended with it");
         return;
     }
+    struct model_service *service = process->service;
+    const char *pid_file = is_periodic(service) ? NULL : pid_file_in(model, service->stop_command.script);
+    if (pid_file) {
+        service->pid_file = model_join(model, service->dir ? service->dir : ".", pid_file);
+        return;
+    }
+    /* The stop command knows only of the daemon. */
+    if (service->stop_command.script)
+        service->stop_command.script =
+            arena_printf(&model->arena, "(%s\n) && kill \"$MAINPID\"", service->stop_command.script);
     const char *launcher = command->script ? command->script : shell_words(model, command);
     bool is_simple = !strpbrk(launcher, "\n#;&|\\") && strncmp(launcher, "exec ", strlen("exec ")) != 0;
     const char *script =
@@ -285,9 +372,6 @@ static void add_replicas(struct project *project, struct fields *fields, struct 
         instances_add(model, service, name);
     else
         MODEL_ADD(model, model->services, service);
-    if (!service->command.script || !strstr(service->command.script, "PC_REPLICA_NUM"))
-        diag_warning(model->diag, replicas.at, "PC_REPLICA_NUM is no longer set%s",
-                     told_apart ? "" : "; there is COPPICE_REPLICA, which counts from 1");
 }
 
 static void read_process(struct project *project, struct fields *fields, struct model_service *service)
@@ -303,7 +387,8 @@ static void read_process(struct project *project, struct fields *fields, struct 
     read_availability(&process, is_job);
     read_shutdown(&process);
     read_schedule(&process);
-    read_watch(&process);
+    process_read_watch(&process);
+    read_logs(&process);
     stay_alive_for_daemon(&process, is_job);
     add_replicas(project, fields, service);
     fields_warn_unused(fields, hints);
@@ -332,6 +417,11 @@ static void read_processes(struct project *project)
 
 void process_compose_read(struct model *model)
 {
+    read_dotenv(model);
+    MODEL_ADD(model, model->differences,
+              "PC_PROC_NAME and PC_REPLICA_NUM are now set only for a command that mentions them; there are "
+              "COPPICE_SERVICE and COPPICE_REPLICA, which counts from 1");
+    MODEL_ADD(model, model->differences, STRICTER_BOOT "process-compose let the others run" KEEP_GOING);
     AUTO_FIELDS struct fields top = {.model = model};
     for (const char *const *file = model->request->files; *file; file++)
         add_document(&top, *file, (struct position){.file = *file}, 0);
@@ -345,6 +435,8 @@ void process_compose_read(struct model *model)
     struct scalar name = field_scalar(&top, "name");
     model->name = scalar_text(model, name);
     field_settings(&top, "environment", &model->env);
+    for (size_t i = 0; i < model->env.count; i++)
+        model->env.items[i].value = process_leave_bare_variables(model, model->env.items[i].value);
     AUTO_FIELDS struct fields processes = fields_of(&top, "processes");
     AUTO_FIELDS struct fields vars = fields_of(&top, "vars");
     AUTO_FIELDS struct fields shell = fields_of(&top, "shell");

@@ -57,9 +57,10 @@ const char *process_expand_templates(struct process *process, struct scalar scal
     return arena_strdup(&model->arena, rendered.bytes);
 }
 
-/* process-compose fills in ${NAME}, but $NAME reaches the shell, which leaves it alone in single quotes. */
-static const char *leave_bare_variables(struct model *model, const char *script)
+const char *process_leave_bare_variables(struct model *model, const char *script)
 {
+    if (!script)
+        return NULL;
     AUTO_TEXT struct text left = {0};
     for (const char *start = script; *script; start = script) {
         const struct variable_reference *variable = template_string_next_variable(model, &script);
@@ -91,7 +92,7 @@ struct command_line process_script(struct process *process, const char *script)
     struct model *model = process->model;
     if (!script || !script[strspn(script, " \t\n")])
         return (struct command_line){0};
-    script = with_own_variables(process, leave_bare_variables(model, script));
+    script = with_own_variables(process, process_leave_bare_variables(model, script));
     const char *slash = strrchr(process->shell, '/'), *shell = slash ? slash + 1 : process->shell;
     bool sh_will_do =
         strcmp(shell, "sh") == 0 || (strcmp(shell, "bash") == 0 && !shell_needs_bash(model, script));

@@ -2,9 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
+#include "convert/import/env_files.h"
 #include "convert/import/formats.h"
 #include "convert/import/lines.h"
 #include "convert/import/scalar.h"
+#include "convert/import/template_string.h"
+#include "spec/substitute.h"
 
 enum { FIRST_PORT = 5000, PORT_STEP = 100 };
 
@@ -69,15 +73,65 @@ bool procfile_recognise(const char *path, const struct text *contents)
     return (processes && !strays) || strcasestr(slash ? slash : path, "Procfile");
 }
 
-static int first_port(struct model *model)
+struct reader {
+    struct model *model;
+    struct env_files dotenv;
+    size_t port; /* of the next process */
+};
+
+static size_t first_port(struct reader *reader)
 {
-    const char *given = model_dotenv(model, "PORT");
+    const struct definition *defined = scope_find(&reader->dotenv.scope, "PORT");
+    const char *given = defined ? defined->value : model_outside(reader->model, "PORT");
     long port = given ? strtol(given, NULL, 10) : 0;
-    return port > 0 && port <= LAST_PORT ? (int)port : FIRST_PORT;
+    if (port <= 0 || port > LAST_PORT)
+        return FIRST_PORT;
+    if (!defined)
+        MODEL_ADD(reader->model, reader->model->differences,
+                  "each PORT is fixed, and counts from the PORT of this shell");
+    return (size_t)port;
 }
 
-static void read_line(struct model *model, const struct lines *lines)
+/* The value that foreman would paste for $NAME, or NULL. */
+static const char *pasted_value(struct reader *reader, const char *name)
 {
+    const struct definition *defined = scope_find(&reader->dotenv.scope, name);
+    return strcmp(name, "PORT") == 0 || strcmp(name, "PS") == 0 ? "" : defined ? defined->value : NULL;
+}
+
+/* Before any shell sees a command, foreman pastes its own variables into it, whatever the quotes. */
+static const char *read_command(struct reader *reader, const char *command, struct position at)
+{
+    struct model *model = reader->model;
+    AUTO_TEXT struct text script = {0};
+    for (const char *start = command; *command;) {
+        size_t length = *command == '$' ? variable_name_length(command + 1) : 0;
+        const char *name = length ? arena_strndup(&model->arena, command + 1, length) : NULL;
+        const char *value = name ? pasted_value(reader, name) : NULL;
+        for (size_t shorter = 1; shorter < length && model_count_work(model, shorter); shorter++)
+            if (pasted_value(reader, arena_strndup(&model->arena, name, shorter)))
+                diag_warning(model->diag, at,
+                             "foreman may have read '$%s' as '$%.*s' and more text; now it is one variable",
+                             name, (int)shorter, name);
+        bool is_escaped = command > start && strchr("\\$", command[-1]);
+        if (value && (is_escaped || strpbrk(value, "\"'\\$`;&|<>()#~\n")))
+            diag_warning(
+                model->diag, at,
+                "foreman pasted '%s' into this command, as script; now the shell fills it in, as text", name);
+        if (value && !is_escaped) {
+            text_add_string(&script, template_string_variable(
+                                         model, (struct variable_reference){.name = name, .at = at}));
+            command += 1 + length;
+        } else {
+            text_add(&script, command++, 1);
+        }
+    }
+    return arena_strdup(&model->arena, text_string(&script));
+}
+
+static void read_line(struct reader *reader, const struct lines *lines)
+{
+    struct model *model = reader->model;
     size_t name_length, offset = command_offset(lines, &name_length);
     if (!offset) {
         diag_warning(model->diag, lines->at, "this line is left out: it is not 'name: command'");
@@ -85,13 +139,25 @@ static void read_line(struct model *model, const struct lines *lines)
     }
     struct model_service *service =
         model_service_new(model, arena_strndup(&model->arena, lines->start, name_length), lines->at);
-    service->command.script = arena_strndup(&model->arena, lines->start + offset, lines->length - offset);
-    size_t port = (size_t)first_port(model) + PORT_STEP * model->services.count;
+    service->command.script = read_command(
+        reader, arena_strndup(&model->arena, lines->start + offset, lines->length - offset), lines->at);
+    service->stdin_open = true;
+    size_t port = reader->port;
+    if (lines->at.column > 1 || strchr(service->name, '.'))
+        diag_warning(model->diag, lines->at,
+                     "'%s' now runs: foreman passed over a line with an indent, or a dot in its name",
+                     service->name);
+    else
+        reader->port += PORT_STEP;
     bool sets_own = strncmp(service->command.script, "PORT=", strlen("PORT=")) == 0 &&
-                    !strpbrk(service->command.script, "$;&|");
+                    !strpbrk(service->command.script, "$;&|") &&
+                    template_string_is_constant(service->command.script);
     if (port <= LAST_PORT && !sets_own)
         add_setting(model, &service->env,
                     (struct model_setting){"PORT", arena_printf(&model->arena, "%zu", port), lines->at});
+    add_setting(model, &service->env,
+                (struct model_setting){"PS", arena_printf(&model->arena, "%s.1", service->name), lines->at});
+    env_files_apply(&reader->dotenv, service);
     MODEL_ADD(model, model->services, service);
 }
 
@@ -105,18 +171,29 @@ static void wait_for_release(struct model *model)
     if (!release)
         return;
     release->is_job = true;
+    release->stdin_open = false;
     release->restart = RESTART_TRANSIENT;
     for (size_t i = 0; i < model->services.count; i++) {
         struct model_service *service = model->services.items[i];
         if (service != release)
             MODEL_ADD(
                 model, service->edges,
-                (struct model_edge){.target = release, .condition = UNTIL_SUCCEEDED, .at = service->at});
+                (struct model_edge){
+                    .target = release, .condition = UNTIL_SUCCEEDED, .restarts = true, .at = service->at});
     }
 }
 
 void procfile_read(struct model *model)
 {
+    /* As an env file, `.env` wins over the shell. */
+    struct reader reader = {.model = model, .dotenv.model = model};
+    env_files_add(&reader.dotenv, DIALECT_FOREMAN,
+                  (struct model_env_file){".env", .is_optional = true, .at.file = model->file});
+    reader.port = first_port(&reader);
+    model->values_saw_env = true;
+    if (model_read(model, model_join(model, model->folder, ".foreman"), &(struct text){0}) == 0)
+        MODEL_ADD(model, model->differences,
+                  "'.foreman' is left out: see 'replicas', 'env_file' and each PORT");
     for (const char *const *file = model->request->files; *file; file++) {
         const struct text *contents = model_require_text(model, *file, (struct position){.file = *file});
         if (!contents)
@@ -126,9 +203,10 @@ void procfile_read(struct model *model)
              lines_next(&lines, "#") && model_count_work(model, 1);) {
             if (!lines_check_text(&lines, lines.length, model->diag))
                 break;
-            read_line(model, &lines);
+            read_line(&reader, &lines);
         }
     }
+    env_files_release(&reader.dotenv);
     wait_for_release(model);
     MODEL_ADD(model, model->header_notes,
               "New with coppice: a process that exits is restarted, and the others keep running.\n"

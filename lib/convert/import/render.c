@@ -3,11 +3,41 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers.h"
 #include "spec/substitute.h"
+#include "spec/variables.h"
+
+static void warn_of_use(const struct renderer *renderer, const struct variable_reference *variable,
+                        const char *change)
+{
+    diag_warning(renderer->model->diag, variable->at, "in '%s' of '%s', '%s' %s", renderer->key,
+                 renderer->service ? renderer->service->name : "defaults", variable->name, change);
+}
+
+/* The old tool filled in its variables from the outside alone. */
+static void warn_if_shadowed(struct renderer *renderer, const struct variable_reference *variable)
+{
+    struct model *model = renderer->model;
+    if (model->values_saw_env || !renderer->service)
+        return;
+    const struct model_setting *own = renderer->in_env ? NULL : shget(renderer->env, variable->name);
+    const char *inside = own && own->value ? template_string_expand(model, own->value, 1)
+                                           : variables_get(renderer->service->file_variables, variable->name);
+    const char *before = model_value_now(model, variable->name);
+    if (!inside || (before && strcmp(inside, before) == 0))
+        return;
+    bool is_as_default =
+        !before && (*variable->sign == ':' || !*variable->sign) && !strchr(variable->sign, '+') &&
+        strcmp(inside,
+               strpbrk(variable->sign, "-=") ? template_string_expand(model, variable->operand, 1) : "") == 0;
+    if (!is_as_default)
+        warn_of_use(renderer, variable, "came from outside; now it has the value that this service gives it");
+}
 
 static const char *dotenv_value(struct renderer *renderer, const struct variable_reference *variable)
 {
     struct model *model = renderer->model;
+    warn_if_shadowed(renderer, variable);
     const char *value = model_dotenv(model, variable->name);
     if (value && renderer->service && renderer->service->no_dotenv) {
         diag_warning(model->diag, variable->at, "'%s' no longer comes from .env, which is switched off here",
@@ -98,8 +128,7 @@ static void add_reference(struct renderer *renderer, const char *reference, stru
         diag_warning(model->diag, variable.at, "'%s' is used whole: coppice has no '%s' in a variable",
                      variable.name, sign);
     if (has_default && *sign != ':' && *variable.operand)
-        diag_warning(model->diag, variable.at, "the default of '%s' now also stands in for an empty value",
-                     variable.name);
+        warn_of_use(renderer, &variable, "now has its default also when it is empty");
 
     open_reference(out, variable.name);
     if (is_required && known && *known) {

@@ -7,7 +7,13 @@
 struct renderer {
     struct model *model;
     const struct model_service *service; /* NULL for what all services share */
-    struct strings required;             /* each ${NAME:?message} that a value cannot enforce */
+    struct setting_index {
+        const char *key;
+        const struct model_setting *value;
+    } * env;         /* a string map of the service's */
+    const char *key; /* what is being written, for warnings */
+    bool in_env;
+    struct strings required; /* each ${NAME:?message} that a value cannot enforce */
 };
 
 /* True if coppice's substitution cannot express it, so that it needs a shell. */

@@ -118,6 +118,31 @@ void add_setting(struct model *model, struct model_settings *settings, struct mo
         MODEL_ADD(model, *settings, setting);
 }
 
+void set_size(struct model *model, struct model_settings *settings, const char *name, struct scalar size)
+{
+    const char *text = scalar_text(model, size);
+    if (!text)
+        return;
+    size_t digits = strspn(text, "0123456789.");
+    int unit = toupper((unsigned char)text[digits + strspn(text + digits, " ")]);
+    uint64_t bytes;
+    AUTO_FREE char *binary = unit && unit != 'B' ? xasprintf("%.*s%ciB", (int)digits, text, unit)
+                                                 : xasprintf("%.*sB", (int)digits, text);
+    if (size_parse(binary, &bytes) != QUANTITY_OK)
+        diag_warning(model->diag, size.at, "'%s' is left out: it is no size", size.key);
+    else if (bytes)
+        add_setting(model, settings,
+                    (struct model_setting){name, arena_strdup(&model->arena, binary), size.at});
+}
+
+void set_number(struct model *model, struct model_settings *settings, const char *name, struct scalar number)
+{
+    int value = scalar_number(model, number, UNSET, INT32_MAX, UNSET);
+    if (value != UNSET)
+        add_setting(model, settings,
+                    (struct model_setting){name, arena_printf(&model->arena, "%d", value), number.at});
+}
+
 millis probe_budget(millis delay, millis period, int failures)
 {
     millis longest = (millis)MAX_SECONDS * 1000;

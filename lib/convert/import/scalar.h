@@ -32,6 +32,14 @@ void warn_left_out(struct model *model, const char *key, struct position at, con
 /* Refuses, with a warning, a name that no variable can have. */
 void add_setting(struct model *model, struct model_settings *settings, struct model_setting setting);
 
+/* Each adds a setting if the scalar is given and, for a size, is not 0. Sizes such as 10m are in powers of
+ * two. */
+void set_size(struct model *model, struct model_settings *settings, const char *name, struct scalar size);
+void set_number(struct model *model, struct model_settings *settings, const char *name, struct scalar number);
+
+#define STRICTER_BOOT "boot is stricter: a service that fails during it stops the whole stack, where "
+#define KEEP_GOING "; for that, use 'coppice up --keep-going'"
+
 /* How long a probe may go on failing, but no more than a year. */
 millis probe_budget(millis delay, millis period, int failures);
 /* Each comes as near as coppice can, and warns of the difference. */

@@ -7,21 +7,79 @@
 
 #define SPACES " \t\r\n"
 #define EXEC "exec "
+#define OPERATORS ";&|<>"
 
-/* Reads a word into `word`, and returns what follows it; NULL if it is cut short. */
-static const char *read_word(const char *at, struct text *word)
+struct word {
+    struct text text, script; /* the script has all but `closed` */
+    struct text closed;       /* since the last variable that the shell is to split */
+    bool is_open;
+};
+
+static void word_release(struct word *word)
 {
-    char quote = 0;
-    for (; *at && (quote || !strchr(SPACES, *at)); at++) {
-        if (*at == quote || (!quote && (*at == '"' || *at == '\''))) {
+    text_release(&word->text);
+    text_release(&word->script);
+    text_release(&word->closed);
+}
+
+static void end_closed(struct model *model, struct word *word)
+{
+    if (word->closed.length || !word->is_open)
+        text_add_string(&word->script, shell_quote(model, text_string(&word->closed)));
+    text_resize(&word->closed, 0);
+}
+
+/* Returns the length of the reference at `at`. */
+static size_t add_variable(struct model *model, struct word *word, const char *at, char quote)
+{
+    const char *end = at;
+    const struct variable_reference variable = *template_string_next_variable(model, &end);
+    const char *reference = arena_strndup(&model->arena, at, (size_t)(end - at));
+    const char *value = template_string_expand(model, reference, 1);
+    bool is_alone = !word->text.length && strchr(SPACES, *end);
+    bool is_open = variable.name && !quote && (is_alone || strpbrk(value, SPACES));
+    if (strpbrk(value, quote == '\'' ? "'"
+                       : quote       ? "\"\\"
+                       : is_open     ? "\"'\\*?[`()" OPERATORS
+                                     : "\"'\\`()" OPERATORS))
+        diag_warning(
+            model->diag, variable.at,
+            "the quotes and other signs in the value of '%s' may now give this command other arguments",
+            variable.name);
+    word->is_open |= is_open;
+    if (is_open)
+        end_closed(model, word);
+    text_add_string(is_open ? &word->script : &word->closed, reference);
+    text_add_string(&word->text, reference);
+    return strlen(reference);
+}
+
+/* Reads a word, and returns what follows it; NULL if it is cut short. */
+static const char *read_word(struct model *model, enum splitting splitting, const char *at, struct word *word)
+{
+    bool is_compose = splitting == SPLIT_AS_COMPOSE;
+    char quote = 0, closer = 0; /* Compose keeps `…` and $(…) in one word, and does not run them */
+    for (; *at && (quote || closer || !strchr(is_compose ? SPACES OPERATORS : SPACES, *at)); at++) {
+        if (*at == quote || (!quote && !closer && (*at == '"' || *at == '\''))) {
             quote = quote ? 0 : *at;
             continue;
         }
-        if (*at == '\\' && (!quote || (quote == '"' && (at[1] == '"' || at[1] == '\\'))) && !*++at)
+        bool may_escape = !quote || (quote == '"' && (is_compose || at[1] == '"' || at[1] == '\\'));
+        bool is_escape = *at == '\\' && may_escape;
+        if (is_compose && !quote && (closer ? *at == closer : *at == '`' || *at == '('))
+            closer = (char)(closer ? 0 : *at == '(' ? ')' : '`');
+        if (is_escape && !*++at)
             return NULL;
-        text_add(word, at, 1);
+        const char *meant = !is_escape || !is_compose ? at : *at == 'n' ? "\n" : *at == 't' ? "\t" : at;
+        if (*at == REFERENCE_OPEN) {
+            at += add_variable(model, word, at, (char)(quote ? quote : closer ? '"' : 0)) - 1;
+        } else {
+            text_add(&word->text, meant, 1);
+            text_add(&word->closed, meant, 1);
+        }
     }
-    return quote ? NULL : at;
+    end_closed(model, word);
+    return quote || closer ? NULL : at;
 }
 
 static bool is_operator(const char *typed)
@@ -33,30 +91,33 @@ static bool is_operator(const char *typed)
     return false;
 }
 
-struct command_line shell_split(struct model *model, const char *template_string, struct position at)
+struct command_line shell_split(struct model *model, enum splitting splitting, const char *template_string,
+                                struct position at)
 {
     struct command_line command = {0};
     AUTO_TEXT struct text script = {0};
-    bool needs_script = false;
-    for (const char *start = template_string, *end; *(start += strspn(start, SPACES)); start = end) {
-        AUTO_TEXT struct text word = {0};
-        end = read_word(start, &word);
+    bool needs_script = false, is_cut = false;
+    for (const char *start = template_string, *end; !is_cut && *(start += strspn(start, SPACES));
+         start = end) {
+        AUTO(word_release) struct word word = {0};
+        end = read_word(model, splitting, start, &word);
         if (!end) {
             diag_error(model->diag, at, "this command ends inside quotes, or with a backslash");
             return (struct command_line){.script = ""};
         }
         AUTO_FREE char *typed = xasprintf("%.*s", (int)(end - start), start);
-        if (is_operator(typed))
+        is_cut = *end && strchr(OPERATORS, *end);
+        if (is_cut)
+            diag_warning(model->diag, at,
+                         "Compose has no shell, and ends this command at '%c'; so does the import", *end);
+        else if (is_operator(typed))
             diag_warning(model->diag, at, "no shell ran this command, so '%s' stays a plain argument", typed);
-        bool is_open =
-            template_string_is_one_variable(typed) && template_string_next_variable(model, &start)->name;
-        needs_script |= is_open;
-
-        const char *kept = arena_strdup(&model->arena, text_string(&word));
-        MODEL_ADD(model, command.argv, kept);
-        text_printf(&script, "%s%s", script.length ? " " : EXEC, is_open ? kept : shell_quote(model, kept));
-        if (!model_count_work(model, 64))
+        if (!*typed || (*end == '>' && isdigit((unsigned char)*text_string(&word.text))) ||
+            !model_count_work(model, 64))
             break;
+        needs_script |= word.is_open;
+        MODEL_ADD(model, command.argv, arena_strdup(&model->arena, text_string(&word.text)));
+        text_printf(&script, "%s%s", script.length ? " " : EXEC, word.script.bytes);
     }
     return needs_script ? (struct command_line){.script = arena_strdup(&model->arena, script.bytes)}
                         : command;

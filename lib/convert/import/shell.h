@@ -3,9 +3,13 @@
 
 #include "convert/import/model.h"
 
-/* Splits a command that its tool ran with no shell: quotes and backslashes count, and nothing else does.
- * A variable that stands alone may hold any number of words, so a command that has one becomes a script. */
-struct command_line shell_split(struct model *model, const char *template_string, struct position at);
+enum splitting { SPLIT_AS_PYTHON, SPLIT_AS_COMPOSE };
+
+/* Splits a command that its tool ran with no shell, after it had filled in the variables. One that stands
+ * alone, or whose value has spaces, may hold any number of words, so a command that has one becomes a script.
+ */
+struct command_line shell_split(struct model *model, enum splitting splitting, const char *template_string,
+                                struct position at);
 
 /* A piece of script that is exactly this word. */
 const char *shell_quote(struct model *model, const char *word);

@@ -19,7 +19,6 @@ static const struct hint hints[] = {
     {"childlogdir", OWN_LOGS},
     {"*_syslog", OWN_LOGS},
     {"startretries", "coppice backs off and keeps trying; see 'max_restarts' and 'on_limit'"},
-    {"umask", "set it in the command"},
     {"minfds", "see 'limits'"},
     {"minprocs", "see 'limits'"},
     {0},
@@ -47,8 +46,8 @@ struct membership {
 struct reader {
     struct model *model;
     struct ini ini;
-    const char *user, *folder;
-    bool has_dependent_startup;
+    const char *user, *folder, *umask;
+    bool has_dependent_startup, lacks_include;
     struct ranked *top; /* growing arrays */
     struct group_section *groups;
     struct membership *memberships; /* a string map */
@@ -83,6 +82,32 @@ static const char *name_after(const struct ini_section *section, const char *kin
     return section->key + length + 1 + strspn(section->key + length + 1, SPACES);
 }
 
+static bool find_files(struct model *model, const char *pattern, struct position at, glob_t *found)
+{
+    return !model->request->contents &&
+           glob(model_join(model, model_folder_of(model, at.file), pattern), 0, NULL, found) == 0;
+}
+
+/* A file that is meant for another machine often has its included folder beside it. */
+static bool find_included(struct model *model, const char *pattern, struct position at, glob_t *found)
+{
+    if (find_files(model, pattern, at, found))
+        return true;
+    for (const char *slash = *pattern == '/' ? pattern : NULL;
+         slash && strchr(slash + 1, '/') && model_count_work(model, strlen(slash));
+         slash = strchr(slash + 1, '/')) {
+        globfree(found);
+        if (find_files(model, slash + 1, at, found)) {
+            diag_warning(model->diag, at, "no file matches '%s', so '%s' beside this file is read", pattern,
+                         slash + 1);
+            return true;
+        }
+    }
+    diag_warning(model->diag, at, "no file matches '%s'; to add those files, name them after this one",
+                 pattern);
+    return false;
+}
+
 /* As in supervisord, an included file includes no others. */
 static void read_includes(struct reader *reader)
 {
@@ -95,9 +120,7 @@ static void read_includes(struct reader *reader)
     struct strings patterns = option_list(&section, "files", SPACES);
     for (size_t i = 0; i < patterns.count; i++) {
         AUTO(globfree) glob_t found = {0};
-        if (model->request->contents ||
-            glob(model_join(model, model_folder_of(model, at.file), patterns.items[i]), 0, NULL, &found) != 0)
-            diag_warning(model->diag, at, "no file matches '%s'", patterns.items[i]);
+        reader->lacks_include |= !find_included(model, patterns.items[i], at, &found);
         for (size_t j = 0; j < found.gl_pathc; j++)
             ini_read(model, &reader->ini, arena_strdup(&model->arena, found.gl_pathv[j]), at);
     }
@@ -115,13 +138,21 @@ static const char *option_user(const struct section *section)
                : name;
 }
 
+static const char *option_umask(const struct section *section, const char *fallback)
+{
+    const char *mask = scalar_text(section->model, option(section, "umask"));
+    return !mask ? fallback : strncmp(mask, "0o", 2) == 0 ? mask + 2 : mask;
+}
+
 static void read_daemon(struct reader *reader, const struct section *section)
 {
     option_environment(section, &reader->model->env);
     reader->user = option_user(section);
-    /* It changes folder only when it goes into the background. */
-    if (!scalar_flag(reader->model, option(section, "nodaemon"), false))
+    /* It changes its folder and its umask only when it goes into the background. */
+    if (!scalar_flag(reader->model, option(section, "nodaemon"), false)) {
         reader->folder = option_folder(section, "directory");
+        reader->umask = option_umask(section, NULL);
+    }
     section_warn_unused(section, hints);
 }
 
@@ -221,6 +252,47 @@ static void accept_merged_output(const struct section *section)
     }
 }
 
+static bool is_option(const struct section *section, const char *key, const char *word)
+{
+    const struct ini_option *found = shgetp_null(section->own->options, key);
+    return found && strcasecmp(found->value, word) == 0;
+}
+
+/* Both streams share one log, which is kept as standard output was. */
+static void read_logs(const struct section *section, struct model_service *service)
+{
+    struct model *model = section->model;
+    service->no_logs =
+        is_option(section, "stdout_logfile", "none") &&
+        (is_option(section, "stderr_logfile", "none") || is_option(section, "redirect_stderr", "true"));
+    if (service->no_logs) {
+        option_raw(section, "stdout_logfile");
+        option_raw(section, "stderr_logfile");
+    }
+    if (!is_option(section, "stdout_logfile_maxbytes", "0"))
+        set_size(model, &service->logs, "max_size", option(section, "stdout_logfile_maxbytes"));
+    set_number(model, &service->logs, "keep", option(section, "stdout_logfile_backups"));
+    accept_merged_output(section);
+}
+
+/* supervisord gives the socket as standard input, and coppice as descriptor 3. */
+static void read_socket(const struct section *section, struct model_service *service)
+{
+    struct model *model = section->model;
+    const char *url = scalar_text(model, option(section, "socket")),
+               *address = url ? strstr(url, "://") : NULL;
+    if (!address || !has_command(&service->command)) {
+        diag_warning(model->diag, service->at, "'%s' must now open its FastCGI socket itself", service->name);
+        return;
+    }
+    address += strlen("://");
+    MODEL_ADD(model, service->listen,
+              strncmp(address, "localhost:", strlen("localhost:")) == 0 ? strchr(address, ':') + 1 : address);
+    service->command = (struct command_line){
+        .script = arena_printf(&model->arena, "exec %s <&3", shell_words(model, &service->command))};
+    service->stdin_open = false;
+}
+
 /* The plugin supervisord-dependent-startup: NAME:running or NAME:exited. Returns whether it is in charge. */
 static bool read_dependent_startup(const struct section *section, struct model_service *service)
 {
@@ -276,18 +348,27 @@ static void read_program(struct reader *reader, struct section *section, const c
     option_environment(section, &service->env);
     section->env = &service->env;
 
-    struct scalar command = option(section, "command");
-    service->command = shell_split(model, command.template_string ? command.template_string : "", command.at);
+    struct scalar command = option_seeing_env(section, "command");
+    service->command = shell_split(model, SPLIT_AS_PYTHON,
+                                   command.template_string ? command.template_string : "", command.at);
     if (!has_command(&service->command) &&
         (!command.template_string || !*option_raw(section, "command")->value))
         diag_error(model->diag, command.at, "the program '%s' has no 'command'", name);
     service->dir = option_raw(section, "directory") ? option_folder(section, "directory") : reader->folder;
     service->user = option_raw(section, "user") ? option_user(section) : reader->user;
-    service->no_dotenv = model->has_dotenv;
+    if (service->user)
+        model_warn_once(model, service->at,
+                        "here and elsewhere, 'user' now also sets HOME, USER and LOGNAME");
+    service->umask = option_umask(section, reader->umask);
+    service->stdin_open = true;
     read_restart(section, service);
     read_stopping(section, service);
-    accept_merged_output(section);
+    read_logs(section, service);
+    if (name_after(section->own, "fcgi-program"))
+        read_socket(section, service);
     bool has_own_order = read_dependent_startup(section, service);
+    for (size_t i = 0; i < service->edges.count; i++)
+        service->edges.items[i].unless_missing = reader->lacks_include;
     reader->has_dependent_startup |= has_own_order;
 
     size_t first = model->services.count;
@@ -350,8 +431,9 @@ static void add_groups(struct reader *reader)
     struct model *model = reader->model;
     for (ptrdiff_t i = 0; i < shlen(reader->memberships); i++)
         if (!reader->memberships[i].is_defined)
-            diag_error(model->diag, reader->memberships[i].at, "there is no program '%s'",
-                       reader->memberships[i].key);
+            (reader->lacks_include ? diag_warning : diag_error)(model->diag, reader->memberships[i].at,
+                                                                "there is no program '%s'",
+                                                                reader->memberships[i].key);
 
     /* A group starts and stops as one, which edges among its programs and others could make impossible. */
     for (size_t i = 0; i < arrlenu(reader->top); i++) {
@@ -384,9 +466,7 @@ static void read_sections(struct reader *reader)
     for (ptrdiff_t i = 0; i < shlen(sections); i++) {
         struct section section = section_of(reader, &sections[i]);
         const char *key = sections[i].key, *name = name_after(&sections[i], "program");
-        if (!name && (name = name_after(&sections[i], "fcgi-program")))
-            diag_warning(reader->model->diag, sections[i].at, "'%s' must now open its FastCGI socket itself",
-                         name);
+        name = name ? name : name_after(&sections[i], "fcgi-program");
         if (name)
             read_program(reader, &section, name);
         else if (name_after(&sections[i], "eventlistener"))
@@ -408,6 +488,12 @@ void supervisord_read(struct model *model)
 {
     struct reader reader = {.model = model};
     model->values_saw_env = true;
+    model->no_dotenv |= model->has_dotenv;
+    model_set_dotenv(model, (struct strings){0});
+    MODEL_ADD(model, model->differences,
+              "SUPERVISOR_ENABLED, SUPERVISOR_PROCESS_NAME, SUPERVISOR_GROUP_NAME and SUPERVISOR_SERVER_URL "
+              "are no longer set; there is COPPICE_INSTANCE");
+    MODEL_ADD(model, model->differences, STRICTER_BOOT "supervisord tried it again" KEEP_GOING);
     for (const char *const *file = model->request->files; *file; file++)
         ini_read(model, &reader.ini, *file, (struct position){.file = *file});
     read_includes(&reader);

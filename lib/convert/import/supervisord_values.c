@@ -36,6 +36,9 @@ static const char *expand_variable(const struct section *section, const char *na
     struct model *model = section->model;
     const char *value = find_setting(model, section->env, name);
     value = value ? value : find_setting(model, &model->env, name);
+    if (value && section->sees_env && !template_string_is_constant(value) &&
+        !name[variable_name_length(name)])
+        return template_string_variable(model, (struct variable_reference){.name = name, .at = at});
     if (value || !*name || name[variable_name_length(name)])
         return value;
     model_warn_once(
@@ -112,6 +115,13 @@ struct scalar option(const struct section *section, const char *key)
                            found->at};
 }
 
+struct scalar option_seeing_env(const struct section *section, const char *key)
+{
+    struct section seeing = *section;
+    seeing.sees_env = true;
+    return option(&seeing, key);
+}
+
 const char *option_folder(const struct section *section, const char *key)
 {
     const struct ini_option *found = option_raw(section, key);
@@ -122,7 +132,7 @@ const char *option_folder(const struct section *section, const char *key)
         rest += strspn(rest, "/");
         folder = paths_rebase(section->model, found->at.file, *rest ? expand(section, rest, found->at) : ".");
     } else {
-        folder = option(section, key).template_string;
+        folder = option_seeing_env(section, key).template_string;
     }
     folder = folder ? template_string_with_default(section->model, folder, ".") : ".";
     return strcmp(folder, ".") == 0 ? NULL : folder;
@@ -150,9 +160,15 @@ static const char *read_value(struct model *model, const char **cursor)
         if (!end)
             return NULL;
         *cursor = end + 1;
-        return arena_strndup(&model->arena, start + 1, (size_t)(end - start - 1));
+        /* supervisord takes every quote off both ends. */
+        while (start < end && strchr("\"'", *start))
+            start++;
+        while (end > start && strchr("\"'", end[-1]))
+            end--;
+        return arena_strndup(&model->arena, start, (size_t)(end - start));
     }
-    *cursor = end = start + strcspn(start, ",\n");
+    end = start + strcspn(start, ",#\n");
+    *cursor = *end == '#' ? end + strcspn(end, "\n") : end;
     while (end > start && strchr(SPACES, end[-1]))
         end--;
     return arena_strndup(&model->arena, start, (size_t)(end - start));

@@ -36,11 +36,55 @@ static const char *closing_brace(const char *text)
     return NULL;
 }
 
-static const char *parse(struct model *model, const char *text, struct position at, int depth);
+struct parser {
+    struct model *model;
+    struct variable_scope *scope;
+    struct position at;
+    bool warns; /* of the values that it copies */
+};
+
+/* What the reference gives if its variable has this value, or NULL for none. */
+static const char *with_value(struct model *model, struct variable_reference variable, const char *value)
+{
+    bool is_set = value && (*variable.sign != ':' || *template_string_expand(model, value, 1));
+    if (strpbrk(variable.sign, is_set ? "+" : "-="))
+        return variable.operand;
+    return is_set && model_count_work(model, strlen(value)) ? value : "";
+}
+
+static const char *resolve(const struct parser *parser, struct variable_reference variable)
+{
+    struct model *model = parser->model;
+    const struct definition *defined = scope_find(parser->scope, variable.name);
+    const char *value = defined ? defined->value : NULL, *seen = model_dotenv(model, variable.name),
+               *outside = model_outside(model, variable.name);
+    bool is_alike = value && seen ? strcmp(value, seen) == 0 : value == seen;
+    if (outside && model->dotenv_wins && value)
+        is_alike = strcmp(value, outside) == 0;
+    else if (outside && (seen || !*outside || strchr(variable.sign, '+')))
+        is_alike = true;
+    if (is_alike || (variable.is_bare && model->dotenv_wins))
+        return template_string_variable(model, variable);
+
+    /* Unless coppice finds another value in `.env`, the copy is a default, over which the shell still wins.
+     */
+    bool is_default = !seen && !model->dotenv_wins && !strchr(variable.sign, '+');
+    if (parser->warns && defined)
+        diag_warning(model->diag, defined->at, "'%s' is copied into the stack file%s", variable.name,
+                     is_default ? ", as a default" : ", and the shell cannot change it");
+    const char *result = with_value(model, variable, value);
+    variable.sign = ":-";
+    variable.operand = result;
+    return is_default ? template_string_variable(model, variable) : result;
+}
+
+static const char *parse(const struct parser *parser, const char *text, int depth);
 
 /* `inside` is what the braces hold. */
-static const char *parse_braces(struct model *model, const char *inside, struct position at, int depth)
+static const char *parse_braces(const struct parser *parser, const char *inside, int depth)
 {
+    struct model *model = parser->model;
+    struct position at = parser->at;
     size_t name = variable_name_length(inside);
     const char *rest = inside + name;
     size_t sign = *rest == ':' && rest[1] && strchr("-=?+", rest[1]) ? 2 : *rest != '\0';
@@ -52,15 +96,16 @@ static const char *parse_braces(struct model *model, const char *inside, struct 
         diag_error(model->diag, at, "variables are nested more than %d deep", MAX_NESTING);
         return "";
     }
-    return template_string_variable(
-        model, (struct variable_reference){.name = arena_strndup(&model->arena, inside, name),
-                                           .sign = arena_strndup(&model->arena, rest, sign),
-                                           .operand = parse(model, rest + sign, at, depth + 1),
-                                           .at = at});
+    return resolve(parser, (struct variable_reference){.name = arena_strndup(&model->arena, inside, name),
+                                                       .sign = arena_strndup(&model->arena, rest, sign),
+                                                       .operand = parse(parser, rest + sign, depth + 1),
+                                                       .at = at});
 }
 
-static const char *parse(struct model *model, const char *text, struct position at, int depth)
+static const char *parse(const struct parser *parser, const char *text, int depth)
 {
+    struct model *model = parser->model;
+    struct position at = parser->at;
     if (!strchr(text, '$'))
         return arena_strdup(&model->arena, text);
     AUTO_TEXT struct text template_string = {0};
@@ -70,9 +115,10 @@ static const char *parse(struct model *model, const char *text, struct position 
         size_t length = variable_name_length(text);
         if (length) {
             const char *name = arena_strndup(&model->arena, text, length);
-            text_add_string(&template_string,
-                            template_string_variable(
-                                model, (struct variable_reference){.name = name, .at = at, .is_bare = true}));
+            text_add_string(
+                &template_string,
+                resolve(parser, (struct variable_reference){
+                                    .name = name, .sign = "", .operand = "", .at = at, .is_bare = true}));
             text += length;
         } else if (*text == '{') {
             const char *end = closing_brace(text + 1);
@@ -81,7 +127,7 @@ static const char *parse(struct model *model, const char *text, struct position 
                 return "";
             }
             AUTO_FREE char *inside = xasprintf("%.*s", (int)(end - text - 1), text + 1);
-            text_add_string(&template_string, parse_braces(model, inside, at, depth));
+            text_add_string(&template_string, parse_braces(parser, inside, depth));
             text = end + 1;
         } else {
             text_add_string(&template_string, "$");
@@ -89,12 +135,31 @@ static const char *parse(struct model *model, const char *text, struct position 
         }
     }
     text_add_string(&template_string, text);
-    return arena_strdup(&model->arena, template_string.bytes);
+    return arena_strdup(&model->arena, text_string(&template_string));
 }
 
 const char *template_string_parse(struct model *model, const char *text, struct position at)
 {
-    return parse(model, text, at, 0);
+    return parse(&(struct parser){model, model_context_of(model, at.file).scope, at, true}, text, 0);
+}
+
+const char *template_string_parse_in(struct model *model, struct variable_scope *scope, const char *text,
+                                     struct position at)
+{
+    return parse(&(struct parser){model, scope, at, false}, text, 0);
+}
+
+const char *template_string_passed_on(struct model *model, struct variable_scope *scope, const char *name,
+                                      struct position at)
+{
+    const struct definition *defined = scope_find(scope, name);
+    const char *seen = model_dotenv(model, name);
+    if (!defined || (seen && strcmp(seen, defined->value) == 0))
+        return NULL;
+    if (name[variable_name_length(name)])
+        return defined->value;
+    return resolve(&(struct parser){model, scope, at, true},
+                   (struct variable_reference){.name = name, .sign = "", .operand = "", .at = at});
 }
 
 const struct variable_reference *template_string_next_variable(const struct model *model, const char **cursor)
@@ -141,15 +206,6 @@ const char *template_string_with_default(struct model *model, const char *templa
     return template_string_variable(model, variable);
 }
 
-static const char *value_now(struct model *model, const char *name)
-{
-    size_t length = strlen(name);
-    for (const char *const *setting = model->request->environment; setting && *setting; setting++)
-        if (strncmp(*setting, name, length) == 0 && (*setting)[length] == '=')
-            return *setting + length + 1;
-    return model_dotenv(model, name);
-}
-
 static void expand(struct model *model, const char *template_string, int instance, struct text *out)
 {
     while (*template_string) {
@@ -162,7 +218,7 @@ static void expand(struct model *model, const char *template_string, int instanc
             text_printf(out, "%0*d", variable->width, variable->first + instance - 1);
             continue;
         }
-        const char *value = value_now(model, variable->name);
+        const char *value = model_value_now(model, variable->name);
         bool is_set = value && (*value || *variable->sign != ':');
         if (strpbrk(variable->sign, is_set ? "+" : "-="))
             expand(model, variable->operand, instance, out);

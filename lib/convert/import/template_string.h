@@ -22,8 +22,15 @@ struct variable_reference {
 /* Text from outside, which may not be UTF-8. */
 const char *template_string_literal(struct model *model, const char *bytes);
 const char *template_string_variable(struct model *model, struct variable_reference variable);
-/* From text with $NAME, ${NAME}, ${NAME:-default} and their like, where $$ is a dollar. */
+/* From text with $NAME, ${NAME}, ${NAME:-default} and their like, where $$ is a dollar. A value that the old
+ * tool found in a dotenv file, and that coppice will not, is written into the result. */
 const char *template_string_parse(struct model *model, const char *text, struct position at);
+/* The same for a value in a dotenv file, which sees `scope`. */
+const char *template_string_parse_in(struct model *model, struct variable_scope *scope, const char *text,
+                                     struct position at);
+/* The value of a name that is written alone; NULL if coppice passes it on by itself, or if it has none. */
+const char *template_string_passed_on(struct model *model, struct variable_scope *scope, const char *name,
+                                      struct position at);
 
 /* The variable to which `*cursor` refers, which it then passes; NULL if it points to anything else. */
 const struct variable_reference *template_string_next_variable(const struct model *model,

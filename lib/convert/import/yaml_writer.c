@@ -169,7 +169,8 @@ static void write_scalar(struct writer *writer, const struct item *item, int ind
 static bool has_long_text(const struct item *list)
 {
     for (const struct item *child = list->children; child; child = child->next)
-        if (strchr(child->text, '\n') || (strchr(child->text, ' ') && strlen(child->text) > WIDTH / 2))
+        if (!child->text || strchr(child->text, '\n') ||
+            (strchr(child->text, ' ') && strlen(child->text) > WIDTH / 2))
             return true;
     return false;
 }

@@ -15,7 +15,7 @@ struct item {
     bool has_blank_line_above; /* by an empty line above it */
     bool is_omitted;           /* it is left out, being the default */
     struct position from;
-    struct item *children, *prev, *next; /* a utlist; those of a list are scalars */
+    struct item *children, *prev, *next; /* a utlist */
 };
 
 /* `parent` may be NULL, and so may `key` in a list. */
