@@ -1,4 +1,4 @@
-/* What the core tells its driver: orders to carry out, and news to report. */
+/* What the core tells its driver: instructions to carry out, and news to report. */
 #pragma once
 
 #include "core/node.h"
@@ -8,7 +8,7 @@ enum ending {
     ENDING_ASKED,
     ENDING_COMPLETE,    /* its jobs are done and its other domains have ended */
     ENDING_JOB_FAILED,  /* nothing else is left to run */
-    ENDING_BOOT_FAILED, /* what was adopted runs on */
+    ENDING_BOOT_FAILED, /* what this `up` has started stops; what it has adopted keeps running */
     ENDING_GAVE_UP,
     ENDING_EXIT_WITH,   /* the --exit-with service has exited */
     ENDING_INTERRUPTED, /* the --exit-with service would have had to be stopped */
@@ -17,7 +17,7 @@ enum ending {
 enum reply { REPLY_DONE, REPLY_FAILED, REPLY_SUPERSEDED, REPLY_ROLLED_BACK };
 
 /* Why a transaction covers a node. Where several apply, the later in this list counts. */
-enum why {
+enum why_kind {
     WHY_STRATEGY,    /* `supervisor` names it, because of `via` */
     WHY_TERMINATION, /* `supervisor`, which is above it, terminates */
     WHY_SHARING,     /* it shares state with `via` */
@@ -27,13 +27,13 @@ enum why {
     WHY_HELD,  /* a reload makes it depend on a service that `stop` holds */
 };
 
-struct reason {
-    enum why why;
+struct why {
+    enum why_kind kind;
     struct node *via, *supervisor;
 };
 
 enum action_kind {
-    /* Orders. */
+    /* Instructions. */
     ACTION_START,     /* start `invocation` as `plan` defines it; answer with core_ready, core_exited or
                          core_faulted */
     ACTION_STOP,      /* stop `invocation`; answer with core_exited */
@@ -46,7 +46,7 @@ enum action_kind {
     ACTION_FINISH,  /* everything has stopped, for `ending` */
 
     /* News. */
-    ACTION_COVERED,       /* a transaction covers `node`, for `reason` */
+    ACTION_COVERED,       /* a transaction covers `node`; see `why` */
     ACTION_RESTARTING,    /* `node`, by its supervisor `other` */
     ACTION_DELAYED,       /* `node` is past its limit under `other`, and waits for `delay` */
     ACTION_TERMINATING,   /* supervisor `node`, for `termination`, because of `other` */
@@ -76,11 +76,11 @@ struct action {
         };
         uint64_t request;
         millis delay;
-        struct reason reason;
+        struct why why;
     };
 };
 
-/* True for the orders that concern a process. */
+/* True for the instructions that concern a process. */
 static inline bool action_has_invocation(const struct action *action)
 {
     return action->kind <= ACTION_TEAR_DOWN;

@@ -22,7 +22,7 @@ void actual_restore(struct core *core, struct node *node, const struct saved_nod
     if (!node_is_service(node))
         return;
     actual->is_adopted = true;
-    /* A stop that was under way is ordered again. */
+    /* A stop that was under way is asked for again. */
     actual->phase = saved->phase == PHASE_STOPPING ? PHASE_RUNNING : saved->phase;
     if (node->def.is_periodic && actual->phase == PHASE_STARTING)
         actual->phase = PHASE_RUNNING;
@@ -51,7 +51,7 @@ void actual_restore_live(struct node *node, const struct live_node *live)
     node->actual.ready_since = live->ready_since;
 }
 
-static void order(struct core *core, enum action_kind kind, struct node *service)
+static void instruct(struct core *core, enum action_kind kind, struct node *service)
 {
     struct actual *actual = &service->actual;
     /* A teardown, or a periodic run, belongs to the start that came before it. */
@@ -65,7 +65,7 @@ static void order(struct core *core, enum action_kind kind, struct node *service
                                .plan = is_old && is_deploying(core) ? other_plan(core) : core->plan});
 }
 
-static void order_stop_of_previous(struct core *core, struct node *service)
+static void instruct_previous_to_stop(struct core *core, struct node *service)
 {
     service->actual.previous.is_stopping = true;
     emit(core, (struct action){
@@ -76,7 +76,7 @@ static void order_stop_of_previous(struct core *core, struct node *service)
 void actual_stop_previous(struct core *core, struct node *service)
 {
     if (node_has_previous_up(service))
-        order_stop_of_previous(core, service);
+        instruct_previous_to_stop(core, service);
 }
 
 static void swap_with_previous(struct actual *actual)
@@ -108,7 +108,7 @@ void actual_start(struct core *core, struct node *service)
     if (service->def.is_periodic)
         emit(core, (struct action){.kind = ACTION_SCHEDULED, .node = service});
     else
-        order(core, ACTION_START, service);
+        instruct(core, ACTION_START, service);
 }
 
 void actual_start_beside(struct core *core, struct node *service)
@@ -120,7 +120,7 @@ void actual_start_beside(struct core *core, struct node *service)
 
 void actual_start_run(struct core *core, struct node *periodic)
 {
-    order(core, ACTION_START, periodic);
+    instruct(core, ACTION_START, periodic);
     enqueue(core, periodic);
 }
 
@@ -132,7 +132,7 @@ bool actual_stop(struct core *core, struct node *service)
     bool tears_down = actual->owes_teardown && !stays_done;
     actual_stop_previous(core, service);
     if (actual->invocation || tears_down) {
-        order(core, actual->invocation ? ACTION_STOP : ACTION_TEAR_DOWN, service);
+        instruct(core, actual->invocation ? ACTION_STOP : ACTION_TEAR_DOWN, service);
         actual->phase = PHASE_STOPPING;
         return true;
     }

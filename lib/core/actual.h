@@ -8,7 +8,7 @@ void actual_init(struct node *node);
 void actual_restore(struct core *core, struct node *node, const struct saved_node *saved);
 void actual_restore_live(struct node *node, const struct live_node *live);
 
-/* Each of these emits the order that it calls for. */
+/* Each of these emits the instruction that it calls for. */
 void actual_start(struct core *core, struct node *service);
 /* Starts a new process beside the one that runs, which becomes the previous one. */
 void actual_start_beside(struct core *core, struct node *service);

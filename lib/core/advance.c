@@ -15,7 +15,7 @@
 static struct node *stop_blocker(const struct core *core, struct node *node)
 {
     EACH_UNCLEAR_LEVEL (level, node, TURN_STOP) {
-        struct node *blocker = order_stop_blocker(level);
+        struct node *blocker = ordering_stop_blocker(level);
         if (blocker || (blocker = blocking_dependent(core, level)))
             return blocker;
     }
@@ -23,13 +23,13 @@ static struct node *stop_blocker(const struct core *core, struct node *node)
     return NULL;
 }
 
-/* Returns the node itself if its own delay is running. Order comes first, so that a stalled node in a serial
- * group does not let those after it overtake those before it. */
+/* Returns the node itself if its own delay is running. The ordering comes first, so that a stalled node in a
+ * serial group does not let those after it overtake those before it. */
 static struct node *start_blocker(const struct core *core, struct node *node, bool *is_delay)
 {
     struct node *blocker;
     EACH_UNCLEAR_LEVEL (level, node, TURN_START)
-        if ((blocker = order_start_blocker(level)))
+        if ((blocker = ordering_start_blocker(level)))
             return blocker;
     EACH_UNCLEAR_LEVEL (level, node, TURN_START)
         if ((*is_delay = node_is_delayed(level)))
@@ -38,7 +38,7 @@ static struct node *start_blocker(const struct core *core, struct node *node, bo
         if ((blocker = blocking_dependency(core, level)))
             return blocker;
     EACH_UNCLEAR_LEVEL (level, node, TURN_START)
-        if ((blocker = order_returning_blocker(level)))
+        if ((blocker = ordering_returning_blocker(level)))
             return blocker;
     scan_mark_clear(core, node, TURN_START);
     return NULL;

@@ -49,14 +49,14 @@ static void copy_transaction(const struct core *copy, const struct node *origina
         member->pending.transaction = transaction;
 }
 
-static void copy_order(const struct core *copy, struct order **order)
+static void copy_ordering(const struct core *copy, struct ordering **ordering)
 {
-    if (!*order)
+    if (!*ordering)
         return;
-    *order = duplicate(*order, sizeof **order);
-    copy_nodes(copy, &(*order)->start_after);
-    copy_nodes(copy, &(*order)->stop_after);
-    copy_nodes(copy, &(*order)->stalled);
+    *ordering = duplicate(*ordering, sizeof **ordering);
+    copy_nodes(copy, &(*ordering)->start_after);
+    copy_nodes(copy, &(*ordering)->stop_after);
+    copy_nodes(copy, &(*ordering)->stalled);
 }
 
 static void copy_parts(const struct core *copy, struct node *node)
@@ -78,7 +78,7 @@ static void copy_parts(const struct core *copy, struct node *node)
         node->def.args[arg_index] = xstrdup(arg);
     copy_edges(copy, &node->def.needs);
     copy_edges(copy, &node->def.dependents);
-    copy_order(copy, &node->pending.order);
+    copy_ordering(copy, &node->pending.ordering);
     COPY_ARRAY(node->limits.history);
     COPY_ARRAY(node->limits.own_history);
 }

@@ -171,7 +171,7 @@ static void review_reload(struct core *core)
         lifecycle_follow_plan(core);
 }
 
-/* A review sees only a tree that is at rest and whose actions have all been taken, so that no order is
+/* A review sees only a tree that is at rest and whose actions have all been taken, so that no instruction is
  * overtaken by a reload. Any review may set the tree moving again. */
 static void come_to_rest(struct core *core)
 {

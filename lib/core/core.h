@@ -40,8 +40,9 @@ void core_set_time(struct core *core, millis now);
 millis core_time(const struct core *core);
 /* When the time must next be set, or FOREVER. */
 millis core_deadline(const struct core *core);
-/* True if time alone will change a service's state. Periodic runs do not, nor does a cooldown under
- * `max_restarts: 0`, which only renews itself. */
+/* True while a backoff, a cooldown, a `monitor` or the quiet time of boot is running: the stack has not
+ * settled yet. It ignores the timers that recur for ever, which are those of periodic work and of a cooldown
+ * under `max_restarts: 0`. */
 bool core_awaits_time(const struct core *core);
 
 /* The cause of the next event or request. Every action that follows from it carries this, however much later.
@@ -72,7 +73,7 @@ enum { MIN_USEFUL_UPTIME_MS = 1000 };
 
 /* What the core has made of an exit or a fault. */
 enum verdict {
-    VERDICT_IGNORED, /* it was late, or counts as a stop that was due anyway */
+    VERDICT_IGNORED, /* no failure: the process had been replaced already, or was to stop anyway */
     VERDICT_EXITED,
     VERDICT_FAILED_START,
     VERDICT_FAILED_RUN,      /* of periodic work */
@@ -83,7 +84,7 @@ void core_ready(struct core *core, struct node *service, invocation_id invocatio
 /* None of its processes is left. */
 enum verdict core_exited(struct core *core, struct node *service, invocation_id invocation,
                          enum exit_reason reason);
-/* It has failed, but a process may be left, which the core will order stopped. */
+/* It has failed, but a process may be left, for which the core will emit ACTION_STOP. */
 enum verdict core_faulted(struct core *core, struct node *service, invocation_id invocation);
 
 /* For forecasts. A finished job crashes as if it were running, and a supervisor as in OTP. */

@@ -90,7 +90,7 @@ static bool loses_history(const struct node *supervisor, const struct node *orig
 {
     const struct definition *counter = &origin->parent->def;
     bool is_below_counter =
-        counter->position < supervisor->def.position && supervisor->def.position < counter->end;
+        counter->position < supervisor->def.position && supervisor->def.position < counter->subtree_end;
     return is_below_counter || outermost(supervisor) != outermost(origin);
 }
 
@@ -127,7 +127,7 @@ void desired_revive(struct core *core, const struct reach *reach, const struct n
             bool applies = node != except && node_set_has(&reach->set, node);
             if (applies)
                 revive(core, node, reach);
-            node = applies ? node_next(node, top) : node_next_beside(node, top);
+            node = applies ? node_next(node, top) : node_next_skipping_children(node, top);
         }
     }
 }

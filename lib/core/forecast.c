@@ -34,29 +34,29 @@ struct playback {
     refusal refused;
 };
 
-static const char *strategy_in_words(struct reason reason, struct arena *arena)
+static const char *strategy_in_words(struct why why, struct arena *arena)
 {
-    const struct node *supervisor = reason.supervisor;
-    if (reason.via == supervisor)
+    const struct node *supervisor = why.supervisor;
+    if (why.via == supervisor)
         return arena_printf(arena, "is under %s", supervisor->name);
     if (supervisor->def.kind == NODE_SHARED)
-        return arena_printf(arena, "shares state with %s", reason.via->name);
+        return arena_printf(arena, "shares state with %s", why.via->name);
     return arena_printf(arena, "is %s %s in %s, which is %s",
-                        supervisor->def.rules.names_all ? "with" : "after", reason.via->name,
+                        supervisor->def.rules.restarts_all ? "with" : "after", why.via->name,
                         supervisor->name, strategy_names[supervisor->def.strategy]);
 }
 
-const char *reason_in_words(struct reason reason, struct arena *arena)
+const char *why_in_words(struct why why, struct arena *arena)
 {
-    switch (reason.why) {
+    switch (why.kind) {
     case WHY_STRATEGY:
-        return strategy_in_words(reason, arena);
+        return strategy_in_words(why, arena);
     case WHY_TERMINATION:
-        return arena_printf(arena, "is under %s, which gives up", reason.supervisor->name);
+        return arena_printf(arena, "is under %s, which gives up", why.supervisor->name);
     case WHY_SHARING:
-        return arena_printf(arena, "shares state with %s", reason.via->name);
+        return arena_printf(arena, "shares state with %s", why.via->name);
     case WHY_DEPENDENCY:
-        return arena_printf(arena, "depends on %s", reason.via->name);
+        return arena_printf(arena, "depends on %s", why.via->name);
     case WHY_CRASHED:
         return "crashes";
     case WHY_HELD:
@@ -87,16 +87,16 @@ static struct history *touch(struct playback *playback, struct node *service)
     return history;
 }
 
-/* The first reason is kept: in an escalation it is the nearest. */
-static void cover(struct playback *playback, struct node *service, struct reason reason)
+/* The first `why` is kept: in an escalation it is the nearest. */
+static void cover(struct playback *playback, struct node *service, struct why why)
 {
     struct history *history = touch(playback, service);
     if (history->is_covered)
         return;
     history->is_covered = true;
-    history->effect.why = reason.why;
-    history->effect.reason = reason_in_words(reason, playback->arena);
-    const struct node *via = reason.via ? reason.via : reason.supervisor;
+    history->effect.why = why.kind;
+    history->effect.reason = why_in_words(why, playback->arena);
+    const struct node *via = why.via ? why.via : why.supervisor;
     history->effect.via = via ? arena_strdup(playback->arena, via->name) : NULL;
 }
 
@@ -131,7 +131,7 @@ static void observe(struct simulation *simulation, const struct action *action)
     if (action->kind == ACTION_SAVE || action->kind == ACTION_REPLY || !node || !node_is_service(node))
         return;
     if (action->kind == ACTION_COVERED)
-        cover(playback, node, action->reason);
+        cover(playback, node, action->why);
     struct history *history = touch(playback, node);
     history->starts += action->kind == (node->def.is_periodic ? ACTION_SCHEDULED : ACTION_START);
     history->is_removed |= action->kind == ACTION_FORGET;
@@ -149,7 +149,7 @@ static refusal ask(struct playback *playback)
     switch (question.kind) {
     case ASK_CRASH:
         if (node_is_service(*named))
-            cover(playback, *named, (struct reason){.why = WHY_CRASHED});
+            cover(playback, *named, (struct why){.kind = WHY_CRASHED});
         core_pretend_crash(core, *named);
         return NULL;
     case ASK_EXIT:
@@ -274,7 +274,7 @@ static void explain(struct playback *playback, const struct reach *dependents, s
     if (effect->reason)
         return;
     if (position >= 0)
-        effect->reason = reason_in_words(dependents->reasons[position], playback->arena);
+        effect->reason = why_in_words(dependents->why[position], playback->arena);
     else if (effect->kind == EFFECT_START)
         effect->reason = arena_printf(playback->arena, "is needed by %s, or by what depends on it", named);
     else

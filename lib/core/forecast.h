@@ -20,7 +20,7 @@ struct effect {
     const char *name; /* of a service or an instance */
     const char
         *pool; /* set if a reload adds or removes the instance, as its pool is new or has another size */
-    enum why why;
+    enum why_kind why;
     const char *reason; /* in words: "depends on db" */
     const char *via;    /* the service or supervisor that brings it in, or NULL */
     bool is_collateral; /* it goes down although it does not depend on what was named */
@@ -45,7 +45,7 @@ struct forecast {
 #define AUTO_FORECAST AUTO(forecast_release)
 
 /* Why a transaction covers a service: "depends on db". NULL if it was named. */
-const char *reason_in_words(struct reason reason, struct arena *arena);
+const char *why_in_words(struct why why, struct arena *arena);
 
 /* A pool's crash is that of its first instance. NULL if it has none. */
 struct node *forecast_victim(struct node *node);

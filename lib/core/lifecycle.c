@@ -57,7 +57,7 @@ static bool is_complete(struct core *core, struct node **failed)
             *failed = node;
         else if (can_run && node->actual.outcome != OUTCOME_DONE && node->wait.progress == PROGRESS_IDLE)
             return false;
-        node = has_ended ? node_next_beside(node, root) : node_next(node, root);
+        node = has_ended ? node_next_skipping_children(node, root) : node_next(node, root);
     }
     return true;
 }

@@ -8,7 +8,7 @@ const char *const state_names[STATE_COUNT] = {
     [STATE_DONE] = "done",         [STATE_FAILED] = "failed",
 };
 
-struct node *node_next_beside(const struct node *node, const struct node *top)
+struct node *node_next_skipping_children(const struct node *node, const struct node *top)
 {
     while (node != top && !node->next)
         node = node->parent;
@@ -17,7 +17,7 @@ struct node *node_next_beside(const struct node *node, const struct node *top)
 
 struct node *node_next(const struct node *node, const struct node *top)
 {
-    return node->children ? node->children : node_next_beside(node, top);
+    return node->children ? node->children : node_next_skipping_children(node, top);
 }
 
 const struct node *node_delayer(const struct node *node)

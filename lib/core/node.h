@@ -41,8 +41,8 @@ struct edge {
 /* How a supervisor treats its children. An explicit group, one that the file lists under `groups`, follows
  * OTP to the letter, and a generated supervisor departs from it; see specs/supervision.md. */
 struct rules {
-    bool names_all : 1;         /* the strategy restarts every child */
-    bool names_the_rest : 1;    /* the strategy restarts the later children */
+    bool restarts_all : 1;      /* one_for_all: a child's restart takes all its siblings along */
+    bool restarts_later : 1;    /* rest_for_one: it takes those that are listed after it */
     bool restarts_finished : 1; /* the strategy covers temporary children, finished jobs and cooldowns too */
     bool restores_children : 1; /* when it restarts, it gets back its original list, and no history */
     bool starts_as_a_whole : 1; /* a child's failure at boot fails the supervisor's own start */
@@ -67,15 +67,21 @@ struct definition {
     bool runs_once : 1; /* temporary, and not in an explicit group, so no supervisor brings it back */
     bool is_removed : 1;
 
-    /* Positions rise along the children of a supervisor. The supervisors below it have positions up to `end`.
-     */
-    unsigned position, end;
+    /* The plan's nodes are numbered depth first, and instances and added children after them. So siblings
+     * sort by `position`, and the plan's nodes below this one lie between its `position` and its
+     * `subtree_end`. */
+    unsigned position, subtree_end;
     const struct node *outermost_group; /* NULL unless it is an explicit group or in one */
     struct edge *needs, *dependents;    /* growing arrays; `after` is among the needs only */
 };
 
-/* Why `stop` keeps a node down: it was named, or was taken along with one that was. */
-enum hold { HOLD_NONE, HOLD_NAMED, HOLD_TAKEN, HOLD_COUNT };
+/* Why `stop` keeps a node down. */
+enum hold {
+    HOLD_NONE,
+    HOLD_NAMED,    /* `stop` has named it */
+    HOLD_INDIRECT, /* it depends on, or shares state with, one that was named */
+    HOLD_COUNT,
+};
 
 /* What a start is part of, which decides what follows if it fails. */
 enum start_mode {
@@ -91,7 +97,9 @@ struct desired {
     bool listed : 1;     /* in its supervisor's list of children */
     bool wanted : 1;     /* a service is to run; a supervisor is alive */
     bool leaving : 1;    /* to be removed from the tree once it has stopped */
-    bool halted : 1; /* by a shutdown, which leaves `wanted` as it was for a supervisor that may adopt it */
+    /* A shutdown stops it, although it may be `wanted`. That is left as it was, because it is saved for a
+     * later supervisor that may adopt the stack. */
+    bool halted : 1;
     enum hold hold : 2;
     enum start_mode start_mode : 2;
 };
@@ -143,7 +151,7 @@ struct pending {
     enum termination termination : 2;
     cause_id cause;                  /* of its last transaction */
     struct transaction *transaction; /* until every member has stopped */
-    struct order *order;             /* what `after` and serial groups make it wait for; or NULL */
+    struct ordering *ordering;       /* what `after` and serial groups make it wait for; or NULL */
 };
 
 /* Whether a node has a start that others should wait for. A node that waits has the progress of what it waits
@@ -167,8 +175,9 @@ struct wait {
     unsigned instances_ready, instances_starting;
     struct node *blocker;
     struct node *waiters, *previous_waiter, *next_waiter;
-    /* An edge that was clear stays clear until the next transaction, so a scan resumes where it stopped. */
-    unsigned scan_era, needs_scanned, dependents_scanned;
+    /* A scan looks along its edges for a blocker, and resumes where it stopped. What it has found so far
+     * holds only while `scan_generation` equals the core's. */
+    unsigned scan_generation, needs_scanned, dependents_scanned;
     bool may_start : 1, may_stop : 1; /* the scan is complete, for it and for all above it */
 };
 
@@ -225,9 +234,10 @@ struct node {
     struct periodic periodic;
     struct update update;
 
-    unsigned index; /* among all nodes of the core */
-    unsigned pins;  /* references that keep it in memory after its removal */
-    bool is_queued, is_announced;
+    unsigned index;       /* among all nodes of the core */
+    unsigned pins;        /* references that keep it in memory after its removal */
+    bool is_queued;       /* see queue.h */
+    bool has_save_queued; /* an ACTION_SAVE for it waits among the actions */
     char name[];
 };
 
@@ -321,23 +331,24 @@ static inline bool node_is_startable(const struct node *node)
     return node->desired.selected && node->desired.hold == HOLD_NONE;
 }
 
-/* True if a request that stops it on another's account must start it again. */
+/* True if it is meant to be up, or is a finished job under a live supervisor. When a dependency restarts,
+ * these are the dependents that start again. */
 static inline bool node_is_active(const struct node *node)
 {
     return node->desired.wanted || (node_is_finished_job(node) && node->parent->desired.wanted);
 }
 
-/* True if a request must start it for another that needs it. A finished job stands, and a delay runs its
- * course. */
-static inline bool node_is_lacking(const struct node *node)
+/* True if it would not come up by itself, so that a request to start a dependent must start it too. False for
+ * one that has finished, and for one that is only waiting out a delay. */
+static inline bool node_needs_starting(const struct node *node)
 {
     return node_is_service(node) && !node->desired.wanted && !node->desired.leaving &&
            node->actual.outcome != OUTCOME_DONE;
 }
 
-/* The next node of the subtree at `top`, depth first. The second does not descend below `node`. */
+/* The next node of the subtree at `top`, depth first; or NULL. */
 struct node *node_next(const struct node *node, const struct node *top);
-struct node *node_next_beside(const struct node *node, const struct node *top);
+struct node *node_next_skipping_children(const struct node *node, const struct node *top);
 
 #define EACH_CHILD(child, parent)                                                                            \
     for (struct node * (child) = (parent)->children; (child); (child) = (child)->next)

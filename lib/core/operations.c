@@ -22,10 +22,10 @@ refusal core_stop(struct core *core, uint64_t request, struct node **nodes)
 
     AUTO_REACH struct reach reach = reach_from(nodes, WHY_NAMED, FOLLOW_AS_REQUEST);
     EACH (node, reach.set.nodes) {
-        if (reach.reasons[node_index].why == WHY_NAMED)
+        if (reach.why[node_index].kind == WHY_NAMED)
             desired_hold(core, node, HOLD_NAMED);
         else if (node_is_startable(node) && node_is_active(node))
-            desired_hold(core, node, HOLD_TAKEN);
+            desired_hold(core, node, HOLD_INDIRECT);
     }
     transaction_begin_reach(core, &reach);
     request_track(core, request_open(core, request, GOAL_DOWN), reach.set.nodes);
@@ -50,14 +50,14 @@ static struct node **release_named(struct core *core, struct node **named)
         release_hold(core, node);
 
     AUTO_REACH struct reach reach = reach_from(named, WHY_NAMED, FOLLOW_AS_REQUEST);
-    AUTO_ARRAY struct node **taken = NULL;
+    AUTO_ARRAY struct node **indirect = NULL;
     EACH (node, reach.set.nodes)
-        if (node->desired.hold == HOLD_TAKEN)
-            arrput(taken, node);
+        if (node->desired.hold == HOLD_INDIRECT)
+            arrput(indirect, node);
 
-    AUTO_REACH struct reach still_held = reach_held(taken);
+    AUTO_REACH struct reach still_held = reach_held(indirect);
     struct node **freed = NULL;
-    EACH (node, taken)
+    EACH (node, indirect)
         if (!node_set_has(&still_held.set, node))
             arrput(freed, node);
     return freed;
@@ -135,7 +135,7 @@ static void add_needed(struct core *core, struct node **seeds, struct node ***se
     selection_mark_needed(needed.nodes);
     EACH (node, needed.nodes) {
         release_hold(core, node);
-        if (node_is_lacking(node)) {
+        if (node_needs_starting(node)) {
             limits_reset_backoff(core, node);
             arrput(*services, node);
         } else if (node_is_pool(node) && !node->desired.wanted) {

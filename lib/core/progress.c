@@ -85,8 +85,8 @@ void progress_detach(struct node *node)
 static struct wait *resume_scan(const struct core *core, struct node *node)
 {
     struct wait *wait = &node->wait;
-    if (wait->scan_era != core->scan_era) {
-        wait->scan_era = core->scan_era;
+    if (wait->scan_generation != core->scan_generation) {
+        wait->scan_generation = core->scan_generation;
         wait->needs_scanned = wait->dependents_scanned = 0;
         wait->may_start = wait->may_stop = false;
     }
@@ -126,11 +126,11 @@ void scan_mark_clear(const struct core *core, struct node *node, enum turn turn)
 
 bool scan_is_clear(const struct core *core, const struct node *node, enum turn turn)
 {
-    return node->wait.scan_era == core->scan_era &&
+    return node->wait.scan_generation == core->scan_generation &&
            (turn == TURN_START ? node->wait.may_start : node->wait.may_stop);
 }
 
 void scans_invalidate(struct core *core)
 {
-    core->scan_era++;
+    core->scan_generation++;
 }

@@ -50,9 +50,9 @@ struct node *dequeue(struct core *core)
         node->is_queued = false;
         if (node->def.is_removed)
             continue;
-        if (!node->is_announced)
+        if (!node->has_save_queued)
             emit(core, (struct action){.kind = ACTION_SAVE, .node = node});
-        node->is_announced = true;
+        node->has_save_queued = true;
         return node;
     }
     flush_starts(core);
@@ -70,7 +70,7 @@ bool take_action(struct core *core, struct action *out)
             continue; /* it has exited since its fault */
         if (out->kind != ACTION_SAVE)
             return true;
-        out->node->is_announced = false;
+        out->node->has_save_queued = false;
         if (!out->node->def.is_removed)
             return true;
     }

@@ -3,7 +3,8 @@
 
 #include "core/state.h"
 
-/* Has the node examined, and saved, before the core next comes to rest. */
+/* Call it when a node has changed, or may be free to move. Before core_next_action returns false, the core
+ * will call `advance` on the node and emit ACTION_SAVE for it. */
 void enqueue(struct core *core, struct node *node);
 /* NULL when the queue is empty. */
 struct node *dequeue(struct core *core);

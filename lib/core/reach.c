@@ -5,19 +5,19 @@
 struct walk {
     unsigned follow;
     struct reach reach;
-    unsigned *work;        /* positions in the reach; one comes again if a stronger reason is found for it */
-    struct node_set named; /* by a strategy */
+    unsigned *work;           /* positions in the reach; one comes again if it gets a stronger `why` */
+    struct node_set named;    /* by a strategy */
     struct node_set followed; /* the supervisors whose edges have been */
 };
 
-static bool is_spared(const struct walk *walk, const struct node *node, enum why why)
+static bool is_spared(const struct walk *walk, const struct node *node, enum why_kind kind)
 {
-    if (why < WHY_CRASHED && node_has_had_its_run(node))
+    if (kind < WHY_CRASHED && node_has_had_its_run(node))
         return true;
-    if (why != WHY_STRATEGY && why != WHY_TERMINATION)
+    if (kind != WHY_STRATEGY && kind != WHY_TERMINATION)
         return false;
     bool spares_finished = node->parent && !node->parent->def.rules.restarts_finished;
-    if (why == WHY_TERMINATION)
+    if (kind == WHY_TERMINATION)
         return spares_finished && node_is_finished_job(node);
     if (!node->desired.listed && !node_set_has(&walk->reach.set, node->parent))
         return true;
@@ -26,36 +26,36 @@ static bool is_spared(const struct walk *walk, const struct node *node, enum why
     return spares_finished && (node->def.restart == RESTART_TEMPORARY || node_is_finished_job(node));
 }
 
-static void offer(struct walk *walk, struct node *node, struct reason reason)
+static void offer(struct walk *walk, struct node *node, struct why why)
 {
     struct reach *reach = &walk->reach;
-    if (is_spared(walk, node, reason.why))
+    if (is_spared(walk, node, why.kind))
         return;
-    ptrdiff_t position = arrlen(reach->reasons);
+    ptrdiff_t position = arrlen(reach->why);
     if (node_set_add(&reach->set, node))
-        arrput(reach->reasons, reason);
-    else if (reason.why > reach->reasons[position = node_set_find(&reach->set, node)].why)
-        reach->reasons[position] = reason;
+        arrput(reach->why, why);
+    else if (why.kind > reach->why[position = node_set_find(&reach->set, node)].kind)
+        reach->why[position] = why;
     else
         return;
     arrput(walk->work, position);
 }
 
-static void follow_children(struct walk *walk, struct node *supervisor, struct reason reason)
+static void follow_children(struct walk *walk, struct node *supervisor, struct why why)
 {
-    if (reason.why == WHY_CRASHED)
-        reason = (struct reason){WHY_STRATEGY, .via = supervisor, .supervisor = supervisor};
+    if (why.kind == WHY_CRASHED)
+        why = (struct why){WHY_STRATEGY, .via = supervisor, .supervisor = supervisor};
     EACH_CHILD (child, supervisor)
-        offer(walk, child, reason);
+        offer(walk, child, why);
 }
 
 static void follow_strategy(struct walk *walk, struct node *node)
 {
     struct node *supervisor = node->parent;
     struct rules rules = supervisor->def.rules;
-    struct node *named = rules.names_all ? supervisor->children : rules.names_the_rest ? node->next : NULL;
+    struct node *named = rules.restarts_all ? supervisor->children : rules.restarts_later ? node->next : NULL;
     for (; named && node_set_add(&walk->named, named); named = named->next)
-        offer(walk, named, (struct reason){WHY_STRATEGY, node, supervisor});
+        offer(walk, named, (struct why){WHY_STRATEGY, node, supervisor});
 }
 
 /* An edge to a group is an edge to each of its members. */
@@ -66,9 +66,9 @@ static void follow_edges(struct walk *walk, struct node *node)
         if (walk->follow & FOLLOW_DEPENDENTS)
             EACH (edge, level->def.dependents)
                 if (edge.kind == EDGE_DEPENDS_ON)
-                    offer(walk, edge.node, (struct reason){WHY_DEPENDENCY, .via = level});
+                    offer(walk, edge.node, (struct why){WHY_DEPENDENCY, .via = level});
         if ((walk->follow & FOLLOW_SHARING) && level->def.kind == NODE_SHARED && level != node)
-            offer(walk, level, (struct reason){WHY_SHARING, .via = node});
+            offer(walk, level, (struct why){WHY_SHARING, .via = node});
     }
 }
 
@@ -80,50 +80,49 @@ static bool really_restarts(const struct node *node)
            node->parent->desired.wanted && (!node_is_service(node) || node_is_startable(node));
 }
 
-static void visit(struct walk *walk, struct node *node, struct reason reason)
+static void visit(struct walk *walk, struct node *node, struct why why)
 {
     bool is_lone_instance = node_is_instance(node) && !node_set_has(&walk->reach.set, node->parent);
-    follow_children(walk, node, reason);
-    if (!is_lone_instance && (node_is_service(node) || reason.why >= WHY_DEPENDENCY))
+    follow_children(walk, node, why);
+    if (!is_lone_instance && (node_is_service(node) || why.kind >= WHY_DEPENDENCY))
         follow_edges(walk, node);
-    if (reason.why == WHY_DEPENDENCY && (walk->follow & FOLLOW_STRATEGIES) && really_restarts(node))
+    if (why.kind == WHY_DEPENDENCY && (walk->follow & FOLLOW_STRATEGIES) && really_restarts(node))
         follow_strategy(walk, node);
-    if (reason.why == WHY_CRASHED && (walk->follow & FOLLOW_OWN_STRATEGY))
+    if (why.kind == WHY_CRASHED && (walk->follow & FOLLOW_OWN_STRATEGY))
         follow_strategy(walk, node);
 }
 
-struct reach reach_from(struct node **seeds, enum why why, unsigned follow)
+struct reach reach_from(struct node **seeds, enum why_kind kind, unsigned follow)
 {
     struct walk walk = {.follow = follow};
     EACH (seed, seeds)
-        offer(&walk, seed, (struct reason){why, .supervisor = why == WHY_TERMINATION ? seed : NULL});
+        offer(&walk, seed, (struct why){kind, .supervisor = kind == WHY_TERMINATION ? seed : NULL});
     EACH (position, walk.work)
-        visit(&walk, walk.reach.set.nodes[position], walk.reach.reasons[position]);
+        visit(&walk, walk.reach.set.nodes[position], walk.reach.why[position]);
     arrfree(walk.work);
     node_set_release(&walk.named);
     node_set_release(&walk.followed);
     return walk.reach;
 }
 
-struct reach reach_from_one(struct node *seed, enum why why, unsigned follow)
+struct reach reach_from_one(struct node *seed, enum why_kind kind, unsigned follow)
 {
     AUTO_ARRAY struct node **seeds = NULL;
     arrput(seeds, seed);
-    return reach_from(seeds, why, follow);
+    return reach_from(seeds, kind, follow);
 }
 
 void reach_release(struct reach *reach)
 {
     node_set_release(&reach->set);
-    arrfree(reach->reasons);
+    arrfree(reach->why);
 }
 
 void reach_announce(struct core *core, const struct reach *reach)
 {
     EACH (node, reach->set.nodes)
         if (node_is_service(node))
-            emit(core,
-                 (struct action){.kind = ACTION_COVERED, .node = node, .reason = reach->reasons[node_index]});
+            emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .why = reach->why[node_index]});
 }
 
 struct node_set reach_needs(struct node **seeds)

@@ -17,16 +17,16 @@ enum follow {
 
 struct reach {
     struct node_set set;
-    struct reason *reasons; /* one for each node of the set */
+    struct why *why; /* one for each node of the set */
 };
 
 #define AUTO_REACH AUTO(reach_release)
 
 /* The seeds, all below them, and whatever `follow` leads to from there. */
-struct reach reach_from(struct node **seeds, enum why why, unsigned follow);
-struct reach reach_from_one(struct node *seed, enum why why, unsigned follow);
+struct reach reach_from(struct node **seeds, enum why_kind kind, unsigned follow);
+struct reach reach_from_one(struct node *seed, enum why_kind kind, unsigned follow);
 void reach_release(struct reach *reach);
-/* Emits the reason for each service. */
+/* Emits ACTION_COVERED for each service. */
 void reach_announce(struct core *core, const struct reach *reach);
 
 /* The seeds and all that they need in order to start. */

@@ -54,7 +54,7 @@ static void stop_outdated(struct core *core, struct node **outdated)
     AUTO_ARRAY struct node **covered = NULL;
     reach_announce(core, &reach);
     EACH (node, reach.set.nodes) {
-        bool is_outdated = reach.reasons[node_index].why == WHY_NAMED;
+        bool is_outdated = reach.why[node_index].kind == WHY_NAMED;
         if (is_outdated) {
             limits_reset_backoff(core, node);
             periodic_reset(node);
@@ -181,7 +181,7 @@ static struct reach reach_unready(struct core *core, struct node **due)
     EACH (node, due)
         if (node->desired.wanted && (node_is_service(node) || node_is_pool(node)))
             arrput(unready, node);
-    /* A reason weaker than a dependency, so that the dependents can be told from the seeds. */
+    /* A kind weaker than WHY_DEPENDENCY, so that the dependents can be told from the seeds. */
     return reach_from(unready, WHY_TERMINATION, FOLLOW_DEPENDENTS);
 }
 
@@ -191,12 +191,12 @@ static void restart_rewired(struct core *core, const struct node_set *rewired, s
 {
     AUTO_REACH struct reach unready = reach_unready(core, *due);
     EACH (node, unready.set.nodes) {
-        struct reason reason = unready.reasons[node_index];
-        if (reason.why != WHY_DEPENDENCY || !node_set_has(rewired, node) || node->pending.start_due)
+        struct why why = unready.why[node_index];
+        if (why.kind != WHY_DEPENDENCY || !node_set_has(rewired, node) || node->pending.start_due)
             continue;
         arrput(*due, node);
         if (node_is_service(node) && node_is_active(node)) {
-            emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .reason = reason});
+            emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .why = why});
             desired_want_by_request(core, node, due);
         }
     }

@@ -128,7 +128,7 @@ struct rollout_status request_advance(struct core *core, struct request *request
                                    .request = request->id,
                                    .is_rollback = request->rollout.is_rollback,
                                    .node = status.node,
-                                   .other = status.cause});
+                                   .other = status.culprit});
     return status;
 }
 
@@ -212,7 +212,7 @@ static bool review(struct core *core, struct request *request)
     core->cause = request->cause;
     struct rollout_status status = request_advance(core, request);
     if (status.kind == ROLLOUT_FAILED)
-        close_because(core, request, REPLY_FAILED, status.node, status.cause);
+        close_because(core, request, REPLY_FAILED, status.node, status.culprit);
     if (status.kind != ROLLOUT_PASSED || core->queue)
         return status.kind != ROLLOUT_FAILED;
     while (request->nodes_done < arrlen(request->nodes)) {

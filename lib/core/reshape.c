@@ -125,7 +125,7 @@ static void resume_transactions(struct core *core, struct node **kept)
         progress_set(core, node, node->wait.own);
         enqueue(core, node);
     }
-    order_impose(core, due);
+    ordering_impose(core, due);
 }
 
 void reshape(struct core *core, const struct plan *plan)

@@ -23,7 +23,7 @@ void want_with_dependents(struct core *core, struct node **services, struct node
     reach_announce(core, &reach);
     EACH (node, reach.set.nodes) {
         bool returns =
-            reach.reasons[node_index].why == WHY_NAMED || (node_is_active(node) && !node->update.stays_done);
+            reach.why[node_index].kind == WHY_NAMED || (node_is_active(node) && !node->update.stays_done);
         if (node_is_service(node) && returns && node_is_startable(node))
             desired_want_by_request(core, node, covered);
         else

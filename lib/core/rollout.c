@@ -37,20 +37,20 @@ static unsigned place_of_service(const struct node *node)
 static int compare_steps(const void *left, const void *right)
 {
     const struct step *a = left, *b = right;
-    int order = compare_numbers(a->stage, b->stage);
-    order = order ? order : compare_numbers(a->replaces, b->replaces);
-    order = order ? order : compare_numbers(place_of_service(a->node), place_of_service(b->node));
-    order = order ? order : compare_numbers(node_is_up(a->node), node_is_up(b->node));
-    return order ? order : compare_numbers(a->node->def.position, b->node->def.position);
+    int sign = compare_numbers(a->depth, b->depth);
+    sign = sign ? sign : compare_numbers(a->replaces, b->replaces);
+    sign = sign ? sign : compare_numbers(place_of_service(a->node), place_of_service(b->node));
+    sign = sign ? sign : compare_numbers(node_is_up(a->node), node_is_up(b->node));
+    return sign ? sign : compare_numbers(a->node->def.position, b->node->def.position);
 }
 
 /* One batch comes first, since the instances that return may depend on it. */
 static int compare_steps_of_rollback(const void *left, const void *right)
 {
     const struct step *a = left, *b = right;
-    int order = compare_numbers(a->replaces, b->replaces);
-    order = order ? order : compare_numbers(node_is_up(a->node), node_is_up(b->node));
-    return order ? order : compare_steps(right, left);
+    int sign = compare_numbers(a->replaces, b->replaces);
+    sign = sign ? sign : compare_numbers(node_is_up(a->node), node_is_up(b->node));
+    return sign ? sign : compare_steps(right, left);
 }
 
 static void begin_step(struct core *core, struct step *step)
@@ -97,7 +97,7 @@ void rollout_plan(struct core *core, struct rollout *rollout, const struct rollo
     EACH (node, batched.nodes) {
         bool replaces = node_index >= batched_count;
         struct step step = {.node = node_pin(node),
-                            .stage = rollout->is_rollback && !replaces ? 0 : depths[node_index],
+                            .depth = rollout->is_rollback && !replaces ? 0 : depths[node_index],
                             .replaces = replaces,
                             .is_seed = node_set_has(&seeds, node),
                             .has_trial = node_has_update(node) || node_set_has(&work->vital_jobs, node)};
@@ -140,7 +140,7 @@ static void take_batch(struct core *core, struct rollout *rollout, struct node *
 {
     struct step *first = &rollout->steps[rollout->next], *end = first, *last = &arrlast(rollout->steps);
     AUTO_ARRAY struct node **seeds = NULL, **due = NULL;
-    for (; end <= last && !end->replaces && end->stage == first->stage; end++)
+    for (; end <= last && !end->replaces && end->depth == first->depth; end++)
         if (end->is_seed && !end->is_begun && !end->node->def.is_removed && !is_spared(rollout, end->node))
             arrput(seeds, end->node);
     rollout->next += end - first;

@@ -25,7 +25,7 @@ void rollout_plan(struct core *core, struct rollout *rollout, const struct rollo
 
 struct rollout_status {
     enum { ROLLOUT_PENDING, ROLLOUT_PASSED, ROLLOUT_FAILED } kind;
-    struct node *node, *cause; /* the first has not passed, because of the second */
+    struct node *node, *culprit; /* the first has not passed, because of the second */
 };
 
 /* Takes the next step if it is due, and appends the nodes of a batch to `covered`. */

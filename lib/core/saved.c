@@ -84,10 +84,10 @@ static void add_dependents(struct core *core, struct node ***due)
     EACH (node, *due)
         if (node->desired.wanted && (node->actual.starts > 0 || node_is_pool(node)))
             arrput(returning, node);
-    /* A reason weaker than a dependency, which thus reaches the instances of a pool that is itself due. */
+    /* A kind weaker than WHY_DEPENDENCY, which thus reaches the instances of a pool that is itself due. */
     AUTO_REACH struct reach reach = reach_from(returning, WHY_TERMINATION, FOLLOW_DEPENDENTS);
     EACH (node, reach.set.nodes) {
-        if (reach.reasons[node_index].why != WHY_DEPENDENCY)
+        if (reach.why[node_index].kind != WHY_DEPENDENCY)
             continue;
         if (node_is_service(node) && node_is_active(node))
             desired_want_by_request(core, node, due);
@@ -160,5 +160,5 @@ void core_carry_on(struct core *core, const struct boot_options *options, struct
         enqueue(core, node);
     }
     selection_recount_needed(core);
-    order_impose(core, unready);
+    ordering_impose(core, unready);
 }

@@ -11,7 +11,7 @@ struct saved_node {
     bool selected, listed, wanted;
     bool pending; /* a transaction has yet to finish with it */
     bool leaving, owes_teardown;
-    bool has_process; /* on restoring: false if the order to start or tear down was never carried out */
+    bool has_process; /* on restoring: false if the instruction to start or tear down was never carried out */
     bool is_stale, previous_is_stale; /* the process was not started from the recorded plan */
     bool is_handed_over;              /* on restoring: by an upgrade */
     enum previous_state previous;
@@ -27,7 +27,7 @@ bool core_save(const struct node *node, struct saved_node *out);
 
 /* On a new core: put back the instances and added children, restore each node, and then resume. A restored
  * service with a process has a new invocation id. Of two processes, the previous one is kept if it is up, and
- * the other is ordered stopped. */
+ * the other is told to stop. */
 struct node *core_restore_child(struct core *core, struct node *supervisor, int number,
                                 const struct child_spec *spec);
 void core_restore(struct core *core, struct node *node, const struct saved_node *saved);

@@ -22,14 +22,14 @@ void selection_release_named(struct core *core, struct node ***covered)
     if (core->named_are_released)
         return;
     core->named_are_released = true;
-    AUTO_ARRAY struct node **named = named_nodes(core), **lacking = NULL;
+    AUTO_ARRAY struct node **named = named_nodes(core), **to_start = NULL;
     AUTO_SET struct node_set needed = reach_needs(named);
     EACH (node, needed.nodes) {
-        if (node->desired.selected && node_is_lacking(node))
-            arrput(lacking, node);
+        if (node->desired.selected && node_needs_starting(node))
+            arrput(to_start, node);
         desired_hold(core, node, HOLD_NONE);
     }
-    want_with_dependents(core, lacking, covered);
+    want_with_dependents(core, to_start, covered);
 }
 
 void selection_keep_holds(struct core *core)
@@ -103,8 +103,8 @@ void selection_hold_dependents_of_held(struct core *core, struct node **others, 
     EACH (node, candidates.nodes) {
         if (!node_set_has(&held.set, node) || !node_is_startable(node) || !node_is_active(node))
             continue;
-        emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .reason.why = WHY_HELD});
-        desired_hold(core, node, HOLD_TAKEN);
+        emit(core, (struct action){.kind = ACTION_COVERED, .node = node, .why.kind = WHY_HELD});
+        desired_hold(core, node, HOLD_INDIRECT);
         arrput(*covered, node);
     }
 }

@@ -5,15 +5,15 @@
 /* An intrinsic job ends its group each time that it succeeds, so a permanent group never comes to rest. */
 enum { MAX_INTRINSIC_ROUNDS = 16 };
 
-static void answer(struct core *core, struct action order)
+static void answer(struct core *core, struct action instruction)
 {
-    struct node *service = order.node;
-    if (order.kind != ACTION_START)
-        core_exited(core, service, order.invocation, REASON_SHUTDOWN);
+    struct node *service = instruction.node;
+    if (instruction.kind != ACTION_START)
+        core_exited(core, service, instruction.invocation, REASON_SHUTDOWN);
     else if (service->def.is_job)
-        core_exited(core, service, order.invocation, REASON_NORMAL);
+        core_exited(core, service, instruction.invocation, REASON_NORMAL);
     else
-        core_ready(core, service, order.invocation);
+        core_ready(core, service, instruction.invocation);
 }
 
 void simulation_drain(struct simulation *simulation)
@@ -24,17 +24,17 @@ void simulation_drain(struct simulation *simulation)
                 simulation->observe(simulation, &action);
             simulation->intrinsic_endings += action.termination == TERMINATION_INTRINSIC;
             if (action_has_invocation(&action)) {
-                arrput(simulation->orders, action);
+                arrput(simulation->instructions, action);
                 node_pin(action.node);
             }
         }
-        if (arrlen(simulation->orders) == 0)
+        if (arrlen(simulation->instructions) == 0)
             return;
-        EACH (order, simulation->orders) {
-            answer(simulation->core, order);
-            node_unpin(order.node);
+        EACH (instruction, simulation->instructions) {
+            answer(simulation->core, instruction);
+            node_unpin(instruction.node);
         }
-        ARRAY_CLEAR(simulation->orders);
+        ARRAY_CLEAR(simulation->instructions);
     }
 }
 
@@ -81,7 +81,7 @@ struct simulation simulation_boot(const struct plan *plan, const char **extra)
 static void add_order(struct simulation *simulation, enum action_kind kind, struct node *node,
                       invocation_id invocation)
 {
-    arrput(simulation->orders,
+    arrput(simulation->instructions,
            ((struct action){.kind = kind, .node = node_pin(node), .invocation = invocation}));
 }
 
@@ -104,5 +104,5 @@ void simulation_release(struct simulation *simulation)
 {
     core_free(simulation->core);
     arrfree(simulation->selection);
-    arrfree(simulation->orders);
+    arrfree(simulation->instructions);
 }

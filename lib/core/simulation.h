@@ -10,8 +10,8 @@ struct simulation {
     /* If set, it is called with each action. */
     void (*observe)(struct simulation *simulation, const struct action *action);
 
-    const char **selection; /* a growing array, which the core borrows */
-    struct action *orders;  /* not yet answered */
+    const char **selection;      /* a growing array, which the core borrows */
+    struct action *instructions; /* not yet answered */
     size_t intrinsic_endings;
 };
 
@@ -19,11 +19,11 @@ struct simulation {
 
 /* A stack whose boot has just ended. It runs what `up` would, and also `extra`, a growing array of names. */
 struct simulation simulation_boot(const struct plan *plan, const char **extra);
-/* Carries on from a copy of a live core, whose orders under way are yet to be answered. */
+/* Carries on from a copy of a live core, whose instructions under way are yet to be answered. */
 struct simulation simulation_copy(const struct core *core);
 void simulation_release(struct simulation *simulation);
 
-/* Carries out the core's orders until it has no more. */
+/* Carries out the core's instructions until it has no more. */
 void simulation_drain(struct simulation *simulation);
 /* Lets every delay run out that ends by `time` and, unless that is FOREVER, sets the clock to it. */
 void simulation_run_until(struct simulation *simulation, millis time);

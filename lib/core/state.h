@@ -12,8 +12,8 @@ struct transaction {
     size_t stops_left;
 };
 
-/* Growing arrays of the nodes that one must wait for. */
-struct order {
+/* The nodes that one must wait for because of `after` or a serial group, as growing arrays. */
+struct ordering {
     struct node **start_after, **stop_after;
     struct node **stalled; /* those of `start_after` that were stalled when their turn came */
 };
@@ -22,8 +22,8 @@ enum goal { GOAL_UP, GOAL_DOWN, GOAL_READY, GOAL_RUN };
 
 struct step {
     struct node *node;
-    unsigned stage; /* the most replaced services in any chain of what it waits for */
-    bool replaces;  /* otherwise it is part of its stage's batch */
+    unsigned depth; /* the most replaced services in any chain of what it waits for */
+    bool replaces;  /* otherwise it is part of the batch of its depth */
     bool is_seed;   /* otherwise it goes down only with another */
     bool is_begun;  /* it has been stopped, or is about to be, and its start is deferred */
     bool has_trial;
@@ -56,7 +56,7 @@ struct request {
 struct core {
     /* core.c */
     millis now;
-    cause_id cause; /* of what it is doing; requests.c sets it too, for each request in turn */
+    cause_id cause; /* of what it is doing; requests.c sets it too, for each request */
 
     /* periodic.c */
     struct calendar calendar;
@@ -83,7 +83,7 @@ struct core {
     bool may_be_complete; /* a job or a domain has ended since this was last examined */
 
     /* progress.c */
-    unsigned scan_era;
+    unsigned scan_generation; /* rises whenever an edge that was clear may block again */
 
     /* timers.c */
     struct node **timers; /* a binary heap, the soonest first */

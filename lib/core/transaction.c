@@ -7,17 +7,17 @@
 
 #include <stdlib.h>
 
-static struct order *order_of(struct node *node)
+static struct ordering *ordering_of(struct node *node)
 {
-    if (!node->pending.order)
-        node->pending.order = xcalloc(1, sizeof *node->pending.order);
-    return node->pending.order;
+    if (!node->pending.ordering)
+        node->pending.ordering = xcalloc(1, sizeof *node->pending.ordering);
+    return node->pending.ordering;
 }
 
 static void put_in_order(struct node *first, struct node *second)
 {
-    arrput(order_of(second)->start_after, node_pin(first));
-    arrput(order_of(first)->stop_after, node_pin(second));
+    arrput(ordering_of(second)->start_after, node_pin(first));
+    arrput(ordering_of(first)->stop_after, node_pin(second));
 }
 
 static int compare_siblings(const void *left, const void *right)
@@ -28,7 +28,7 @@ static int compare_siblings(const void *left, const void *right)
     return a->def.position < b->def.position ? -1 : 1;
 }
 
-void order_impose(struct core *core, struct node **nodes)
+void ordering_impose(struct core *core, struct node **nodes)
 {
     AUTO_SET struct node_set covered = {0};
     AUTO_ARRAY struct node **serial = NULL;
@@ -37,8 +37,8 @@ void order_impose(struct core *core, struct node **nodes)
         for (struct node *level = node; level && node_set_add(&covered, level);)
             level = level->parent;
     EACH (node, covered.nodes) {
-        if (node->pending.order) /* or each turn of a crash loop would add to them */
-            node_unpin_all(&node->pending.order->stalled);
+        if (node->pending.ordering) /* or each round of a crash loop would add to them */
+            node_unpin_all(&node->pending.ordering->stalled);
         EACH (edge, node->def.needs)
             if (edge.kind == EDGE_AFTER && node_set_has(&covered, edge.node))
                 put_in_order(edge.node, node);
@@ -80,34 +80,34 @@ static struct node *first_blocking(struct node ***list, bool (*blocks)(const str
     return NULL;
 }
 
-struct node *order_stop_blocker(struct node *node)
+struct node *ordering_stop_blocker(struct node *node)
 {
-    struct order *order = node->pending.order;
-    return order ? first_blocking(&order->stop_after, has_stop_due, NULL) : NULL;
+    struct ordering *ordering = node->pending.ordering;
+    return ordering ? first_blocking(&ordering->stop_after, has_stop_due, NULL) : NULL;
 }
 
-struct node *order_start_blocker(struct node *node)
+struct node *ordering_start_blocker(struct node *node)
 {
-    struct order *order = node->pending.order;
-    return order ? first_blocking(&order->start_after, is_starting, &order->stalled) : NULL;
+    struct ordering *ordering = node->pending.ordering;
+    return ordering ? first_blocking(&ordering->start_after, is_starting, &ordering->stalled) : NULL;
 }
 
-struct node *order_returning_blocker(struct node *node)
+struct node *ordering_returning_blocker(struct node *node)
 {
-    struct order *order = node->pending.order;
-    return order ? first_blocking(&order->stalled, is_starting, NULL) : NULL;
+    struct ordering *ordering = node->pending.ordering;
+    return ordering ? first_blocking(&ordering->stalled, is_starting, NULL) : NULL;
 }
 
-void order_release(struct node *node)
+void ordering_release(struct node *node)
 {
-    struct order *order = node->pending.order;
-    if (!order)
+    struct ordering *ordering = node->pending.ordering;
+    if (!ordering)
         return;
-    node_unpin_all(&order->start_after);
-    node_unpin_all(&order->stop_after);
-    node_unpin_all(&order->stalled);
-    free(order);
-    node->pending.order = NULL;
+    node_unpin_all(&ordering->start_after);
+    node_unpin_all(&ordering->stop_after);
+    node_unpin_all(&ordering->stalled);
+    free(ordering);
+    node->pending.ordering = NULL;
 }
 
 static void join(struct transaction *transaction, struct node *node)
@@ -165,7 +165,7 @@ void transaction_begin(struct core *core, struct node **nodes)
         progress_set(core, node, PROGRESS_BUSY);
         enqueue(core, node);
     }
-    order_impose(core, nodes);
+    ordering_impose(core, nodes);
 }
 
 void transaction_begin_one(struct core *core, struct node *node)
@@ -223,7 +223,7 @@ void transaction_release(struct node *node)
 {
     if (node->pending.transaction)
         transaction_free(node->pending.transaction);
-    order_release(node);
+    ordering_release(node);
 }
 
 void pending_set_termination(struct core *core, struct node *supervisor, enum termination termination)

@@ -9,14 +9,14 @@ void transaction_begin(struct core *core, struct node **nodes);
 void transaction_begin_one(struct core *core, struct node *node);
 void transaction_begin_reach(struct core *core, const struct reach *reach);
 
-/* Makes `after` and the order of serial groups hold among these nodes. */
-void order_impose(struct core *core, struct node **nodes);
-/* Each returns the first node that this one's order makes it wait for, or NULL. The last is for those that
+/* Gives each of these nodes its ordering, so that `after` and the order of serial groups hold among them. */
+void ordering_impose(struct core *core, struct node **nodes);
+/* Each returns the first node that this one's ordering makes it wait for, or NULL. The last is for those that
  * were stalled and now return, so that services which wait out a delay together start in order. */
-struct node *order_stop_blocker(struct node *node);
-struct node *order_start_blocker(struct node *node);
-struct node *order_returning_blocker(struct node *node);
-void order_release(struct node *node);
+struct node *ordering_stop_blocker(struct node *node);
+struct node *ordering_start_blocker(struct node *node);
+struct node *ordering_returning_blocker(struct node *node);
+void ordering_release(struct node *node);
 
 /* The node has taken its turn to stop. If it was the last, this ends the transaction, and returns the members
  * as a growing array. */
@@ -25,7 +25,7 @@ struct node **transaction_stopped(struct core *core, struct node *node);
 void transaction_follow(struct node **members, struct node **leaders);
 /* The node has taken its turn to start, or will never need to. */
 void transaction_started(struct node *node);
-/* Frees the node's transaction and order, for a core that is being freed. */
+/* Frees the node's transaction and ordering, for a core that is being freed. */
 void transaction_release(struct node *node);
 
 void pending_set_termination(struct core *core, struct node *supervisor, enum termination termination);

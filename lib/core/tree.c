@@ -73,8 +73,8 @@ static struct rules resolve_rules(const struct spec *spec, const struct definiti
 {
     bool is_group = def->kind == NODE_GROUP, follows_otp = def->outermost_group;
     return (struct rules){
-        .names_all = def->strategy == ONE_FOR_ALL,
-        .names_the_rest = def->strategy == REST_FOR_ONE && (is_group || spec->scope == SCOPE_REST),
+        .restarts_all = def->strategy == ONE_FOR_ALL,
+        .restarts_later = def->strategy == REST_FOR_ONE && (is_group || spec->scope == SCOPE_REST),
         .restarts_finished = follows_otp,
         .restores_children = follows_otp,
         .starts_as_a_whole = follows_otp,
@@ -102,7 +102,7 @@ void tree_place(struct core *core, struct node *node, const struct plan_node *pl
     def->strategy = planned->strategy;
     def->policy = plan_policy(core->plan, planned);
     link_to(core, node, parent);
-    def->end = def->position + planned->end - (planned - core->plan->nodes);
+    def->subtree_end = def->position + planned->end - (planned - core->plan->nodes);
     def->rules = resolve_rules(core->plan->spec, def);
 }
 
@@ -151,7 +151,7 @@ void tree_reorder(struct core *core, struct node *pool, struct node **instances)
 void tree_detach(struct node *node)
 {
     progress_detach(node);
-    order_release(node);
+    ordering_release(node);
     arrfree(node->def.needs);
     arrfree(node->def.dependents);
     node->def.outermost_group = NULL;
@@ -168,7 +168,7 @@ void tree_remove(struct core *core, struct node *node)
     desired_want(core, node, false);
     node_timer_cancel(core, node);
     wait_end(node);
-    order_release(node);
+    ordering_release(node);
     progress_set(core, node, PROGRESS_IDLE);
     wake_waiters(core, node);
     if (node->parent)

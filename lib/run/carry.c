@@ -235,7 +235,8 @@ static const char *unrest_of(const struct invocation *invocation)
         return "has yet to write its pid_file";
     if (invocation->state == INVOCATION_NEW)
         return "has yet to get a process";
-    bool is_ending = invocation->state > INVOCATION_READY || invocation->order || !invocation->tree.has_main;
+    bool is_ending =
+        invocation->state > INVOCATION_READY || invocation->instruction || !invocation->tree.has_main;
     return is_ending ? "is stopping" : NULL;
 }
 

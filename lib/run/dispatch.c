@@ -1,9 +1,9 @@
 #include "run/dispatch.h"
 
-#include "run/events.h"
 #include "run/explain.h"
 #include "run/incidents.h"
 #include "run/limits.h"
+#include "run/news.h"
 #include "run/on_failure.h"
 #include "run/readiness.h"
 #include "run/replies.h"
@@ -20,7 +20,8 @@ void dispatch_config(struct supervisor *supervisor)
     reporter_fit_names(supervisor);
 }
 
-static void queue_order(struct supervisor *supervisor, const struct action *action, enum order_kind order)
+static void queue_instruction(struct supervisor *supervisor, const struct action *action,
+                              enum instruction_kind instruction)
 {
     struct unit *unit = unit_of(supervisor, action->node);
     struct invocation *invocation = unit_find_invocation(unit, action->invocation);
@@ -29,7 +30,7 @@ static void queue_order(struct supervisor *supervisor, const struct action *acti
         invocation->config = config_retain(supervisor_config_of(supervisor, action->plan));
     }
     invocation->cause = action->cause;
-    invocation_order(invocation, order);
+    invocation_instruct(invocation, instruction);
 }
 
 static void save(struct supervisor *supervisor, struct node *node)
@@ -87,13 +88,13 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
     incidents_follow(supervisor, action);
     switch (action->kind) {
     case ACTION_START:
-        queue_order(supervisor, action, ORDER_START);
+        queue_instruction(supervisor, action, INSTRUCTION_START);
         break;
     case ACTION_STOP:
-        queue_order(supervisor, action, ORDER_STOP);
+        queue_instruction(supervisor, action, INSTRUCTION_STOP);
         break;
     case ACTION_TEAR_DOWN:
-        queue_order(supervisor, action, ORDER_TEAR_DOWN);
+        queue_instruction(supervisor, action, INSTRUCTION_TEAR_DOWN);
         break;
     case ACTION_REPLY:
         replies_deliver(action);
@@ -114,14 +115,14 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
         end_reload(supervisor, true);
         break;
     case ACTION_DISCARD:
-        events_report(supervisor, action);
+        news_report(supervisor, action);
         end_reload(supervisor, false);
         break;
     case ACTION_UPDATE_FAILED:
         note_update_failure(supervisor, action);
         break;
     default:
-        events_report(supervisor, action);
+        news_report(supervisor, action);
         on_failure_follow(supervisor, action);
         stages_follow(supervisor, action);
     }

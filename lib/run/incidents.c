@@ -192,7 +192,7 @@ static void write_changes(struct supervisor *supervisor)
             incidents->by_cause[i].value->is_changed = false;
 }
 
-void incidents_end_turn(struct supervisor *supervisor)
+void incidents_end_iteration(struct supervisor *supervisor)
 {
     struct incidents *incidents = supervisor->incidents;
     if (!incidents)

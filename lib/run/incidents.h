@@ -12,6 +12,6 @@ bool incidents_has(struct supervisor *supervisor, cause_id cause);
 void incidents_note_failure(struct invocation *invocation);
 void incidents_follow(struct supervisor *supervisor, const struct action *action);
 /* Ends those that are over, and writes what has changed. */
-void incidents_end_turn(struct supervisor *supervisor);
+void incidents_end_iteration(struct supervisor *supervisor);
 /* The tree must still be there. */
 void incidents_close(struct supervisor *supervisor);

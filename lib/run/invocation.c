@@ -47,7 +47,7 @@ static void close_input(struct invocation *invocation)
 void invocation_free(struct invocation *invocation)
 {
     struct slot *slot = invocation->slot;
-    invocation_order(invocation, ORDER_NONE);
+    invocation_instruct(invocation, INSTRUCTION_NONE);
     probe_free(&invocation->probe);
     pid_file_cancel(invocation);
     helper_cancel(&invocation->stop_command);
@@ -75,19 +75,19 @@ void invocation_set_state(struct invocation *invocation, enum invocation_state s
     invocation->state_since = loop_now();
 }
 
-static struct invocation **queue_for(struct supervisor *supervisor, enum order_kind order)
+static struct invocation **queue_for(struct supervisor *supervisor, enum instruction_kind instruction)
 {
-    return order == ORDER_START ? &supervisor->starts : &supervisor->stops;
+    return instruction == INSTRUCTION_START ? &supervisor->starts : &supervisor->stops;
 }
 
-void invocation_order(struct invocation *invocation, enum order_kind order)
+void invocation_instruct(struct invocation *invocation, enum instruction_kind instruction)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
-    if (invocation->order)
-        DL_DELETE(*queue_for(supervisor, invocation->order), invocation);
-    invocation->order = order;
-    if (order)
-        DL_APPEND(*queue_for(supervisor, order), invocation);
+    if (invocation->instruction)
+        DL_DELETE(*queue_for(supervisor, invocation->instruction), invocation);
+    invocation->instruction = instruction;
+    if (instruction)
+        DL_APPEND(*queue_for(supervisor, instruction), invocation);
 }
 
 bool invocation_define(struct invocation *invocation, struct config *config, struct text *problem)

@@ -10,8 +10,8 @@ struct invocation *invocation_new(struct unit *unit, invocation_id id, int slot)
 void invocation_free(struct invocation *invocation);
 
 void invocation_set_state(struct invocation *invocation, enum invocation_state state);
-/* Replaces any order that it has yet to carry out. */
-void invocation_order(struct invocation *invocation, enum order_kind order);
+/* Replaces any instruction that it has yet to carry out. */
+void invocation_instruct(struct invocation *invocation, enum instruction_kind instruction);
 /* Takes its definition from this config. If that is invalid for the instance, it says why in `problem`. */
 bool invocation_define(struct invocation *invocation, struct config *config, struct text *problem);
 

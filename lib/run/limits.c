@@ -72,7 +72,7 @@ static bool is_watched(const struct invocation *invocation)
            (!(limiter->enabled & 1U << CONTROLLER_MEMORY) || invocation->predates_controller);
 }
 
-/* The core will order it stopped, after its dependents. */
+/* The core will have it stopped, after its dependents. */
 static void fail(struct invocation *invocation)
 {
     readiness_cancel(invocation);
@@ -93,7 +93,8 @@ static void on_watch(struct timer *timer)
                 continue;
             timer_set(timer, WATCH_INTERVAL_MS, on_watch);
             AUTO_ARRAY pid_t *members = process_tree_members(&invocation->tree, orphans);
-            if (!invocation->order && usage_exceeds(members, (uint64_t)invocation->service->limits->memory))
+            if (!invocation->instruction &&
+                usage_exceeds(members, (uint64_t)invocation->service->limits->memory))
                 arrput(too_large, invocation);
         }
     }

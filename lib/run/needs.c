@@ -26,7 +26,7 @@ static bool is_to_be_named(const struct node *node)
         return true;
     }
     return node_is_service(node) && !node_is_instance(node) && !node->desired.leaving &&
-           (node->desired.wanted || node_is_lacking(node));
+           (node->desired.wanted || node_needs_starting(node));
 }
 
 static void start_needs(const struct control_request *request)

@@ -77,7 +77,7 @@ static void on_done(void *queue)
     ((struct event_queue *)queue)->is_running = false;
 }
 
-/* The end of the turn does the work. */
+/* The end of the iteration does the work. */
 static void on_rested(struct timer *timer)
 {
     (void)timer;
@@ -118,7 +118,7 @@ static void serve(struct supervisor *supervisor, struct event_queue *queue, cons
     }
 }
 
-void on_event_end_turn(struct supervisor *supervisor)
+void on_event_end_iteration(struct supervisor *supervisor)
 {
     const struct event_hook *hooks = supervisor_spec(supervisor)->on_event;
     for (ptrdiff_t i = 0; i < arrlen(supervisor->event_queues) && !hooks_have_ended(supervisor); i++)

@@ -8,6 +8,6 @@
 /* Queues it for each hook that takes it. */
 void on_event_note(struct supervisor *supervisor, json_t *event);
 /* Starts those that may start. */
-void on_event_end_turn(struct supervisor *supervisor);
+void on_event_end_iteration(struct supervisor *supervisor);
 bool on_event_is_behind(const struct supervisor *supervisor);
 void on_event_close(struct supervisor *supervisor);

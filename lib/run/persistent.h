@@ -1,6 +1,7 @@
 /* What outlasts a clean exit: JSON values by section and key, in one file of the state folder. See
- * specs/state.md. The supervisor's own is `supervisor->persistent`, which store.c saves in each turn, before
- * any process is touched. A command may read one too, but only the holder of the stack's lock may save. */
+ * specs/state.md. The supervisor's own is `supervisor->persistent`, which store.c saves in each iteration,
+ * before any process is touched. A command may read one too, but only the holder of the stack's lock may
+ * save. */
 #pragma once
 
 #include "control/protocol.h"

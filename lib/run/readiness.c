@@ -41,7 +41,7 @@ static void on_scarcity(void *context, const char *reason)
                    "its probe cannot be run, which counts as no failure: %s", reason);
 }
 
-/* The unit's last exit says how. The core will order it stopped, after its dependents. */
+/* The unit's last exit says how. The core will have it stopped, after its dependents. */
 static void fail(struct invocation *invocation, const char *event)
 {
     readiness_cancel(invocation);
@@ -97,7 +97,8 @@ static void become_ready(void *context)
 {
     struct invocation *invocation = context;
     struct unit *unit = invocation->unit;
-    if (invocation->state != INVOCATION_STARTING || invocation->order || pid_file_defers_ready(invocation))
+    if (invocation->state != INVOCATION_STARTING || invocation->instruction ||
+        pid_file_defers_ready(invocation))
         return;
     timer_cancel(&invocation->ready_timer);
     invocation_set_state(invocation, INVOCATION_READY);
@@ -123,7 +124,7 @@ static bool is_own_sender(const struct invocation *invocation, struct peer sende
 
 static void on_watchdog_triggered(struct invocation *invocation)
 {
-    if (invocation->state >= INVOCATION_FAILED || invocation->order)
+    if (invocation->state >= INVOCATION_FAILED || invocation->instruction)
         return;
     unit_set_last_exit(invocation, EXIT_FAILED, "sent WATCHDOG=trigger");
     fail(invocation, invocation->state == INVOCATION_READY ? "unhealthy" : "start_failed");

@@ -96,7 +96,7 @@ static void search(struct supervisor *supervisor, DIR *folder)
         delete_oldest(folder, former);
 }
 
-void retention_end_turn(struct supervisor *supervisor)
+void retention_end_iteration(struct supervisor *supervisor)
 {
     struct retention *retention = &supervisor->retention;
     if (!retention->counts_logs && (!retention->interval || loop_now() < retention->next_at))

@@ -7,4 +7,4 @@
 /* After the config has changed. */
 void retention_configure(struct supervisor *supervisor);
 void retention_forget(struct supervisor *supervisor, const struct node *node);
-void retention_end_turn(struct supervisor *supervisor);
+void retention_end_iteration(struct supervisor *supervisor);

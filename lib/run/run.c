@@ -17,6 +17,7 @@
 #include "run/incidents.h"
 #include "run/invocation.h"
 #include "run/limits.h"
+#include "run/main_loop.h"
 #include "run/on_event.h"
 #include "run/persistent.h"
 #include "run/release.h"
@@ -29,7 +30,6 @@
 #include "run/stages.h"
 #include "run/stop.h"
 #include "run/store.h"
-#include "run/turn.h"
 #include "run/wait_report.h"
 #include "run/watch.h"
 
@@ -278,7 +278,7 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
         if (!reaper_make_cgroup(supervisor->reaper))
             store_note_all(supervisor);
         stages_limit_boot(supervisor);
-        turns_run(supervisor);
+        main_loop_run(supervisor);
     }
     return close_supervisor(&run);
 }
@@ -295,7 +295,7 @@ int run_stop_orphans(const char *state_folder)
     if (has_stack && open_server(&run)) {
         core_shut_down(core_now(supervisor));
         supervisor_dispatch(supervisor);
-        turns_run(supervisor);
+        main_loop_run(supervisor);
     }
     int exit_code = close_supervisor(&run);
     return exit_code == EXIT_DONE && !has_stack ? EXIT_NO_STACK : exit_code;
@@ -368,6 +368,6 @@ int run_take_over(int state_fd)
     bool is_open = resume_supervisor(&run, &parcel);
     parcel_release(&parcel);
     if (is_open)
-        turns_run(&run.supervisor);
+        main_loop_run(&run.supervisor);
     return close_supervisor(&run);
 }

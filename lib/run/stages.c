@@ -179,7 +179,7 @@ bool stages_note_signal(struct supervisor *supervisor, int signal)
     return true;
 }
 
-void stages_end_turn(struct supervisor *supervisor)
+void stages_end_iteration(struct supervisor *supervisor)
 {
     struct stages *stages = supervisor->stages;
     if (!stages->has_booted || stages->has_told_caller)

@@ -79,7 +79,7 @@ static void spawn_task_begin(struct spawn_task *task, struct invocation *invocat
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
     *task = (struct spawn_task){.task.run = run_task, .invocation = invocation, .terminal = -1};
-    invocation_order(invocation, ORDER_NONE);
+    invocation_instruct(invocation, INSTRUCTION_NONE);
     if (!invocation_define(invocation, invocation->config, &task->problem))
         return;
     if ((task->creates = creates_begin(invocation)) == CREATES_SKIP)
@@ -118,8 +118,8 @@ static void spawn_task_end(struct spawn_task *task)
 static void on_retry(struct timer *timer)
 {
     struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
-    if (!invocation->order)
-        invocation_order(invocation, ORDER_START);
+    if (!invocation->instruction)
+        invocation_instruct(invocation, INSTRUCTION_START);
 }
 
 /* For a start that failed through coppice's own trouble: a crash would restart others. False once a boot has

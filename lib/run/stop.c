@@ -83,11 +83,11 @@ static void begin_stop(struct invocation *invocation)
 {
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text problem = {0};
-    bool is_teardown = invocation->order == ORDER_TEAR_DOWN;
+    bool is_teardown = invocation->instruction == INSTRUCTION_TEAR_DOWN;
     if (invocation == node_invocation(unit->node) &&
         (is_teardown || invocation->state == INVOCATION_STARTING || invocation->state == INVOCATION_READY))
         unit_clear_last_exit(unit);
-    invocation_order(invocation, ORDER_NONE);
+    invocation_instruct(invocation, INSTRUCTION_NONE);
     readiness_cancel(invocation);
     invocation_set_state(invocation, INVOCATION_STOPPING);
     invocation->tree.recurs &= unit->node->desired.wanted && !unit->node->desired.halted;

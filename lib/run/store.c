@@ -334,7 +334,7 @@ void store_save_persistent(struct supervisor *supervisor)
     int error = timer_is_set(retry) ? 0 : persistent_save(supervisor->persistent);
     if (error) {
         complain(supervisor, PERSISTENT_FILE, error);
-        timer_set(retry, REWRITE_RETRY_MS, timer_cancel); /* the turn in which it ends tries again */
+        timer_set(retry, REWRITE_RETRY_MS, timer_cancel); /* the iteration in which it ends tries again */
     }
 }
 

@@ -1,9 +1,9 @@
 /* The executor's state, which its modules share.
  *
  * A callback of the loop feeds the core and calls supervisor_dispatch, which changes nothing outside the
- * process: it only queues orders, journal lines, events and replies. Before the loop sleeps, turn.c lets them
- * out. The journal goes first, so that no process is touched unrecorded, and replies go last, when all that
- * they report is done. */
+ * process: it only queues instructions, journal lines, events and replies. Before the loop sleeps,
+ * main_loop.c lets them out. The journal goes first, so that no process is touched unrecorded, and replies go
+ * last, when all that they report is done. */
 #pragma once
 
 #include "base/containers.h"
@@ -44,7 +44,7 @@ struct supervisor {
     struct thread_pool *threads;
     struct server *server;
     struct log_dir logs;
-    struct invocation *stops, *starts; /* the orders to carry out */
+    struct invocation *stops, *starts; /* the instructions to carry out */
 
     /* Each of these belongs to the module of its name. */
     struct retention {

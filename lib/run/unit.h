@@ -48,20 +48,20 @@ enum invocation_state {
     INVOCATION_NEW, /* it has no process yet */
     INVOCATION_STARTING,
     INVOCATION_READY,
-    INVOCATION_FAILED, /* the core has been told, and will order it stopped after its dependents */
+    INVOCATION_FAILED, /* the core has been told, and will have it stopped after its dependents */
     INVOCATION_STOPPING,
     INVOCATION_KILLED, /* it has outlasted its `shutdown` */
 };
 
-enum order_kind { ORDER_NONE, ORDER_START, ORDER_STOP, ORDER_TEAR_DOWN };
+enum instruction_kind { INSTRUCTION_NONE, INSTRUCTION_START, INSTRUCTION_STOP, INSTRUCTION_TEAR_DOWN };
 
 struct invocation {
     invocation_id id;
-    cause_id cause; /* of its last order, or of its failure */
+    cause_id cause; /* of its last instruction, or of its failure */
     enum invocation_state state : 8;
-    enum order_kind order : 8;      /* that it has yet to carry out */
-    bool predates_controller;       /* of memory, which counts only what is taken once it is on */
-    struct invocation *prev, *next; /* in the supervisor's stops or starts */
+    enum instruction_kind instruction : 8; /* that it has yet to carry out */
+    bool predates_controller;              /* of memory, which counts only what is taken once it is on */
+    struct invocation *prev, *next;        /* in the supervisor's stops or starts */
     struct unit *unit;
     struct slot *slot;
 

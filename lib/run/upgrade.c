@@ -192,7 +192,7 @@ static void execute(struct upgrade *upgrade)
                 strerror(-(error ? error : replace_program(upgrade->program, state, fds))));
 }
 
-void upgrade_end_turn(struct supervisor *supervisor)
+void upgrade_end_iteration(struct supervisor *supervisor)
 {
     struct upgrade *upgrade = supervisor->upgrade;
     if (!upgrade)

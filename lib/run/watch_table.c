@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* In a turn, the second read usually finds the queue empty. */
+/* In an iteration, the second read usually finds the queue empty. */
 enum { BATCHES_PER_TURN = 2, BATCHES_ON_REQUEST = 32 };
 
 struct watch_table {

@@ -76,8 +76,8 @@ static void obey(struct supervisor *supervisor, bool crashes)
     for (struct invocation *invocation;
          (invocation = supervisor->stops ? supervisor->stops : supervisor->starts);) {
         struct node *node = invocation->unit->node;
-        bool is_start = invocation->order == ORDER_START;
-        invocation_order(invocation, ORDER_NONE);
+        bool is_start = invocation->instruction == INSTRUCTION_START;
+        invocation_instruct(invocation, INSTRUCTION_NONE);
         if (is_start && !crashes && !node->def.is_job) {
             core_ready(supervisor->core, node, invocation->id);
         } else {

@@ -20,36 +20,36 @@ static void note(struct play *play, const char *verb, const struct node *worker)
     json_array_append_new(play->events, json_sprintf("%s %s", verb, worker->name));
 }
 
-static void obey(struct play *play, struct action order)
+static void obey(struct play *play, struct action instruction)
 {
-    json_t *failures = json_object_get(play->failures, order.node->name);
-    if (order.kind != ACTION_START) {
-        note(play, "stop", order.node);
-        core_exited(play->core, order.node, order.invocation, REASON_SHUTDOWN);
+    json_t *failures = json_object_get(play->failures, instruction.node->name);
+    if (instruction.kind != ACTION_START) {
+        note(play, "stop", instruction.node);
+        core_exited(play->core, instruction.node, instruction.invocation, REASON_SHUTDOWN);
     } else if (json_integer_value(failures) > 0) {
-        note(play, "fail", order.node);
+        note(play, "fail", instruction.node);
         json_integer_set(failures, json_integer_value(failures) - 1);
-        core_exited(play->core, order.node, order.invocation, REASON_CRASH);
+        core_exited(play->core, instruction.node, instruction.invocation, REASON_CRASH);
     } else {
-        note(play, "start", order.node);
-        core_ready(play->core, order.node, order.invocation);
+        note(play, "start", instruction.node);
+        core_ready(play->core, instruction.node, instruction.invocation);
     }
 }
 
-/* OTP does one thing at a time, so two orders at once are a difference even if they come in its order. */
+/* OTP does one thing at a time, so two instructions at once are a difference, in whatever order. */
 static void drain(struct play *play)
 {
     for (;;) {
-        AUTO_ARRAY struct action *orders = NULL;
+        AUTO_ARRAY struct action *instructions = NULL;
         for (struct action action; core_next_action(play->core, &action);)
             if (action_has_invocation(&action))
-                arrput(orders, action);
-        if (!orders)
+                arrput(instructions, action);
+        if (!instructions)
             return;
-        EACH (order, orders) {
-            if (order_index > 0)
-                note(play, "overlap", order.node);
-            obey(play, order);
+        EACH (instruction, instructions) {
+            if (instruction_index > 0)
+                note(play, "overlap", instruction.node);
+            obey(play, instruction);
         }
     }
 }

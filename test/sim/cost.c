@@ -94,40 +94,41 @@ static struct stack load(enum shape shape, int size, const char *command)
     return stack;
 }
 
-/* Answers one order at a time, as a busy machine would. Returns how many there were. */
+/* Answers one instruction at a time, as a busy machine would. Returns how many there were. */
 static int drain(struct core *core)
 {
-    AUTO_ARRAY struct action *orders = NULL;
+    AUTO_ARRAY struct action *instructions = NULL;
     for (ptrdiff_t answered = 0;; answered++) {
         for (struct action action; core_next_action(core, &action);)
             if (action_has_invocation(&action))
-                arrput(orders, action);
-        if (answered == arrlen(orders))
+                arrput(instructions, action);
+        if (answered == arrlen(instructions))
             return (int)answered;
-        if (orders[answered].kind == ACTION_START)
-            core_ready(core, orders[answered].node, orders[answered].invocation);
+        if (instructions[answered].kind == ACTION_START)
+            core_ready(core, instructions[answered].node, instructions[answered].invocation);
         else
-            core_exited(core, orders[answered].node, orders[answered].invocation, REASON_SHUTDOWN);
+            core_exited(core, instructions[answered].node, instructions[answered].invocation,
+                        REASON_SHUTDOWN);
     }
 }
 
 static int let_a_minute_pass(struct bench *bench)
 {
-    int orders = drain(bench->core);
+    int instructions = drain(bench->core);
     core_set_time(bench->core, bench->now += 60000);
-    return orders + drain(bench->core);
+    return instructions + drain(bench->core);
 }
 
 static int boot(struct bench *bench)
 {
     core_boot(bench->core, bench->stacks[0].plan, &(struct boot_options){0});
     arrfree(bench->services);
-    int orders = let_a_minute_pass(bench);
+    int instructions = let_a_minute_pass(bench);
     struct node *root = core_root(bench->core);
     EACH_IN_SUBTREE (node, root)
         if (node_is_service(node))
             arrput(bench->services, node);
-    return orders;
+    return instructions;
 }
 
 static int crash_last(struct bench *bench)
@@ -180,9 +181,9 @@ static int restart_last(struct bench *bench)
 static int stop_and_start(struct bench *bench)
 {
     core_stop(bench->core, 2, bench->services);
-    int orders = drain(bench->core);
+    int instructions = drain(bench->core);
     core_start(bench->core, 3, bench->services);
-    return orders + drain(bench->core);
+    return instructions + drain(bench->core);
 }
 
 static int adopt(struct bench *bench)
@@ -226,8 +227,8 @@ enum {
 static const struct task {
     const char *name;
     int (*perform)(struct bench *bench);
-    unsigned shapes, constant_in;  /* sets of shapes */
-    int orders_each, orders_extra; /* how many starts and stops it takes */
+    unsigned shapes, constant_in;              /* sets of shapes */
+    int instructions_each, instructions_extra; /* how many starts and stops it takes */
 } tasks[] = {
     {"boot", boot, ALL, 0, 1, 0},
     {"one crash", crash_last, ALL, FLAT & ~FUNNEL, 0, 1},
@@ -252,10 +253,11 @@ static bool measure(enum shape shape, int size, uint64_t costs[COUNT_OF(tasks)])
         if (!(tasks[i].shapes >> shape & 1))
             continue;
         blocks = 0;
-        int orders = tasks[i].perform(&bench);
+        int instructions = tasks[i].perform(&bench);
         costs[i] = blocks;
-        if (orders != tasks[i].orders_each * size + tasks[i].orders_extra) {
-            printf("%s, %s: %d orders for %d services\n", shape_names[shape], tasks[i].name, orders, size);
+        if (instructions != tasks[i].instructions_each * size + tasks[i].instructions_extra) {
+            printf("%s, %s: %d instructions for %d services\n", shape_names[shape], tasks[i].name,
+                   instructions, size);
             is_right = false;
         }
     }

@@ -173,7 +173,7 @@ void check_start(struct world *world, struct record *record)
     EACH (other, world->records) {
         if (!node_is_service(other->node))
             continue;
-        /* If it is covered again already, the tree has moved on since it gave this order. */
+        /* If it is covered again already, the tree has moved on since it gave this instruction. */
         bool is_awaited = other->life == LIFE_NONE ? is_meant_to_start(other->node) && !node->pending.stop_due
                                                    : !has_ready_process(other);
         if (is_awaited && ties.needs && !is_excused(world, other))

@@ -151,7 +151,7 @@ static void storm(struct world *world)
         for (int lot = roll(&world->dice, total); lot >= weights[happening]; happening++)
             lot -= weights[happening];
         happen(world, happening);
-        /* One turn of an event loop may bring several things. */
+        /* One iteration of an event loop may bring several things. */
         while (chance(&world->dice, 10))
             if (!world_progress(world) || chance(&world->dice, 30))
                 crash(world, random_process(world), false);

@@ -81,24 +81,24 @@ static void complete(struct story *story, struct node *node)
 static void drain(struct story *story)
 {
     for (;;) {
-        AUTO_ARRAY struct action *orders = NULL;
+        AUTO_ARRAY struct action *instructions = NULL;
         for (struct action action; core_next_action(story->core, &action);) {
             if (action_has_invocation(&action))
-                arrput(orders, action);
+                arrput(instructions, action);
             if (action.kind == ACTION_COMMIT)
                 story->recorded = core_plan_of(story->core, core_root(story->core));
             tell_news(story, action);
         }
-        if (!orders)
+        if (!instructions)
             return;
         AUTO_TEXT struct text wave = {0};
-        EACH (order, orders) {
-            bool is_new = order.kind == ACTION_START && core_deploy_state(story->core) &&
-                          order.plan == arrlast(story->stacks).plan;
-            text_printf(&wave, " %c%s%s", order.kind == ACTION_START ? '+' : '-', order.node->name,
-                        is_new ? "'" : "");
-            if (!habits_of(story, order.node->name)->is_slow)
-                complete(story, order.node);
+        EACH (instruction, instructions) {
+            bool is_new = instruction.kind == ACTION_START && core_deploy_state(story->core) &&
+                          instruction.plan == arrlast(story->stacks).plan;
+            text_printf(&wave, " %c%s%s", instruction.kind == ACTION_START ? '+' : '-',
+                        instruction.node->name, is_new ? "'" : "");
+            if (!habits_of(story, instruction.node->name)->is_slow)
+                complete(story, instruction.node);
         }
         tell(story, wave.bytes + 1, "");
     }

@@ -35,7 +35,7 @@ void check_stop_of_previous(struct world *world, struct record *record)
     const struct node *node = record->node;
     require(world, record->previous.life != LIFE_STOPPING, "only what is there is stopped, and once",
             record->name);
-    bool is_older = record->previous.order < record->order;
+    bool is_older = record->previous.instruction < record->instruction;
     if (record->previous.life != LIFE_READY || !is_older || node->pending.start_due || world->is_stopping)
         return;
     require(world,

@@ -81,11 +81,12 @@ static void end_life(struct world *world, struct record *record, enum exit_reaso
 static void swap_processes(struct record *record)
 {
     struct process previous = record->previous;
-    record->previous = (struct process){record->life, record->invocation, record->version, record->order};
+    record->previous =
+        (struct process){record->life, record->invocation, record->version, record->instruction};
     record->life = previous.life;
     record->invocation = previous.invocation;
     record->version = previous.version;
-    record->order = previous.order;
+    record->instruction = previous.instruction;
 }
 
 /* Which of two processes is the service's own is the core's to say. */
@@ -156,11 +157,11 @@ static bool is_stopping(const struct record *record)
     return record->life == LIFE_STOPPING || record->run == LIFE_STOPPING;
 }
 
-/* An order that a process has yet to answer. */
+/* An instruction that a process has yet to answer. */
 struct duty {
     struct record *record;
     bool is_of_previous;
-    unsigned order;
+    unsigned instruction;
 };
 
 static struct duty *list_duties(const struct world *world)
@@ -169,16 +170,16 @@ static struct duty *list_duties(const struct world *world)
     EACH (record, world->records) {
         follow_swap(record);
         if (record->life == LIFE_STARTING || is_stopping(record))
-            arrput(duties, ((struct duty){record, false, record->order}));
+            arrput(duties, ((struct duty){record, false, record->instruction}));
         if (record->previous.life == LIFE_STOPPING)
-            arrput(duties, ((struct duty){record, true, record->previous.order}));
+            arrput(duties, ((struct duty){record, true, record->previous.instruction}));
     }
     return duties;
 }
 
 static int compare_duties(const void *left, const void *right)
 {
-    return (int)((const struct duty *)left)->order - (int)((const struct duty *)right)->order;
+    return (int)((const struct duty *)left)->instruction - (int)((const struct duty *)right)->instruction;
 }
 
 static void progress(struct world *world, struct duty duty)
@@ -293,7 +294,7 @@ static void obey_start(struct world *world, struct record *record, const struct 
         swap_processes(record);
     }
     record->invocation = action->invocation;
-    record->order = ++world->last_order;
+    record->instruction = ++world->last_instruction;
     record->version = version_in(action->plan->spec, record->name);
     (is_periodic ? start_run : start)(world, record);
 }
@@ -309,14 +310,14 @@ static void obey_stop(struct world *world, struct record *record, const struct a
         require(world, is_teardown || action->invocation == record->invocation,
                 "only what is there is stopped, and once", record->name);
         record->invocation = action->invocation;
-        record->order = ++world->last_order;
+        record->instruction = ++world->last_instruction;
         stop(world, record);
         return;
     }
     trace(world, "    stop the other process of %s", record->name);
     check_stop_of_previous(world, record);
     record->previous.life = LIFE_STOPPING;
-    record->previous.order = ++world->last_order;
+    record->previous.instruction = ++world->last_instruction;
 }
 
 static void reply(struct world *world, const struct action *action)

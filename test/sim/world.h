@@ -1,7 +1,7 @@
 /* One schedule: a core, with pretended processes, an operator and a clock around it.
  *
- * The world keeps its own account of the processes, from the core's orders alone, and rules.c judges the
- * orders by that account and by the edges in the file. */
+ * The world keeps its own account of the processes, from the core's instructions alone, and rules.c judges
+ * the instructions by that account and by the edges in the file. */
 #pragma once
 
 #include "base/containers.h"
@@ -24,7 +24,7 @@ struct process {
     enum life life;
     invocation_id invocation;
     int version;
-    unsigned order;
+    unsigned instruction;
 };
 
 /* What the world knows of a node. It outlives the core. */
@@ -36,7 +36,7 @@ struct record {
     invocation_id invocation; /* of its process, or 0 */
     invocation_id former;     /* of the one before */
     int version;              /* the number in the command that its process was started with */
-    unsigned order;           /* the serial number of the last order to that process */
+    unsigned instruction;     /* the serial number of the last instruction to that process */
     struct process previous;
     millis ready_since;
     unsigned serial, starts;
@@ -101,13 +101,13 @@ struct world {
     const char *named[2];
     struct core *core;
     millis now;
-    unsigned step, last_serial, last_order;
+    unsigned step, last_serial, last_instruction;
     unsigned commanded_at; /* the last step at which a request or a boot was under way */
     bool may_leave_down;   /* a request or a restart type has been seen that can end a permanent service */
     bool may_be_stale;     /* a deploy has been cut short, and no reload has been committed since */
     bool awaits_rollback;  /* an experiment has made a new process fail, and does nothing more */
     bool forbids_jobs;     /* and the core has told of that failure */
-    struct deed *deeds;    /* all orders, since this was last cleared */
+    struct deed *deeds;    /* all instructions, since this was last cleared */
     struct record **records;
     struct call *calls;
     uint64_t last_call;

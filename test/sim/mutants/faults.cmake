@@ -47,15 +47,15 @@ mutant(adoption_restarts saved.c "saved->pending || saved->phase == PHASE_STOPPI
 mutant(restart_wipes_its_own_count desired.c "loses_history(node, origin)" "true"
        RULE "no crash loop escapes the limits" FROM 1290)
 mutant(change_is_not_saved tree.c "enqueue(core, pool)" "(void)0" RULE "every change to what is saved is announced")
-mutant(late_news_counts events.c "invocation == service->actual.invocation" "service->actual.invocation != 0"
+mutant(late_news_counts process_events.c "invocation == service->actual.invocation" "service->actual.invocation != 0"
        RULE "late news changes nothing")
 mutant(runs_follow_at_once periodic.c "wall_time(core) + spec_of(node)->every" "wall_time(core) + 1" RULE "a whole period passes between runs"
        STORY "a period is counted from the end of a run")
 mutant(run_ends_the_schedule periodic.c "!node->pending.stop_due" "false" RULE "periodic work has a run or plans one")
 
 # Forecasts.
-mutant(copy_forgets_restarts copy.c "copy_order(copy, &node->pending.order)"
-       "copy_order(copy, &node->pending.order), node->limits.history = NULL"
+mutant(copy_forgets_restarts copy.c "copy_ordering(copy, &node->pending.ordering)"
+       "copy_ordering(copy, &node->pending.ordering), node->limits.history = NULL"
        RULE "a crash does what its forecast says" FROM 172)
 mutant(copy_forgets_holds copy.c "node->user = NULL" "node->desired.hold = HOLD_NONE, node->user = NULL"
        RULE "`start` does what its forecast says" FROM 272)
@@ -76,7 +76,7 @@ mutant(starts_are_reversed queue.c "a->def.position < b->def.position" "a->def.p
        STORY "what is free to start together starts in the tree's order")
 mutant(boot_ends_at_once lifecycle.c "core->now + BOOT_QUIET_MS" "core->now"
        STORY "boot follows the graph and lasts 100 ms more")
-mutant(no_failure_is_allowed events.c "job->def.allows_failure" "false" STORY "an allowed failure lets the dependents start")
+mutant(no_failure_is_allowed process_events.c "job->def.allows_failure" "false" STORY "an allowed failure lets the dependents start")
 mutant(new_edge_is_ignored reload.c "restart_rewired(core, &rewired.set, &due)" "(void)0"
        STORY "a new edge to a service that is not up restarts the dependent")
 
@@ -116,7 +116,7 @@ mutant(restart_outlasts_its_graph reload.c "request && core->reload.rewired" "fa
        STORY "a reload that turns an edge around ends a restart")
 mutant(only_pools_are_deployed deploy.c "has_startable(node)" "node_is_startable(node)"
        STORY "instances that were started without their pool roll too")
-mutant(old_exit_is_unnoticed events.c "scans_invalidate(core)" "(void)0"
+mutant(old_exit_is_unnoticed process_events.c "scans_invalidate(core)" "(void)0"
        STORY "a dependent waits for the new process if the old one ends first")
 
 # Rollbacks.

@@ -1,4 +1,4 @@
-#include "run/turn.h"
+#include "run/main_loop.h"
 
 #include "base/exit_code.h"
 #include "control/server.h"
@@ -19,12 +19,12 @@
 #include <uv.h>
 
 enum {
-    STARTS_PER_TURN = 64, /* so that exits, output and requests are served during a large boot */
+    STARTS_PER_ITERATION = 64, /* so that exits, output and requests are served during a large boot */
     LAST_HOOK_MS = 5000,
     LAST_HOOK_AFTER_SUCCESS_MS = 1000,
 };
 
-struct turns {
+struct main_loop {
     struct supervisor *supervisor;
     uv_prepare_t before_sleep;
     uv_check_t after_sleep;
@@ -32,15 +32,15 @@ struct turns {
     struct timer core_timer;
 };
 
-static void carry_out_orders(struct supervisor *supervisor)
+static void carry_out_instructions(struct supervisor *supervisor)
 {
-    for (int starts = 0; starts < STARTS_PER_TURN;) {
+    for (int starts = 0; starts < STARTS_PER_ITERATION;) {
         sockets_close_unused(supervisor);
         store_sync(supervisor);
         if (supervisor->stops)
             stops_carry_out(supervisor);
         else if (supervisor->starts)
-            starts += starts_carry_out(supervisor, STARTS_PER_TURN - starts);
+            starts += starts_carry_out(supervisor, STARTS_PER_ITERATION - starts);
         else if (!reaper_collect(supervisor->reaper))
             break;
     }
@@ -50,7 +50,7 @@ static void carry_out_orders(struct supervisor *supervisor)
 
 static void on_core_deadline(struct timer *timer)
 {
-    struct supervisor *supervisor = CONTAINER_OF(timer, struct turns, core_timer)->supervisor;
+    struct supervisor *supervisor = CONTAINER_OF(timer, struct main_loop, core_timer)->supervisor;
     schedules_follow_clock(supervisor);
     core_now(supervisor);
     supervisor_dispatch(supervisor);
@@ -72,49 +72,49 @@ static void end_when_quiet(struct supervisor *supervisor)
 
 static void before_sleep(uv_prepare_t *handle)
 {
-    struct turns *turns = CONTAINER_OF(handle, struct turns, before_sleep);
-    struct supervisor *supervisor = turns->supervisor;
-    carry_out_orders(supervisor);
-    incidents_end_turn(supervisor);
-    on_event_end_turn(supervisor);
+    struct main_loop *main_loop = CONTAINER_OF(handle, struct main_loop, before_sleep);
+    struct supervisor *supervisor = main_loop->supervisor;
+    carry_out_instructions(supervisor);
+    incidents_end_iteration(supervisor);
+    on_event_end_iteration(supervisor);
     reporter_flush(supervisor);
-    upgrade_end_turn(supervisor);
+    upgrade_end_iteration(supervisor);
     if (supervisor->server)
         server_flush(supervisor->server);
-    stages_end_turn(supervisor);
-    retention_end_turn(supervisor);
+    stages_end_iteration(supervisor);
+    retention_end_iteration(supervisor);
 
-    timer_set_at(&turns->core_timer, core_deadline(supervisor->core), on_core_deadline);
+    timer_set_at(&main_loop->core_timer, core_deadline(supervisor->core), on_core_deadline);
     if (supervisor->stops || supervisor->starts || timers_are_due())
-        uv_idle_start(&turns->stay_awake, do_nothing);
+        uv_idle_start(&main_loop->stay_awake, do_nothing);
     else
-        uv_idle_stop(&turns->stay_awake);
+        uv_idle_stop(&main_loop->stay_awake);
     if (stages_is_finished(supervisor))
         end_when_quiet(supervisor);
 }
 
 static void after_sleep(uv_check_t *handle)
 {
-    reaper_collect(CONTAINER_OF(handle, struct turns, after_sleep)->supervisor->reaper);
+    reaper_collect(CONTAINER_OF(handle, struct main_loop, after_sleep)->supervisor->reaper);
     timers_fire();
 }
 
-void turns_run(struct supervisor *supervisor)
+void main_loop_run(struct supervisor *supervisor)
 {
     uv_loop_t *loop = uv_default_loop();
-    struct turns turns = {.supervisor = supervisor};
+    struct main_loop main_loop = {.supervisor = supervisor};
     supervisor->threads = thread_pool_open();
-    uv_idle_init(loop, &turns.stay_awake);
-    uv_prepare_init(loop, &turns.before_sleep);
-    uv_prepare_start(&turns.before_sleep, before_sleep);
-    uv_check_init(loop, &turns.after_sleep);
-    uv_check_start(&turns.after_sleep, after_sleep);
+    uv_idle_init(loop, &main_loop.stay_awake);
+    uv_prepare_init(loop, &main_loop.before_sleep);
+    uv_prepare_start(&main_loop.before_sleep, before_sleep);
+    uv_check_init(loop, &main_loop.after_sleep);
+    uv_check_start(&main_loop.after_sleep, after_sleep);
     uv_run(loop, UV_RUN_DEFAULT);
 
-    uv_close((uv_handle_t *)&turns.stay_awake, NULL);
-    uv_close((uv_handle_t *)&turns.before_sleep, NULL);
-    uv_close((uv_handle_t *)&turns.after_sleep, NULL);
-    timer_cancel(&turns.core_timer);
+    uv_close((uv_handle_t *)&main_loop.stay_awake, NULL);
+    uv_close((uv_handle_t *)&main_loop.before_sleep, NULL);
+    uv_close((uv_handle_t *)&main_loop.after_sleep, NULL);
+    timer_cancel(&main_loop.core_timer);
     thread_pool_close(supervisor->threads);
     /* libuv needs those three handles until it has closed them. */
     uv_run(loop, UV_RUN_NOWAIT);

@@ -1,4 +1,4 @@
-#include "run/events.h"
+#include "run/news.h"
 
 #include "core/forecast.h"
 #include "review/collateral.h"
@@ -19,18 +19,16 @@ static void report_restarting(struct supervisor *supervisor, const struct action
 static void report_collateral(struct supervisor *supervisor, const struct action *action)
 {
     const struct node *node = action->node;
-    struct reason reason = action->reason;
-    if (reason.why != WHY_STRATEGY || reason.via == reason.supervisor || node_is_down(node))
+    struct why why = action->why;
+    if (why.kind != WHY_STRATEGY || why.via == why.supervisor || node_is_down(node))
         return;
     AUTO(arena_release) struct arena arena = {0};
-    const char *remedy = collateral_remedy(reason.supervisor, &arena);
+    const char *remedy = collateral_remedy(why.supervisor, &arena);
     if (!remedy)
         return;
-    json_t *details =
-        json_pack("{ss ss}", "supervisor", reason.supervisor->name, "sibling", reason.via->name);
+    json_t *details = json_pack("{ss ss}", "supervisor", why.supervisor->name, "sibling", why.via->name);
     report_event(supervisor, (struct event){.kind = "collateral", .name = node->name, .details = details},
-                 "goes down too, only because it %s; %s would spare it", reason_in_words(reason, &arena),
-                 remedy);
+                 "goes down too, only because it %s; %s would spare it", why_in_words(why, &arena), remedy);
 }
 
 static void report_delay(struct supervisor *supervisor, const struct action *action)
@@ -91,7 +89,7 @@ static void report_rollback(struct supervisor *supervisor)
                  dropped->failure ? dropped->failure : "a later one supersedes it");
 }
 
-void events_report(struct supervisor *supervisor, const struct action *action)
+void news_report(struct supervisor *supervisor, const struct action *action)
 {
     const char *name = action->node ? action->node->name : NULL;
     switch (action->kind) {

@@ -4,4 +4,4 @@
 #include "run/supervisor.h"
 
 /* Ignores any other kind of action. */
-void events_report(struct supervisor *supervisor, const struct action *action);
+void news_report(struct supervisor *supervisor, const struct action *action);
