@@ -2,6 +2,7 @@
 
 import os
 import resource
+import statistics
 import subprocess
 import tempfile
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ from peers import Peer
 
 SERVICES, LINES_PER_MS, LINE_BYTES = 4, 10, 100
 PATTERNS = {"word": "ERROR", "either": "(ERROR|FATAL) .*[0-9]+ms", "no_text": "[A-Z]{5} [a-z]+"}
-MARGIN_MS = 10
+MARGIN_MS, SINCE_RUNS = 10, 21
 
 
 def stamp(ms: int) -> str:
@@ -39,8 +40,13 @@ def cpu_ms(command: list[str], state: str, sink: str = os.devnull) -> float:
     return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1e3
 
 
+def since_ms(state: str, last: int) -> float:
+    command = ["coppice", "logs", "--since", stamp(last - MARGIN_MS)]
+    return statistics.median(cpu_ms(command, state) for _ in range(SINCE_RUNS))
+
+
 def log_reading(_: type[Peer], n: int, tools: Path) -> dict[str, float]:
-    """CPU time on n MB of logs in the page cache, as a ratio except for --since."""
+    """CPU time on n MB of logs in the page cache; for --since, also beside that on a tenth of them."""
     with tempfile.TemporaryDirectory(dir=tools) as state:
         last = write_logs(Path(state, "logs"), n)
         files = [str(path) for path in Path(state, "logs").iterdir()]
@@ -50,5 +56,8 @@ def log_reading(_: type[Peer], n: int, tools: Path) -> dict[str, float]:
         for name, pattern in PATTERNS.items():
             ours = cpu_ms(["coppice", "logs", "--grep", pattern], state, matches)
             figures[f"{name}_x_grep"] = ours / cpu_ms(["grep", "-E", pattern, *files], state, matches)
-        figures["since_ms"] = cpu_ms(["coppice", "logs", "--since", stamp(last - MARGIN_MS)], state)
+        figures["since_ms"] = since_ms(state, last)
+    with tempfile.TemporaryDirectory(dir=tools) as state:
+        last = write_logs(Path(state, "logs"), max(n // 10, 1))
+        figures["since_x_tenth"] = figures["since_ms"] / since_ms(state, last)
     return figures

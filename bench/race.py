@@ -15,7 +15,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import procs
-from peers import PEERS, Coppice, Peer, Unsupported
+from peers import PEERS, Peer, Unsupported
 from workloads import WORKLOADS, Figures
 
 
@@ -92,7 +92,9 @@ def parse_arguments() -> argparse.Namespace:
     for flag, choices in ("--only", list(PEERS)), ("--workload", list(WORKLOADS)):
         parser.add_argument(flag, type=some_of(choices), default=choices, help=",".join(choices))
     parser.add_argument(
-        "--n", type=sizes, help="services (dag: in a layer; logs, log_reading: MB; flood: writers), as 10,100"
+        "--n",
+        type=sizes,
+        help="services (dag: in a layer; deploys: releases; logs: MB; flood: writers), as 10,100",
     )
     parser.add_argument("--rounds", type=positive, default=5, help="runs behind each median")
     parser.add_argument("--json", action="store_true", help="print JSON, with every round")
@@ -117,8 +119,7 @@ def main() -> None:
         compile_tools(Path(tools))
         for name in arguments.workload:
             workload = WORKLOADS[name]
-            able = [p for p in peers if p.has_dependencies or not workload.needs_dependencies]
-            able = [p for p in able if p is Coppice or not workload.coppice_alone]
+            able = [peer for peer in peers if peer in workload.peers]
             for n in (arguments.n or workload.sizes) if able else []:
                 heat = race(name, n, able, arguments.rounds, Path(tools))
                 print(table(heat), file=sys.stderr if arguments.json else sys.stdout, flush=True)

@@ -4,8 +4,8 @@ import socket
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,16 +50,22 @@ class Trial:
 
 
 @contextmanager
-def running(kind: type[Peer], services: Sequence[Service], tools: Path) -> Generator[Trial, None, None]:
+def launched(
+    kind: type[Peer], configure: Callable[[Peer], None], tools: Path
+) -> Generator[Trial, None, None]:
     with (
         tempfile.TemporaryDirectory(dir=tools) as home,
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as inbox,
     ):
         peer = kind(Path(home), tools)
         inbox.bind(str(peer.inbox))
-        peer.configure(services)
+        configure(peer)
         try:
             yield Trial(peer, inbox)
         finally:
             peer.kill()
             procs.kill_descendants()
+
+
+def running(kind: type[Peer], services: Sequence[Service], tools: Path) -> AbstractContextManager[Trial]:
+    return launched(kind, lambda peer: peer.configure(services), tools)

@@ -1,21 +1,21 @@
 """What is measured. A workload runs one supervisor once and returns its figures."""
 
 import itertools
-import math
 import os
 import re
 import signal
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import procs
+from deploys import deploys, percentile
 from graphs import SHAPES, reading
 from log_reading import log_reading
-from peers import Coppice, Peer, Service
+from peers import PEERS, Coppice, Deployer, Peer, Pm2, Service
 from trial import PATIENCE, Trial, running
 
 Figures = dict[str, float]
@@ -58,7 +58,7 @@ def restart(kind: type[Peer], n: int, tools: Path) -> Figures:
             samples.append((trial.collect("up", n)[service.name].time - killed) * 1e3)
             if time.monotonic() > deadline:
                 break
-    p99 = sorted(samples)[math.ceil(0.99 * len(samples)) - 1]
+    p99 = percentile(samples, 0.99)
     return {"median_ms": statistics.median(samples), "p99_ms": p99, "kills": len(samples)}
 
 
@@ -125,6 +125,19 @@ def cascade(kind: type[Peer], n: int, tools: Path) -> Figures:
         return {"ms": (max(report.time for report in trial.collect("up", n).values()) - killed) * 1e3}
 
 
+def upgrade(kind: type[Peer], n: int, tools: Path) -> Figures:
+    """From the start of `coppice upgrade` until it returns, beside the boot of the same n services."""
+    with running(kind, independent(n), tools) as trial:
+        boot_ms = (max(report.time for report in trial.collect("up", n).values()) - trial.launched) * 1e3
+        time.sleep(SETTLE)
+        began = time.monotonic()
+        subprocess.run(["coppice", "upgrade"], env=trial.peer.env, stdout=subprocess.DEVNULL, check=True)
+        ms = (time.monotonic() - began) * 1e3
+        time.sleep(SETTLE)
+        lost = trial.service_pids() - procs.descendants()
+    return {"ms": ms, "boot_ms": boot_ms, "x_boot": ms / boot_ms, "services_lost": len(lost)}
+
+
 class CoppiceRotating(Coppice):
     log_size = "10MiB"
 
@@ -175,11 +188,15 @@ def last_growth(file: Path) -> float:
     return grew
 
 
+SUPERVISORS = [kind for kind in PEERS.values() if kind is not Pm2]
+ORDERING = [kind for kind in SUPERVISORS if kind.has_dependencies]
+DEPLOYERS = [kind for kind in PEERS.values() if issubclass(kind, Deployer)]
+
+
 class Workload(NamedTuple):
     run: Callable[[type[Peer], int, Path], Figures]
     sizes: list[int]
-    needs_dependencies: bool = False
-    coppice_alone: bool = False
+    peers: Sequence[type[Peer]] = SUPERVISORS
 
 
 WORKLOADS = {
@@ -187,10 +204,13 @@ WORKLOADS = {
     "restart": Workload(restart, [1000, 10000]),
     "stop": Workload(stop, [1000]),
     "memory": Workload(memory, [10, 1000]),
-    "dag": Workload(dag, [10], needs_dependencies=True),
-    "cascade": Workload(cascade, [1000], needs_dependencies=True),
+    "dag": Workload(dag, [10], ORDERING),
+    "cascade": Workload(cascade, [1000], ORDERING),
+    "deploy": Workload(deploys(are_good=True), [10], DEPLOYERS),
+    "bad_deploy": Workload(deploys(are_good=False), [10], DEPLOYERS),
+    "upgrade": Workload(upgrade, [1000], [Coppice]),
     "logs": Workload(logs, [200]),
-    "log_reading": Workload(log_reading, [70, 700], coppice_alone=True),
-    "flood": Workload(flood, [0, 1], coppice_alone=True),
-    **{shape: Workload(reading(shape), [10000, 100000], coppice_alone=True) for shape in SHAPES},
+    "log_reading": Workload(log_reading, [700], [Coppice]),
+    "flood": Workload(flood, [0, 1], [Coppice]),
+    **{shape: Workload(reading(shape), [10000, 100000], [Coppice]) for shape in SHAPES},
 }

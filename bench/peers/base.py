@@ -90,6 +90,22 @@ class Peer(ABC):
         self.spawned.append(process)
 
 
+class Deployer(Peer):
+    """One that can also run server.js, and replace it with another release."""
+
+    deploy_command: ClassVar[Sequence[str]]  # run in `home`
+    server = Path(__file__).resolve().parents[1] / "server.js"
+
+    @abstractmethod
+    def configure_server(self, port: int, release: str) -> None:
+        """As `configure`, for one instance of the server."""
+
+    def deploy(self, port: int, release: str) -> None:
+        """Whether it has worked is for the requests to show."""
+        self.configure_server(port, release)
+        subprocess.run(self.deploy_command, cwd=self.home, env=self.env, capture_output=True, timeout=60)
+
+
 def write(path: Path, *lines: str, mode: int = 0o644) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{line}\n" for line in lines))

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .base import Peer, Service, write
+from .base import Deployer, Service, write
 
 
-class Coppice(Peer):
+class Coppice(Deployer):
     name = "coppice"
     most_services = 200_000
     programs = ("coppice",)
     has_dependencies = True
     log_size = "1GiB"
+    deploy_command = ("coppice", "reload")
 
     def configure(self, services: Sequence[Service]) -> None:
         lines = [
@@ -28,8 +29,21 @@ class Coppice(Peer):
                 lines.append(f"    depends_on: [{', '.join(service.depends_on)}]")
             if service.ready_ms is not None:
                 lines.append("    ready: notify")
+        self.write_file(*lines)
+
+    def configure_server(self, port: int, release: str) -> None:
+        api = {
+            "command": ["node", str(self.server)],
+            "env": {"RELEASE": release},
+            "listen": port,
+            "ready": {"log": "^serving"},
+            "update": {"order": "start_first"},
+        }
+        self.write_file(json.dumps({"services": {"api": api}}))
+
+    def write_file(self, *lines: str) -> None:
         self.env["COPPICE_STATE_DIR"] = str(self.home / "state")
-        (self.home / "state").mkdir(mode=0o700)
+        (self.home / "state").mkdir(mode=0o700, exist_ok=True)
         self.argv = ["coppice", "up", "-f", write(self.home / "coppice.yaml", *lines), "--quiet"]
 
     def kill(self) -> None:
