@@ -122,6 +122,18 @@ bool follower_matches(const struct follower *follower, const char *text, size_t 
     return pattern_matches(follower->pattern, text_string(&plain));
 }
 
+/* The pattern cannot rule out lines that follower_matches would first change. */
+static bool may_match(const void *pattern, const char *lines, size_t length)
+{
+    return strchrnul(lines, '\033') < lines + length || strchr(lines, '\r') ||
+           pattern_may_match(pattern, lines);
+}
+
+struct log_filter follower_filter(const struct follower *follower)
+{
+    return (struct log_filter){follower->pattern ? may_match : NULL, follower->pattern};
+}
+
 struct listener {
     struct follower *follower;
     void (*changed)(void *context, const char *file);

@@ -41,6 +41,8 @@ enum verdict_on_time { TIME_TOO_EARLY, TIME_WANTED, TIME_TOO_LATE };
 enum verdict_on_time follower_judge_time(const struct follower *follower, const struct log_line *line);
 /* Whether --grep lets the text through. A NUL must follow it. */
 bool follower_matches(const struct follower *follower, const char *text, size_t length);
+/* For a log: lets through at least the lines that match. */
+struct log_filter follower_filter(const struct follower *follower);
 
 /* Flushes the output, waits up to `timeout` for a change, and calls `changed` with each changed file, or with
  * NULL if any may have changed. False if there is no reason to go on: nothing is left to print (`timeout` is

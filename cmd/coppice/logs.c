@@ -78,19 +78,20 @@ static void heap_push(struct merge *merge, struct source *source)
     source->in_heap = true;
 }
 
-static struct source *heap_pop(struct merge *merge)
+/* The first source has gone on to its next line or, without one, leaves the heap. */
+static void heap_settle(struct merge *merge, bool has_line)
 {
-    struct source **heap = merge->heap, *first = heap[0], *last = arrpop(heap);
+    struct source **heap = merge->heap;
+    heap[0]->in_heap = has_line;
+    struct source *sinking = has_line ? heap[0] : arrpop(heap);
     ptrdiff_t at = 0;
     for (ptrdiff_t child; (child = 2 * at + 1) < arrlen(heap); at = child) {
         child += child + 1 < arrlen(heap) && comes_before(heap[child + 1], heap[child]);
-        if (!comes_before(heap[child], last))
+        if (!comes_before(heap[child], sinking))
             break;
         heap[at] = heap[child];
     }
-    heap[at] = last;
-    first->in_heap = false;
-    return first;
+    heap[at] = sinking;
 }
 
 static bool is_among(const char *kind, const char *const *kinds)
@@ -122,34 +123,33 @@ static void await_pause(struct merge *merge, struct source *source)
     arrput(merge->unfinished, source);
 }
 
-/* Puts the source in the heap, if it has another line to print. */
-static void advance(struct merge *merge, struct source *source)
+/* False if the source has no other line to print. */
+static bool advance(struct merge *merge, struct source *source)
 {
     const struct log_line *line = &source->line;
+    bool is_wanted = false;
     int result;
-    while ((result = log_reader_next(source->reader, &source->line)) > 0) {
+    while (!is_wanted && (result = log_reader_next(source->reader, &source->line)) > 0) {
         enum verdict_on_time verdict = follower_judge_time(merge->follower, line);
         if (verdict == TIME_TOO_LATE)
             break;
-        if (verdict == TIME_WANTED &&
-            (line->is_gap ||
-             (source == &merge->events ? take_mark(merge, source)
-                                       : follower_matches(merge->follower, line->text, line->length)))) {
-            heap_push(merge, source);
-            break;
-        }
+        is_wanted = verdict == TIME_WANTED &&
+                    (line->is_gap || (source == &merge->events
+                                          ? take_mark(merge, source)
+                                          : follower_matches(merge->follower, line->text, line->length)));
     }
     if (result == 0)
         await_pause(merge, source);
     if (result < 0 && !source->has_failed)
         merge->code = fail(EXIT_FAILED, "cannot read the log of %s: %s", source->name, strerror(-result));
     source->has_failed = result < 0;
+    return is_wanted;
 }
 
 static void poll_source(struct merge *merge, struct source *source)
 {
-    if (source && source->reader && !source->in_heap)
-        advance(merge, source);
+    if (source && source->reader && !source->in_heap && advance(merge, source))
+        heap_push(merge, source);
 }
 
 /* Returns how long to wait for a change. */
@@ -177,6 +177,7 @@ static struct source *open_if_wanted(struct merge *merge, const char *name, size
     struct log_query query = merge->follower->query;
     query.last = last;
     query.shows_unfinished = query.spares_descriptors = true;
+    query.filter = follower_filter(merge->follower);
     struct source source = {name, shlen(merge->sources), .reader = log_reader_query(path, &query)};
     merge->name_width = MAX(merge->name_width, (int)strlen(name));
     return arena_copy(&merge->arena, &source, sizeof source);
@@ -278,7 +279,7 @@ static void open_events(struct merge *merge, const char *state_folder)
         query.since = arrlen(merge->heap) ? merge->heap[0]->line.time : NULL;
     }
     merge->events = (struct source){.name = "events", .reader = log_reader_query(path, &query)};
-    advance(merge, &merge->events);
+    poll_source(merge, &merge->events);
 }
 
 static int print_logs(struct merge *merge, const char **owners, const char *state_folder)
@@ -293,9 +294,8 @@ static int print_logs(struct merge *merge, const char **owners, const char *stat
         open_events(merge, state_folder);
     do {
         for (int i = 0; i < LINES_PER_BATCH && arrlen(merge->heap); i++) {
-            struct source *source = heap_pop(merge);
-            print_line(merge, source);
-            advance(merge, source);
+            print_line(merge, merge->heap[0]);
+            heap_settle(merge, advance(merge, merge->heap[0]));
         }
         write_output(merge);
     } while (follower_wait(merge->follower, poll_unfinished(merge), on_change, merge));

@@ -205,14 +205,19 @@ struct pattern *pattern_compile(const char *source, struct text *problem)
     return pattern;
 }
 
+bool pattern_may_match(const struct pattern *pattern, const char *lines)
+{
+    EACH (needle, pattern->needles) {
+        const char *first = strchr(lines, *needle); /* several times as fast as strstr */
+        if (first && strstr(first, needle))
+            return true;
+    }
+    return !pattern->needles;
+}
+
 bool pattern_matches(const struct pattern *pattern, const char *line)
 {
-    ptrdiff_t missing = 0;
-    while (missing < arrlen(pattern->needles) && !strstr(line, pattern->needles[missing]))
-        missing++;
-    if (pattern->needles && missing == arrlen(pattern->needles))
-        return false;
-    return regexec(&pattern->compiled, line, 0, NULL, 0) == 0;
+    return pattern_may_match(pattern, line) && regexec(&pattern->compiled, line, 0, NULL, 0) == 0;
 }
 
 void pattern_free(struct pattern **pattern)

@@ -13,5 +13,7 @@ struct pattern;
 struct pattern *pattern_compile(const char *source, struct text *problem);
 /* Whether any part of the line matches. */
 bool pattern_matches(const struct pattern *pattern, const char *line);
+/* A quick test of many lines at once: if it is false, none of them matches. */
+bool pattern_may_match(const struct pattern *pattern, const char *lines);
 /* Frees `*pattern`, which may be NULL, and sets it to NULL. */
 void pattern_free(struct pattern **pattern);

@@ -14,6 +14,7 @@
 
 enum {
     READ_STEP = 16384,
+    FILTER_STEP = 2048,
     MAX_LINE_LENGTH = 1 << 20,   /* coppice writes none so long; past it, a line is split */
     MAX_MISSING_GENERATIONS = 2, /* a rotation in progress leaves holes in the numbering */
     MAX_ATTEMPTS = 100,
@@ -36,6 +37,8 @@ struct log_reader {
     size_t head_length;
     struct text buffer;
     size_t consumed;
+    struct log_filter filter;
+    size_t filtered; /* the lines before this place in the buffer have passed the filter */
     char last_time[LOG_TIME_LENGTH + 1];
     const char *gap_cause; /* of a gap that comes after what is in the buffer */
     struct text gap_text;
@@ -249,6 +252,7 @@ struct log_reader *log_reader_query(const char *path, const struct log_query *qu
     struct log_reader *reader = xcalloc(1, sizeof *reader);
     *reader = (struct log_reader){.path = xstrdup(path),
                                   .fd = -1,
+                                  .filter = query->filter,
                                   .read_size = MAX(query->read_size, READ_STEP),
                                   .follows = query->extent == LOG_FOLLOW,
                                   .shows_unfinished =
@@ -360,12 +364,31 @@ static void take(struct log_reader *reader, size_t length, bool has_newline, str
     }
 }
 
+/* The end of the buffer is never skipped, so that the caller sees how far the time has come. */
+static void skip_unwanted(struct log_reader *reader)
+{
+    while (reader->consumed >= reader->filtered &&
+           reader->buffer.length - reader->consumed > 2 * (size_t)FILTER_STEP) {
+        char *start = reader->buffer.bytes + reader->consumed, *end = memrchr(start, '\n', FILTER_STEP);
+        if (!end)
+            return;
+        *end = '\0';
+        bool may_want = reader->filter.may_want(reader->filter.context, start, (size_t)(end - start));
+        *end = '\n';
+        reader->filtered = (size_t)(end + 1 - reader->buffer.bytes);
+        if (!may_want)
+            reader->consumed = reader->filtered;
+    }
+}
+
 static bool take_line(struct log_reader *reader, struct log_line *out)
 {
     if (reader->is_in_mid_line && text_string(&reader->buffer)[reader->consumed] == '\n') {
         reader->consumed++;
         reader->is_in_mid_line = false;
     }
+    if (reader->filter.may_want && !reader->is_in_mid_line)
+        skip_unwanted(reader);
     size_t left = reader->buffer.length - reader->consumed;
     if (!left)
         return false;
@@ -425,7 +448,7 @@ int log_reader_next(struct log_reader *reader, struct log_line *out)
             break;
         }
         text_drop_front(&reader->buffer, reader->consumed);
-        reader->consumed = 0;
+        reader->consumed = reader->filtered = 0;
         int result = read_more(reader);
         spare_descriptor(reader);
         if (result == 0 && take_unfinished(reader, out))

@@ -24,6 +24,14 @@ enum log_extent {
     LOG_FOLLOW,    /* continues through rotation, truncation, removal and late creation */
 };
 
+/* Spares the cost of taking lines one by one. It is shown some whole lines, with their time stamps and
+ * followed by a NUL; they are skipped if it returns false. Other lines are returned without being shown to
+ * it. */
+struct log_filter {
+    bool (*may_want)(const void *context, const char *lines, size_t length);
+    const void *context;
+};
+
 /* Reading starts where both `last` and `since` allow. */
 struct log_query {
     size_t last;
@@ -32,6 +40,7 @@ struct log_query {
     size_t read_size;        /* 0 for a small one */
     bool shows_unfinished;   /* a line that has had no end for LOG_PAUSE_MS; its rest then comes as a line */
     bool spares_descriptors; /* when few are left, the file is closed between reads */
+    struct log_filter filter;
 };
 
 struct log_reader;

@@ -264,8 +264,15 @@ def test_since_does_not_read_what_is_earlier(stack):
 
 
 def test_grep_sees_through_colours_and_past_a_nul(stack):
-    append(stack, "a.log", (1, "\x1b[31mERROR\x1b[0m: one"), (2, "\0ERROR: two\r"), (3, "fine"))
-    assert len(stack.run("logs", "--json", "--grep", "ERROR: (one|two)$").out.splitlines()) == 2
+    """Also far into a log, where lines are ruled out many at a time."""
+    for second, text in enumerate(
+        ["\x1b[31mERROR\x1b[0m: 0", "\0ERROR: 1", "ERROR: 2\r", "\a3\r", "x" * 5000 + "ERROR: 4"]
+    ):
+        append(stack, "a.log", (second, text), *[(second, "fine")] * 3000)
+    for step in range(100):
+        append(stack, "a.log", (5, "ERROR: 5"), *[(5, "fine")] * (step + 60))
+    shown = stack.run("logs", "--raw", "--grep", r"(ERROR: |\^G)[0-9]$").out
+    assert [line.rstrip()[-1] for line in shown.split("\n")[:-1]] == list("01234" + "5" * 100)
 
 
 def test_an_unfinished_line_shows_and_its_rest_follows(stack):
