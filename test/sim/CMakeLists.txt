@@ -4,9 +4,12 @@ target_link_libraries(stack_text PUBLIC plan)
 
 add_executable(schedules main.c schedule.c calm.c forecasts.c updates.c world.c operator.c rules.c design.c)
 target_link_libraries(schedules PRIVATE core stack_text)
-# In parts, which run side by side.
-foreach(first 1 2001 4001 6001)
-  add_test(NAME schedules_from_${first} COMMAND schedules ${first} 2000)
+# In parts, which run side by side. ASan keeps short stacks, and remembers what one schedule frees but little more,
+# which is quicker. A seed that is run alone has the full report.
+foreach(first 1 2501 5001 7501)
+  add_test(NAME schedules_from_${first} COMMAND schedules ${first} 2500)
+  set_tests_properties(schedules_from_${first} PROPERTIES
+                       ENVIRONMENT ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=16)
 endforeach()
 
 add_executable(stories stories.c)

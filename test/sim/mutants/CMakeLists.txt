@@ -52,7 +52,8 @@ foreach(original IN LISTS originals)
 endforeach()
 add_library(mutant_core OBJECT ${mutated})
 target_include_directories(mutant_core PRIVATE .)
-target_compile_options(mutant_core PRIVATE -w)
+# A mutant counts only if a proof reports it, so sanitizers would add nothing but time.
+target_compile_options(mutant_core PRIVATE -w -g0 -fno-sanitize=all)
 target_link_libraries(mutant_core PUBLIC plan)
 
 # Linked before the real core's archive, the copy takes its place.
