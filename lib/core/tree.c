@@ -49,7 +49,7 @@ static void define(struct node *node, const struct entry *entry)
         entry && entry->service && service_is_job(entry->service) && !entry->service->autostart;
     def->is_periodic = service && service_is_periodic(service);
     def->allows_failure = service && service->allow_failure;
-    def->has_teardown = def->is_job && (service->stop_command.script || service->stop_command.argv.count);
+    def->has_teardown = def->is_job && (service->stop->command.script || service->stop->command.argv.count);
 }
 
 static void link_to(struct core *core, struct node *node, struct node *parent)

@@ -132,10 +132,10 @@ bool host_check_service(const struct spec *spec, const struct entry *entry, stru
         return true;
     struct inspection inspection = {.spec = spec, .entry = entry, .diag = diag};
     host_check_watch(entry, diag);
-    if (service->user)
-        check_user(&inspection, service->user);
-    if (service->group)
-        check_group(&inspection, service->group);
+    if (service->attributes->user)
+        check_user(&inspection, service->attributes->user);
+    if (service->attributes->group)
+        check_group(&inspection, service->attributes->group);
 
     struct stat info;
     if (stat(service->dir, &info) < 0) {
@@ -145,7 +145,7 @@ bool host_check_service(const struct spec *spec, const struct entry *entry, stru
         report(&inspection, "dir", service->dir, "is not a folder", false);
     } else {
         check_command(&inspection, "the program", &service->command);
-        check_command(&inspection, "the stop_command", &service->stop_command);
+        check_command(&inspection, "the stop_command", &service->stop->command);
         check_command(&inspection, "the readiness probe", &service->ready->command);
         check_command(&inspection, "the health check", &service->health->command);
     }

@@ -18,7 +18,7 @@ static enum exit_reason reason_for(const struct service *service, int status)
     if (status == STATUS_UNKNOWN)
         return REASON_CRASH;
     if (WIFSIGNALED(status))
-        return WTERMSIG(status) == service->stop_signal ? REASON_SHUTDOWN : REASON_CRASH;
+        return WTERMSIG(status) == service->stop->signal ? REASON_SHUTDOWN : REASON_CRASH;
     for (size_t index = 0; index < service->success_codes.count; index++)
         if (service->success_codes.items[index] == WEXITSTATUS(status))
             return REASON_NORMAL;

@@ -159,18 +159,19 @@ bool launch_prepare(struct launch *launch, const struct supervisor *supervisor, 
                     struct text *problem)
 {
     launch->request.dir = service->dir;
-    if (service->user && !(launch->request.account = account_find(service->user, &launch->arena))) {
-        text_printf(problem, "there is no user '%s'", service->user);
+    if (service->attributes->user &&
+        !(launch->request.account = account_find(service->attributes->user, &launch->arena))) {
+        text_printf(problem, "there is no user '%s'", service->attributes->user);
         return false;
     }
-    launch->request.group = service->group;
-    if (service->group && !unix_group_find(service->group, &launch->request.gid)) {
-        text_printf(problem, "there is no group '%s'", service->group);
+    launch->request.group = service->attributes->group;
+    if (service->attributes->group && !unix_group_find(service->attributes->group, &launch->request.gid)) {
+        text_printf(problem, "there is no group '%s'", service->attributes->group);
         return false;
     }
-    launch->request.nice = setting(service->nice);
-    launch->request.oom_score_adj = setting(service->oom_score_adj);
-    launch->request.umask = setting(service->umask);
+    launch->request.nice = setting(service->attributes->nice);
+    launch->request.oom_score_adj = setting(service->attributes->oom_score_adj);
+    launch->request.umask = setting(service->attributes->umask);
     choose_variables(launch, supervisor, spec, service);
     choose_words(launch, command, args);
     choose_limits(launch, supervisor, service->limits);

@@ -105,8 +105,8 @@ static void on_watch(struct timer *timer)
 
 static void pass_on_nice(struct invocation *invocation, unsigned enabled)
 {
-    if (enabled & 1U << CONTROLLER_CPU && invocation->service->nice != INHERITED)
-        process_tree_set_nice(&invocation->tree, invocation->service->nice);
+    if (enabled & 1U << CONTROLLER_CPU && invocation->service->attributes->nice != INHERITED)
+        process_tree_set_nice(&invocation->tree, invocation->service->attributes->nice);
 }
 
 static void enable_more(struct limiter *limiter, unsigned wanted)

@@ -274,7 +274,7 @@ void readiness_resume(struct invocation *invocation, millis age)
     AUTO_TEXT struct text problem = {0};
     if (!listen_for_notification(invocation, &problem))
         report_warning(invocation->unit->supervisor, invocation->unit->node->name, "%s", problem.bytes);
-    const char *user = invocation->notify ? invocation->service->user : NULL;
+    const char *user = invocation->notify ? invocation->service->attributes->user : NULL;
     const struct account *account = user ? account_find(user, &invocation->arena) : NULL;
     invocation->uid = account ? account->uid : geteuid();
     if (invocation->state == INVOCATION_READY) {

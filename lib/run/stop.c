@@ -40,7 +40,7 @@ static void on_shutdown_timeout(struct timer *timer)
     report_warning(invocation->unit->supervisor, invocation->unit->node->name,
                    "%s within its shutdown time of %s, and is killed",
                    invocation->tree.is_alive ? "it has not stopped" : "its stop_command has not finished",
-                   duration_format(invocation->service->shutdown).text);
+                   duration_format(invocation->service->stop->timeout).text);
     invocation->state = INVOCATION_KILLED;
     stop_by_force(invocation);
 }
@@ -65,8 +65,8 @@ static void on_stop_command_done(void *context, int status)
 
 static void ask_to_stop(struct invocation *invocation, bool is_teardown)
 {
-    const struct command_line *command = &invocation->service->stop_command;
-    process_tree_expect_stop(&invocation->tree, invocation->service->stop_signal);
+    const struct command_line *command = &invocation->service->stop->command;
+    process_tree_expect_stop(&invocation->tree, invocation->service->stop->signal);
     if ((command->script || command->argv.count) && (is_teardown || invocation->tree.has_main)) {
         AUTO_TEXT struct text problem = {0};
         invocation->stop_command =
@@ -94,7 +94,7 @@ static void begin_stop(struct invocation *invocation)
 
     if (is_teardown)
         invocation_define(invocation, invocation->config, &problem);
-    millis timeout = invocation->service ? invocation->service->shutdown : BRUTAL_KILL;
+    millis timeout = invocation->service ? invocation->service->stop->timeout : BRUTAL_KILL;
     if (!invocation->service || unit->supervisor->is_killing || (timeout == BRUTAL_KILL && !is_teardown)) {
         stop_by_force(invocation);
     } else {

@@ -108,6 +108,8 @@ struct service_fields {
     struct entry entry;
     struct service service;
     struct probe_spec ready, health;
+    struct stop_spec stop;
+    struct process_attributes attributes;
     struct limits limits;
     struct watch watch;
     struct periodic_spec periodic;

@@ -90,7 +90,7 @@ const struct service *peers_add(const struct spec *spec, const struct entry *ent
                                 const struct service *service, struct arena *arena)
 {
     struct additions additions = {.spec = spec, .service = service, .arena = arena};
-    const struct command_line *commands[] = {&service->command, &service->stop_command,
+    const struct command_line *commands[] = {&service->command, &service->stop->command,
                                              &service->ready->command, &service->health->command};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         add_mentioned(&additions, commands[i]->script);

@@ -310,6 +310,9 @@ static const struct service *keep_service(struct service_reader *state)
     const struct service *last = state->cache->service;
     service->ready = keep_probe(arena, last ? last->ready : NULL, &fields->ready);
     service->health = keep_probe(arena, last ? last->health : NULL, &fields->health);
+    service->stop = share_or_copy(arena, last ? last->stop : NULL, &fields->stop, sizeof fields->stop);
+    service->attributes =
+        share_or_copy(arena, last ? last->attributes : NULL, &fields->attributes, sizeof fields->attributes);
     if (is_set(state, SERVICE_LIMITS))
         service->limits =
             share_or_copy(arena, last ? last->limits : NULL, &fields->limits, sizeof fields->limits);
@@ -337,6 +340,8 @@ void service_to_fields(const struct entry *entry, const struct service *service,
         .service = *service,
         .ready = *service->ready,
         .health = *service->health,
+        .stop = *service->stop,
+        .attributes = *service->attributes,
         .limits = service->limits ? *service->limits : initial->limits,
         .watch = service->watch ? *service->watch : initial->watch,
         .periodic = service->periodic ? *service->periodic : initial->periodic,
@@ -514,6 +519,8 @@ const struct service *spec_plain_service(const struct spec *spec, struct strings
         service->command.argv.items[i] = arena_strdup(arena, argv.items[i]);
     service->dir = spec->folder;
     service->ready = service->health = &simple_probes[PROBE_NONE];
+    service->stop = &initial->stop;
+    service->attributes = &initial->attributes;
     if (!variables_find(spec->origin->environment, *unbuffered) &&
         !variables_find(spec->files->dotenv, *unbuffered))
         service->env = (struct strings){unbuffered, 1};

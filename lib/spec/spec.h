@@ -144,18 +144,31 @@ static inline bool periodic_follows_wall_clock(const struct periodic_spec *spec)
 
 #define BRUTAL_KILL ((millis)-1)
 
+struct stop_spec {
+    struct command_line command;
+    millis timeout; /* `shutdown`; or FOREVER, or BRUTAL_KILL */
+    int signal;
+};
+
+struct process_attributes {
+    const char *user, *group;       /* or NULL */
+    int nice, oom_score_adj, umask; /* or INHERITED */
+};
+
+/* Services that agree in a part behind a pointer share one copy of it. */
 struct service {
-    struct command_line command, stop_command;
+    struct command_line command;
     const char *dir;
-    const char *user, *group, *pid_file; /* or NULL */
-    struct strings env; /* K=V, each K once: what goes on top of the environment of `up` and of its .env */
-    const struct probe_spec *ready, *health; /* never NULL */
-    const struct limits *limits;             /* or NULL */
-    const struct log_settings *logs;         /* or NULL */
-    const struct periodic_spec *periodic;    /* or NULL */
-    millis ready_timeout, run_timeout;       /* or FOREVER */
-    millis shutdown;                         /* or FOREVER, or BRUTAL_KILL */
-    struct intensity intensity;              /* either field may be UNSET */
+    const char *pid_file; /* or NULL */
+    struct strings env;   /* K=V, each K once: what goes on top of the environment of `up` and of its .env */
+    const struct probe_spec *ready, *health; /* never NULL, like the next two */
+    const struct stop_spec *stop;
+    const struct process_attributes *attributes;
+    const struct limits *limits;          /* or NULL */
+    const struct log_settings *logs;      /* or NULL */
+    const struct periodic_spec *periodic; /* or NULL */
+    millis ready_timeout, run_timeout;    /* or FOREVER */
+    struct intensity intensity;           /* either field may be UNSET */
     struct update_spec update;
     struct numbers success_codes;
     struct endpoints declared_ports, listen;
@@ -163,10 +176,8 @@ struct service {
     const struct watch *watch; /* or NULL */
     struct strings profiles;
     const char *creates, *description; /* or NULL */
-    int nice, oom_score_adj, umask;    /* or INHERITED */
-    int stop_signal;
-    int file;     /* an index into spec.files */
-    int replicas; /* or UNSET */
+    int file;                          /* an index into spec.files */
+    int replicas;                      /* or UNSET */
     bool dotenv, allow_failure, autostart, is_template, tty, stdin_open;
     bool ready_is_written; /* even if as `started` */
 };

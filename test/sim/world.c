@@ -71,7 +71,7 @@ static void end_life(struct world *world, struct record *record, enum exit_reaso
     bool was_working =
         record->life == LIFE_STARTING || record->is_aborted || (record->life == LIFE_FAULTED && def->is_job);
     bool is_done = was_working && (reason == REASON_NORMAL || def->allows_failure);
-    record->owes_teardown = is_done && def->is_job && def->entry->service->stop_command.script;
+    record->owes_teardown = is_done && def->is_job && def->entry->service->stop->command.script;
     record->ready_at = is_done ? world->step : record->ready_at;
     record->stopped_at = world->step;
     record->is_disturbed |= record->life != LIFE_STOPPING || record->is_aborted;

@@ -128,8 +128,9 @@ static void has_the_documented_defaults(void **state)
 
     const struct service *a = service(spec, "a");
     assert_string_equal(a->dir, fixture.folder);
-    assert_true(a->ready->kind == PROBE_NONE && a->health->kind == PROBE_NONE && !a->limits && !a->user);
-    assert_true(a->ready_timeout == FOREVER && a->shutdown == 5000 && a->stop_signal == SIGTERM);
+    assert_true(a->ready->kind == PROBE_NONE && a->health->kind == PROBE_NONE && !a->limits &&
+                !a->attributes->user);
+    assert_true(a->ready_timeout == FOREVER && a->stop->timeout == 5000 && a->stop->signal == SIGTERM);
     assert_true(a->success_codes.count == 1 && a->success_codes.items[0] == 0);
     assert_true(a->replicas == UNSET && a->intensity.max_restarts == UNSET && a->intensity.window == UNSET);
     assert_true(a->autostart && a->dotenv && !a->tty && !a->periodic);
@@ -170,7 +171,7 @@ static void reads_each_key_by_its_type(void **state)
     assert_string_equal(joined(no->env), "E=|N=~|V=1.10");
     assert_string_equal(no->dir, in_folder("a/b"));
     assert_string_equal(joined(no->watch->paths), "/x");
-    assert_true(no->stop_signal == SIGUSR1 && no->shutdown == BRUTAL_KILL && no->tty &&
+    assert_true(no->stop->signal == SIGUSR1 && no->stop->timeout == BRUTAL_KILL && no->tty &&
                 no->ports.items[0] == 80);
     assert_memory_equal(no->limits, (&(struct limits){.values = {UNSET, INT64_MAX, UNSET, 1024}}),
                         sizeof(struct limits));
@@ -223,15 +224,15 @@ static void merges_anchors_and_ignores_extensions(void **state)
                                    "  tagged: {!!merge <<: *a, user: !!null '', description: !!str null}\n");
     assert_int_equal(spec->count, 5);
     assert_string_equal(service(spec, "tagged")->command.script, "a");
-    assert_null(service(spec, "tagged")->user);
+    assert_null(service(spec, "tagged")->attributes->user);
     assert_string_equal(service(spec, "tagged")->description, "null");
     assert_string_equal(service(spec, "x-ray")->command.script, "base");
-    assert_string_equal(service(spec, "own")->user, "own");
+    assert_string_equal(service(spec, "own")->attributes->user, "own");
     assert_string_equal(joined(service(spec, "own")->env), "<<=1|x-y=2");
     assert_string_equal(service(spec, "list")->command.script, "a");
     assert_string_equal(service(spec, "list")->description, "b");
     assert_string_equal(service(spec, "twice")->command.script, "b");
-    assert_string_equal(service(spec, "twice")->user, "a");
+    assert_string_equal(service(spec, "twice")->attributes->user, "a");
 }
 
 static void overlays_merge_maps_and_replace_the_rest(void **state)
@@ -296,7 +297,7 @@ static void layers_the_environment(void **state)
     const struct service *a = service(spec, "a"), *b = service(spec, "b");
     assert_string_equal(joined(a->command.argv), "dotenv|up|one|one+env|two|a");
     assert_string_equal(joined(a->env), "C=one|D=one+env|E=two|F=one|PYTHONUNBUFFERED=1|STAGE=two");
-    assert_int_equal(a->shutdown, 2000);
+    assert_int_equal(a->stop->timeout, 2000);
     assert_string_equal(joined(b->command.argv), "none");
     assert_string_equal(joined(b->env), "F=up|PYTHONUNBUFFERED=");
 }
@@ -306,8 +307,8 @@ static void substitutes_a_shared_value_for_each_service(void **state)
     (void)state;
     const struct spec *spec = load("defaults: {user: '${U:-none}', env: {S: '${COPPICE_SERVICE}'}}\n"
                                    "services: {a: {command: x, env: {U: ann}}, b: {command: x}}\n");
-    assert_string_equal(service(spec, "a")->user, "ann");
-    assert_string_equal(service(spec, "b")->user, "none");
+    assert_string_equal(service(spec, "a")->attributes->user, "ann");
+    assert_string_equal(service(spec, "b")->attributes->user, "none");
     assert_string_equal(joined(service(spec, "b")->env), "S=b");
 }
 

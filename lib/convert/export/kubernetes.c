@@ -275,7 +275,7 @@ static json_int_t grace_period(const struct workload *workload)
     int64_t longest = 0;
     EACH (index, workload->pod->entries) {
         const struct entry *entry = &source->plan->spec->entries[index];
-        if (entry->service && entry->service->shutdown == FOREVER)
+        if (entry->service && entry->service->stop->timeout == FOREVER)
             diag_warning(source->diag, entry->at,
                          "'%s' may take for ever to stop, but its pod is given a day", entry->name);
         if (workload->exporter->stop_seconds[index] > longest)

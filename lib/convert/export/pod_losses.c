@@ -26,10 +26,11 @@ static void warn_of_privileges(const struct cluster *cluster, int index)
         const char *key;
         bool is_privileged;
     } settings[] = {
-        {"user", service->user},
-        {"group", service->group},
-        {"nice", service->nice != INHERITED && service->nice < 0},
-        {"oom_score_adj", service->oom_score_adj != INHERITED && service->oom_score_adj < 0},
+        {"user", service->attributes->user},
+        {"group", service->attributes->group},
+        {"nice", service->attributes->nice != INHERITED && service->attributes->nice < 0},
+        {"oom_score_adj",
+         service->attributes->oom_score_adj != INHERITED && service->attributes->oom_score_adj < 0},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (settings[i].is_privileged)

@@ -29,8 +29,8 @@ int64_t *stop_seconds(const struct spec *spec, const int *domain_of)
             if (ended[*waiter] > ended[point])
                 ended[point] = ended[*waiter];
         const struct service *service = point < (int)spec->count ? spec->entries[point].service : NULL;
-        if (service && service->shutdown != BRUTAL_KILL)
-            ended[point] = add(ended[point], service->shutdown);
+        if (service && service->stop->timeout != BRUTAL_KILL)
+            ended[point] = add(ended[point], service->stop->timeout);
     }
     for (size_t i = 0; i < spec->count; i++)
         if (ended[i] != FOREVER)
