@@ -228,7 +228,7 @@ static void add_variables(struct reader *reader, struct service_fields *fields)
 {
     struct service *service = &fields->service;
     use_mentioned_variables(reader, &service->command);
-    use_mentioned_variables(reader, &service->stop->command);
+    use_mentioned_variables(reader, &fields->stop.command);
     use_mentioned_variables(reader, &fields->ready.command);
     use_mentioned_variables(reader, &fields->health.command);
     if (!arrlen(reader->scope.ports))
