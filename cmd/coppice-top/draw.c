@@ -16,8 +16,9 @@ struct hint {
 
 static void add_state_counts(struct text *out, const struct table *table)
 {
-    static const char *const states[] = {"failed",   "backoff", "failing", "waiting", "starting",
-                                         "stopping", "running", "stopped", "done"};
+    static const char *const states[] = {"failed",   "backoff", "failing",  "reverting",
+                                         "updating", "waiting", "starting", "stopping",
+                                         "running",  "stopped", "done"};
     for (size_t state = 0; state < COUNT_OF(states); state++) {
         size_t count = 0;
         EACH (row, table->rows)
@@ -48,6 +49,10 @@ static void draw_title(const struct top *top)
         screen_write(
             &cursor, PLAIN, "  %s %s", strcmp(phase, "running") == 0 ? "up" : phase,
             strcmp(phase, "stopping") == 0 ? "" : duration_round(json_get_integer(status, "uptime_ms")).text);
+        const char *deploy = json_get_string(status, "deploy");
+        if (*deploy)
+            screen_write(&cursor, STRONG, "  %s",
+                         strcmp(deploy, "updating") == 0 ? "deploying" : "rolling back");
         add_state_counts(&summary, &top->table);
     }
     cursor.x = MAX(cursor.x + 2, cursor.right - (int)summary.length);
@@ -139,7 +144,8 @@ static void draw_effects(json_t *effects, int y, int bottom)
     } kinds[] = {{"stops", "Stops:"},
                  {"starts", "Starts:"},
                  {"restarts", "Restarts:"},
-                 {"collateral", "Restarts without depending on it:"}};
+                 {"collateral", "Restarts without depending on it:"},
+                 {"affected", "Runs on, but is affected:"}};
     const char **names[COUNT_OF(kinds)] = {0}, *name;
     int kinds_left = 0;
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
@@ -161,7 +167,11 @@ static void draw_question(const struct question *question, int y, int height)
     AUTO_FREE char *title = xasprintf("%s %s?", question->action, question->name);
     draw_heading(y, BUSY, title, question->is_repeated ? "the stack has changed, so nothing was done" : "",
                  "");
-    size_t count = json_object_size(question->effects);
+    size_t count = 0;
+    const char *name;
+    const json_t *effect;
+    json_object_foreach (question->effects, name, effect)
+        count += effects_change(question->effects, name);
     struct cursor cursor = screen_row(y + 1, A_NORMAL);
     if (!question->effects)
         screen_write(&cursor, QUIET, " Asking the supervisor what else that would change…");
@@ -192,10 +202,11 @@ static void draw_help(void)
         {"s", "start; asks if other services would start too"},
         {"x", "stop, and hold down; shows what else changes, and asks"},
         {"r", "restart; shows what else changes, and asks"},
+        {"a", "attach to a service with stdin_open, until Ctrl-P Ctrl-Q"},
         {"/", "search the log; case counts if you type a capital"},
         {"q", "quit, and leave the stack running"},
     };
-    for (int i = 0, y = 1; i < (int)COUNT_OF(hints) && (y += !*hints[i].keys && LINES >= 23) < LINES - 1;
+    for (int i = 0, y = 1; i < (int)COUNT_OF(hints) && (y += !*hints[i].keys && LINES >= 24) < LINES - 1;
          i++, y++) {
         struct cursor cursor = {.y = y, .x = *hints[i].keys ? 3 : 1, .right = COLS};
         if (*hints[i].keys)
@@ -207,7 +218,7 @@ static void draw_help(void)
 /* Hints that do not fit are left out, except the last two. */
 static void draw_hints(const struct top *top)
 {
-    static const struct hint hints[][10] = {
+    static const struct hint hints[][11] = {
         [MODE_TREE] = {{"s", "start"},
                        {"x", "stop"},
                        {"r", "restart"},
@@ -215,6 +226,7 @@ static void draw_hints(const struct top *top)
                        {"/", "search"},
                        {"f", "find"},
                        {"t", "view"},
+                       {"a", "attach"},
                        {"?", "help"},
                        {"q", "quit"}},
         [MODE_LOG] = {{"Esc", "tree"},

@@ -5,30 +5,32 @@
 
 #include "base/containers.h"
 #include "connection.h"
+#include "control/shown.h"
 
 enum column { COLUMN_PID, COLUMN_UPTIME, COLUMN_RESTARTS, COLUMN_CPU, COLUMN_MEMORY, COLUMN_COUNT };
-enum { MARGIN = 2, STATE_WIDTH = 12, MIN_NAME_WIDTH = 16, MIN_NOTE_WIDTH = 12 };
+enum { MARGIN = 2, STATE_WIDTH = 12, MIN_NAME_WIDTH = 16, MIN_NOTE_WIDTH = 12, NEAR_LIMIT_PERCENT = 90 };
 
 static const struct {
     const char *title;
-    int width;
+    int width, limit_width;
 } columns[COLUMN_COUNT] = {
-    [COLUMN_PID] = {"PID", 7}, [COLUMN_UPTIME] = {"UPTIME", 6}, [COLUMN_RESTARTS] = {"RESTARTS", 8},
-    [COLUMN_CPU] = {"CPU", 6}, [COLUMN_MEMORY] = {"MEMORY", 7},
+    [COLUMN_PID] = {"PID", 7},    [COLUMN_UPTIME] = {"UPTIME", 6},    [COLUMN_RESTARTS] = {"RESTARTS", 8},
+    [COLUMN_CPU] = {"CPU", 6, 5}, [COLUMN_MEMORY] = {"MEMORY", 7, 7},
 };
 
 static const struct state_style {
     const char *state, *symbol;
     enum style style;
 } state_styles[] = {
-    {"running", "●", GOOD}, {"done", "✓", PLAIN},  {"starting", "◐", BUSY}, {"stopping", "◑", BUSY},
-    {"waiting", "○", BUSY}, {"backoff", "↻", BAD}, {"failed", "✗", BAD},    {"failing", "!", BAD},
-    {"degraded", "!", BAD}, {NULL, "■", QUIET},
+    {"running", "●", GOOD}, {"done", "✓", PLAIN},    {"starting", "◐", BUSY},  {"stopping", "◑", BUSY},
+    {"waiting", "○", BUSY}, {"backoff", "↻", BAD},   {"failed", "✗", BAD},     {"failing", "!", BAD},
+    {"degraded", "!", BAD}, {"updating", "»", BUSY}, {"reverting", "«", BUSY}, {NULL, "■", QUIET},
 };
 
 struct layout {
     int name_width, indent;
-    bool has[COLUMN_COUNT], has_notes;
+    int widths[COLUMN_COUNT]; /* 0 for one that is left out */
+    bool has_notes;
 };
 
 static const struct state_style *find_state_style(const char *state)
@@ -67,11 +69,18 @@ char *describe_row(const struct row *row)
     bool is_done = strcmp(json_get_string(service, "state"), "done") == 0;
     if (json_is_true(json_object_get(service, "held")))
         return xstrdup("held until started");
+    AUTO_TEXT struct text update = {0};
+    shown_update(&update, service);
+    if (update.length)
+        return xstrdup(update.bytes);
     if (*waiting_for)
         return xasprintf("waiting for %s", waiting_for);
     if (retry)
         return xasprintf("retry in %s%s%s", duration_round(json_integer_value(retry) + 999).text,
                          *exit ? "; " : "", exit);
+    const json_t *next_run = json_object_get(service, "next_run_in_ms");
+    if (next_run && !json_get_integer(service, "failed_runs"))
+        return xasprintf("next run in %s", duration_round(json_integer_value(next_run)).text);
     if (*exit && !is_done)
         return xasprintf("last time it %s", exit);
     return xstrdup(json_get_string(service, "description"));
@@ -91,13 +100,19 @@ static struct layout lay_out(const struct table *table)
 {
     struct layout layout = {.indent = 3};
     int room = COLS - MARGIN - 1 - (STATE_WIDTH + 1), wanted = widest_name(table, layout.indent);
-    for (enum column column = COLUMN_UPTIME;
-         column < COLUMN_COUNT && room - columns[column].width > MIN_NAME_WIDTH; column++) {
-        layout.has[column] = true;
-        room -= columns[column].width + 1;
+    bool has_limits[COLUMN_COUNT] = {
+        [COLUMN_CPU] = table->has_cpu_limits, [COLUMN_MEMORY] = table->has_memory_limits};
+    for (enum column column = COLUMN_UPTIME; column < COLUMN_COUNT; column++) {
+        int width = columns[column].width + has_limits[column] * columns[column].limit_width;
+        if (room - width <= MIN_NAME_WIDTH)
+            break;
+        layout.widths[column] = width;
+        room -= width + 1;
     }
-    if ((layout.has[COLUMN_PID] = room - columns[COLUMN_PID].width > wanted))
+    if (room - columns[COLUMN_PID].width > wanted) {
+        layout.widths[COLUMN_PID] = columns[COLUMN_PID].width;
         room -= columns[COLUMN_PID].width + 1;
+    }
     if (wanted > room)
         layout.indent = 2;
     layout.has_notes = room - wanted > MIN_NOTE_WIDTH;
@@ -138,6 +153,29 @@ static void draw_name(struct cursor *cursor, struct table *table, const struct r
         screen_write(&cell, style, "%s%s", row->name, fold);
 }
 
+/* Writes the limit after the use, and returns the style of both. */
+static enum style add_limit(struct label *cell, struct label limit, double share)
+{
+    size_t length = strlen(cell->text);
+    snprintf(cell->text + length, sizeof cell->text - length, "%s/%.16s", length ? "" : "-", limit.text);
+    return 100 * share >= NEAR_LIMIT_PERCENT ? BAD : PLAIN;
+}
+
+static void add_limits(const json_t *service, struct sample sample, struct label *cells, enum style *styles)
+{
+    const json_t *limits = json_object_get(service, "limits");
+    double memory = json_number_value(json_object_get(limits, "memory")),
+           percent = 100 * json_number_value(json_object_get(limits, "cpu"));
+    if (memory > 0)
+        styles[COLUMN_MEMORY] = add_limit(&cells[COLUMN_MEMORY], memory_format((uint64_t)memory),
+                                          (double)sample.usage.memory_bytes / memory);
+    if (percent > 0 && strcmp(json_get_string(json_object_get(service, "enforcement"), "cpu"), "none") != 0) {
+        struct label limit;
+        snprintf(limit.text, sizeof limit.text, "%g%%", percent);
+        styles[COLUMN_CPU] = add_limit(&cells[COLUMN_CPU], limit, sample.cpu_percent / percent);
+    }
+}
+
 static void draw_numbers(struct cursor *cursor, struct top *top, const struct row *row,
                          const struct layout *layout)
 {
@@ -156,14 +194,12 @@ static void draw_numbers(struct cursor *cursor, struct top *top, const struct ro
                  sample->cpu_percent);
     if (sample)
         cells[COLUMN_MEMORY] = memory_format(sample->usage.memory_bytes);
+    enum style styles[COLUMN_COUNT] = {[COLUMN_RESTARTS] = restarts ? BUSY : QUIET};
+    add_limits(row->service, sample ? *sample : (struct sample){0}, cells, styles);
 
     for (enum column column = 0; column < COLUMN_COUNT; column++)
-        if (layout->has[column])
-            screen_cell(cursor, -columns[column].width,
-                        column != COLUMN_RESTARTS ? PLAIN
-                        : restarts                ? BUSY
-                                                  : QUIET,
-                        cells[column].text);
+        if (layout->widths[column])
+            screen_cell(cursor, -layout->widths[column], styles[column], cells[column].text);
 }
 
 /* Otherwise an open supervisor shows its strategy. */
@@ -177,7 +213,7 @@ static void draw_row(struct top *top, int y, const struct row *row, const struct
 {
     bool is_selected = row == table_selected(&top->table),
          is_stale = top->client.fd < 0 || connection_is_unresponsive(top);
-    bool is_affected = json_object_get(top->question.effects, row->name);
+    bool is_affected = effects_change(top->question.effects, row->name);
     struct cursor cursor = screen_row(y, is_selected   ? A_REVERSE
                                          : is_affected ? A_BOLD
                                          : is_stale    ? A_DIM
@@ -212,8 +248,8 @@ void draw_tree(struct top *top, int y, int height)
     screen_cell(&cursor, layout.name_width, STRONG, title);
     screen_cell(&cursor, STATE_WIDTH, STRONG, "STATE");
     for (enum column column = 0; column < COLUMN_COUNT; column++)
-        if (layout.has[column])
-            screen_cell(&cursor, -columns[column].width, STRONG, columns[column].title);
+        if (layout.widths[column])
+            screen_cell(&cursor, -layout.widths[column], STRONG, columns[column].title);
 
     for (int i = 0; i < height && first + i < count; i++)
         draw_row(top, y + 1 + i, &table->rows[table->shown[first + i]], &layout);

@@ -8,7 +8,9 @@
 #include <wctype.h>
 
 #include "connection.h"
+#include "control/attachment.h"
 #include "draw.h"
+#include "loop/clock.h"
 
 /* Curses' codes for function keys overlap with characters, so here they are negative. */
 #define SPECIAL(code) (-(code))
@@ -35,6 +37,17 @@ static void answer(struct top *top, int key)
     else if (is_yes) /* typed ahead of the forecast */
         connection_request_action(top, question.action, question.name);
     question_release(&question);
+}
+
+/* The service has the terminal meanwhile. Curses takes it back at the next refresh. */
+static void attach(struct top *top, const char *name)
+{
+    endwin();
+    AUTO_JSON json_t *error = attachment_run(top->state_folder, name);
+    clearok(curscr, TRUE);
+    top->now = top->asked_at = monotonic_clock_now();
+    top->status_is_stale = true;
+    notify(top, error, "attach %s: %s", name, error ? json_get_string(error, "message") : "ended");
 }
 
 /* How far the key moves, or 0. */
@@ -154,6 +167,8 @@ static void press_in_tree_or_log(struct top *top, int key)
         return;
     } else if (key == '/') {
         start_typing(top, MODE_SEARCH);
+    } else if (key == 'a') {
+        attach(top, row->name);
     } else if (key == 's') {
         connection_request_if_unchanged(top, "start", row->name, effects_hash(NULL));
     } else if (key == 'x' || key == 'r') {

@@ -7,7 +7,7 @@
 json_t *effects_on_others(const json_t *impact, const char *name)
 {
     /* The later lists override `restarts`, which for a stop repeats `stops`. */
-    static const char *const lists[] = {"restarts", "collateral", "stops", "starts"};
+    static const char *const lists[] = {"affected", "restarts", "collateral", "stops", "starts"};
     json_t *effects = json_object();
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         size_t i;
@@ -17,6 +17,11 @@ json_t *effects_on_others(const json_t *impact, const char *name)
     }
     json_object_del(effects, name);
     return effects;
+}
+
+bool effects_change(const json_t *effects, const char *name)
+{
+    return json_object_get(effects, name) && strcmp(json_get_string(effects, name), "affected") != 0;
 }
 
 json_int_t effects_hash(json_t *effects)

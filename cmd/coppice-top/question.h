@@ -14,6 +14,8 @@ struct question {
 /* From the result of `impact`: an object that gives, for each service but `name`, the key of the list that
  * describes it best. */
 json_t *effects_on_others(const json_t *impact, const char *name);
+/* False also for a service that is only affected, and runs on. */
+bool effects_change(const json_t *effects, const char *name);
 /* Equal for equal effects, in any order. 0 if there are none. */
 json_int_t effects_hash(json_t *effects);
 

@@ -4,54 +4,28 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "control/shown.h"
 
 enum { MEASURE_EVERY_MS = 1000 };
 
-/* A supervisor shows the first of these that a child has. Up to "degraded", they are trouble. */
-static const char *const by_precedence[] = {"failed",   "backoff",  "failing", "degraded",
-                                            "stopping", "starting", "waiting", "running",
-                                            "stopped",  "done",     "empty"};
-enum { RANK_DEGRADED = 3, RANK_EMPTY = COUNT_OF(by_precedence) - 1 };
-
-static int rank_of(const char *state)
-{
-    int rank = 0;
-    while (rank < RANK_EMPTY && strcmp(by_precedence[rank], state) != 0)
-        rank++;
-    return rank;
-}
-
-/* The status calls a supervisor "running" while it is alive, and periodic work while it is scheduled. That
- * would hide what is wrong with them. */
-static const char *shown_state(const struct row *row, int first_rank_below)
-{
-    const char *state = json_get_string(row->service ? row->service : row->node, "state");
-    if (strcmp(state, "running") != 0)
-        return state;
-    if (row->service)
-        return json_get_integer(row->service, "failed_runs") ? "failing" : state;
-    return by_precedence[MAX(first_rank_below, RANK_DEGRADED)];
-}
-
-/* Returns the row's state. */
-static const char *add_rows(struct table *table, const json_t *services, struct row row)
+static void add_rows(struct table *table, const json_t *services, struct row row)
 {
     const json_t *children = json_object_get(row.node, "children"), *child;
     row.name = json_get_string(row.node, "name");
     row.service = children ? NULL : json_object_get(services, row.name);
+    row.state = json_get_string(table->states, row.name);
+    const json_t *limits = json_object_get(row.service, "limits");
+    table->has_cpu_limits |= json_object_get(limits, "cpu") != NULL;
+    table->has_memory_limits |= json_object_get(limits, "memory") != NULL;
     int index = (int)arrlen(table->rows);
     arrput(table->rows, row);
-    int first_rank = RANK_EMPTY;
     size_t i;
-    json_array_foreach (children, i, child) {
-        int rank = rank_of(add_rows(table, services,
-                                    (struct row){.node = child,
-                                                 .parent = index,
-                                                 .depth = row.depth + 1,
-                                                 .is_last = i + 1 == json_array_size(children)}));
-        first_rank = MIN(first_rank, rank);
-    }
-    return table->rows[index].state = shown_state(&row, first_rank);
+    json_array_foreach (children, i, child)
+        add_rows(table, services,
+                 (struct row){.node = child,
+                              .parent = index,
+                              .depth = row.depth + 1,
+                              .is_last = i + 1 == json_array_size(children)});
 }
 
 bool table_is_folded(struct table *table, const struct row *row)
@@ -111,6 +85,9 @@ void table_set_status(struct table *table, json_t *status, bool pids_are_ours)
     }
     table->status = json_incref(status);
     table->pids_are_ours = pids_are_ours;
+    json_decref(table->states);
+    table->states = shown_states(status);
+    table->has_cpu_limits = table->has_memory_limits = false;
 
     size_t i;
     json_t *service;
@@ -129,6 +106,7 @@ void table_set_status(struct table *table, json_t *status, bool pids_are_ours)
 void table_release(struct table *table)
 {
     json_decref(table->status);
+    json_decref(table->states);
     arrfree(table->rows);
     arrfree(table->shown);
     shfree(table->folded);

@@ -13,7 +13,7 @@ struct row {
     const char *name;
     const json_t *node;    /* of the tree */
     const json_t *service; /* its row of the status; NULL for a supervisor */
-    const char *state;     /* as it is shown; see shown_state */
+    const char *state;     /* as it is shown; see shown_states */
     int parent, depth;     /* the root's parent is -1 */
     bool is_last;          /* among its siblings */
 };
@@ -26,7 +26,8 @@ struct sample {
 };
 
 struct table {
-    json_t *status;
+    json_t *status, *states;
+    bool has_cpu_limits, has_memory_limits;
     bool pids_are_ours; /* not those of another PID namespace */
     bool is_flat;       /* only the services are shown */
     struct row *rows;   /* depth first */

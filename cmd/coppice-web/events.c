@@ -1,9 +1,11 @@
-/* Events: as they happen, from the supervisor, and past ones, from the state folder. */
+/* Events: as they happen, from the supervisor, and past ones, from the state folder; and incidents. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "control/event.h"
+#include "control/incident_file.h"
 #include "handlers.h"
 #include "log/reader.h"
 #include "supervisor.h"
@@ -71,4 +73,25 @@ void get_history(struct request *request)
         reply_error(request, "failed", "cannot read %s: %s", path, strerror(-result));
     else
         reply_json(request, MHD_HTTP_OK, body);
+}
+
+void get_incidents(struct request *request)
+{
+    /* Taken before the read, so that a change in between is sent again rather than never. */
+    AUTO_FREE char *path = xasprintf("%s/" INCIDENT_FILE, request->state_folder);
+    struct stat file = {0};
+    stat(path, &file);
+    AUTO_FREE char *revision = xasprintf("%lld-%lld.%ld", (long long)file.st_size,
+                                         (long long)file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+    AUTO_JSON json_t *body = json_pack("{ss}", "revision", revision);
+    const char *known = request_parameter(request, "unless");
+    if (!known || strcmp(known, revision) != 0) {
+        json_t *incidents = incident_file_read(request->state_folder);
+        if (!incidents) {
+            reply_error(request, "failed", "cannot read %s: %s", path, strerror(errno));
+            return;
+        }
+        json_object_set_new(body, "incidents", incidents);
+    }
+    reply_json(request, MHD_HTTP_OK, body);
 }

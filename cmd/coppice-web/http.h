@@ -1,5 +1,5 @@
-/* A request, and the ways to answer it. Each connection has a thread of its own, so a handler may block, and
- * threads share nothing that changes. A handler answers exactly once. */
+/* A request, and the ways to answer it. Each connection has a thread of its own, so a handler may block.
+ * Threads share nothing that changes, but for cpu_counter.c. A handler answers exactly once. */
 #pragma once
 
 #include <microhttpd.h>

@@ -31,6 +31,7 @@ struct tail {
     struct source *sources;
     struct entry *entries; /* read, and not yet sent */
     size_t serial;
+    struct stamp around; /* the time of interest; empty for the end of the logs */
     int socket;
 };
 
@@ -134,19 +135,30 @@ static int compare_entries(const void *one, const void *other)
     return order ? order : (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-static void keep_newest(struct tail *tail, size_t limit)
+static void drop_entries(struct tail *tail, size_t first, size_t count)
 {
-    size_t count = arrlenu(tail->entries);
+    for (size_t i = first; i < first + count; i++)
+        json_decref(tail->entries[i].line);
+    arrdeln(tail->entries, first, count);
+}
+
+/* Sorts the entries, and keeps at most `limit` on each side of the time of interest. */
+static void keep_nearest(struct tail *tail, size_t limit)
+{
+    size_t count = arrlenu(tail->entries), earlier = count;
     if (!count)
         return;
     qsort(tail->entries, count, sizeof *tail->entries, compare_entries);
-    size_t dropped = count > limit ? count - limit : 0;
-    for (size_t i = 0; i < dropped; i++)
-        json_decref(tail->entries[i].line);
-    arrdeln(tail->entries, 0, dropped);
+    while (*tail->around.text && earlier &&
+           strcmp(json_get_string(tail->entries[earlier - 1].line, "time"), tail->around.text) >= 0)
+        earlier--;
+    if (count - earlier > limit)
+        drop_entries(tail, earlier + limit, count - earlier - limit);
+    if (earlier > limit)
+        drop_entries(tail, 0, earlier - limit);
 }
 
-/* Reads the last lines of all the logs together. Answers the request if it returns false. */
+/* Reads the nearest lines of all the logs together. Answers the request if it returns false. */
 static bool tail_open(struct tail *tail, struct request *request, size_t limit, enum log_extent extent)
 {
     if (!choose_sources(tail, request))
@@ -155,17 +167,20 @@ static bool tail_open(struct tail *tail, struct request *request, size_t limit, 
         reply_error(request, "refused", "no more than %d logs are merged; choose a service", MAX_LOGS);
         return false;
     }
+    struct log_query query = {
+        .last = limit, .before = *tail->around.text ? tail->around.text : NULL, .extent = extent};
+    size_t most = query.before ? 2 * limit : limit;
     for (struct source *source = tail->sources; source < tail->sources + arrlen(tail->sources); source++) {
-        source->reader = log_reader_open(source->path, limit, extent);
-        int result = read_lines(tail, source, limit);
+        source->reader = log_reader_query(source->path, &query);
+        int result = read_lines(tail, source, most);
         if (result < 0) {
             reply_error(request, "failed", "cannot read %s: %s", source->path, strerror(-result));
             return false;
         }
-        if (arrlenu(tail->entries) > 2 * limit)
-            keep_newest(tail, limit);
+        if (arrlenu(tail->entries) > 2 * most)
+            keep_nearest(tail, limit);
     }
-    keep_newest(tail, limit);
+    keep_nearest(tail, limit);
     return true;
 }
 
@@ -200,11 +215,11 @@ static bool produce(void *state, struct text *out)
         for (ptrdiff_t i = 0; i < arrlen(tail->sources); i++)
             if (catch_up(tail, &tail->sources[i]) < 0)
                 return false;
-        keep_newest(tail, SIZE_MAX);
+        keep_nearest(tail, SIZE_MAX);
     }
     EACH (entry, tail->entries)
         stream_add(out, entry.line);
-    keep_newest(tail, 0);
+    keep_nearest(tail, 0);
     return true;
 }
 
@@ -214,7 +229,15 @@ void get_logs(struct request *request)
     bool follow = false;
     if (!request_limit(request, &limit) || !request_boolean(request, "follow", &follow))
         return;
+    const char *around = request_parameter(request, "around");
+    millis time = 0;
+    if (around && (follow || !stamp_parse(around, &time))) {
+        reply_error(request, "bad_request", "around must be a time in RFC 3339, and does not go with follow");
+        return;
+    }
     struct tail *tail = xcalloc(1, sizeof *tail);
+    if (around)
+        tail->around = stamp_at(time);
     tail->socket = request->socket;
     bool opened = tail_open(tail, request, limit, follow ? LOG_FOLLOW : LOG_UNTIL_NOW);
     if (opened && follow) {

@@ -25,14 +25,17 @@ static const struct route routes[] = {
     {"GET", "/api/access", get_access},
     {"GET", "/api/status", get_status},
     {"GET", "/api/graph", get_graph},
+    {"GET", "/api/timing", get_timing},
     {"GET", "/api/events", get_events},
     {"GET", "/api/history", get_history},
+    {"GET", "/api/incidents", get_incidents},
     {"GET", "/api/services/*", get_service},
     {"GET", "/api/services/*/impact", get_impact},
     {"GET", "/api/services/*/logs", get_logs},
     {"POST", "/api/services/*/start", post_start},
     {"POST", "/api/services/*/stop", post_stop},
     {"POST", "/api/services/*/restart", post_restart},
+    {"POST", "/api/services/*/trigger", post_trigger},
     {"GET", "/metrics", get_metrics},
 };
 

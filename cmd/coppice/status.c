@@ -4,6 +4,7 @@
 #include "ask.h"
 #include "base/colour.h"
 #include "changed_files.h"
+#include "control/shown.h"
 #include "log/printable.h"
 #include "status_rows.h"
 #include "table.h"
@@ -43,32 +44,6 @@ static void add_usage(struct table *table, const json_t *row)
     table_cell(table, "", "%.1fMiB", (double)json_get_integer(row, "memory_bytes") / (1 << 20));
 }
 
-static void add_update(struct text *notes, const json_t *row)
-{
-    static const struct {
-        const char *step, *words, *other;
-    } steps[] = {
-        {"waiting", "waits for its turn in the update", ""},
-        {"starting", "updating", "beside"},
-        {"monitoring", "updating: monitored", "beside"},
-        {"draining", "updating", "waiting for the exit of"},
-        {"removing", "to be removed when the update ends", ""},
-    };
-    const json_t *update = json_object_get(row, "update");
-    for (size_t index = 0; index < COUNT_OF(steps); index++) {
-        if (strcmp(steps[index].step, json_get_string(update, "step")) != 0)
-            continue;
-        add_note(notes, "%s", steps[index].words);
-        if (json_object_get(update, "monitor_left_ms"))
-            text_printf(notes, " for another %s",
-                        duration_round(json_get_integer(update, "monitor_left_ms")).text);
-        if (json_object_get(update, "other_pid"))
-            text_printf(notes, ", %s pid %lld", steps[index].other, json_get_integer(update, "other_pid"));
-    }
-    if (json_is_true(json_object_get(row, "stale")))
-        add_note(notes, "%s", "stale: it runs another version, until 'reload' or its next start");
-}
-
 static void add_service(struct table *table, const json_t *row, bool with_usage)
 {
     const char *state = json_get_string(row, "state");
@@ -81,9 +56,10 @@ static void add_service(struct table *table, const json_t *row, bool with_usage)
     if (with_usage)
         add_usage(table, row);
 
-    AUTO_TEXT struct text notes = {0}, ports = {0};
+    AUTO_TEXT struct text notes = {0}, ports = {0}, update = {0};
     add_note(&notes, "%s", json_is_true(json_object_get(row, "held")) ? "held by 'stop'" : "");
-    add_update(&notes, row);
+    shown_update(&update, row);
+    add_note(&notes, "%s", text_string(&update));
     add_note(&notes, "for %s", json_get_string(row, "waiting_for"));
     add_note(&notes, "%s", json_get_string(row, "status_text"));
     add_note(&notes, "its probe waits for %s", json_get_string(row, "probe_failure"));

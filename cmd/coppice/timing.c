@@ -7,43 +7,11 @@
 #include "base/colour.h"
 #include "load.h"
 #include "locate.h"
+#include "run/describe.h"
 #include "run/run.h"
 #include "table.h"
 
 enum { BAR_WIDTH = 40 };
-
-static void add_edge(json_t *edges, const char *from, const char *to)
-{
-    json_array_append_new(edges, json_pack("{ss ss}", "from", from, "to", to));
-}
-
-/* A group is two vertices: "NAME" waits for its children, and they wait for "<NAME", which has its edges. */
-static const char *start_of(const struct entry *entry, struct arena *arena)
-{
-    return entry->group ? arena_printf(arena, "<%s", entry->name) : entry->name;
-}
-
-static json_t *edges_of(const struct spec *spec)
-{
-    AUTO(arena_release) struct arena arena = {0};
-    json_t *edges = json_array();
-    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
-        const char *start = start_of(entry, &arena), *previous = NULL;
-        EACH_REFERENCE (edge, entry->depends_on)
-            add_edge(edges, start, spec->entries[edge->target].name);
-        EACH_REFERENCE (edge, entry->after)
-            add_edge(edges, start, spec->entries[edge->target].name);
-        for (size_t i = 0; entry->group && i < entry->group->children.count; i++) {
-            const struct entry *child = &spec->entries[entry->group->children.items[i].target];
-            add_edge(edges, entry->name, child->name);
-            add_edge(edges, start_of(child, &arena), start);
-            if (previous && entry->group->serial)
-                add_edge(edges, start_of(child, &arena), previous);
-            previous = child->name;
-        }
-    }
-    return edges;
-}
 
 /* Those that the stack runs or, once it is down, those of its files. NULL if neither can be read. */
 static json_t *read_edges(const struct cli_args *cli, const char *state_folder)
@@ -53,7 +21,7 @@ static json_t *read_edges(const struct cli_args *cli, const char *state_folder)
         inputs = load_inputs_if_any(cli);
     AUTO(stack_release) struct stack stack = {0};
     AUTO(diag_release) struct diag ignored = {0};
-    json_t *edges = inputs && stack_load(inputs, &stack, &ignored) == 0 ? edges_of(stack.spec) : NULL;
+    json_t *edges = inputs && stack_load(inputs, &stack, &ignored) == 0 ? describe_waits(stack.spec) : NULL;
     inputs_free(inputs);
     return edges;
 }

@@ -262,8 +262,10 @@ struct log_reader *log_reader_query(const char *path, const struct log_query *qu
     bool found = false;
     int changed = change_file(reader, NEWEST);
     for (struct stat info; changed > 0 && fstat(reader->fd, &info) == 0;) {
+        off_t end =
+            query->before ? find_since(reader->fd, info.st_size, query->before, &(bool){0}) : info.st_size;
         if (last != LOG_EVERY_LINE)
-            reader->offset = find_last_lines(reader->fd, info.st_size, &last, &found);
+            reader->offset = find_last_lines(reader->fd, end, &last, &found);
         off_t since = query->since ? find_since(reader->fd, info.st_size, query->since, &found) : 0;
         reader->offset = MAX(reader->offset, since);
         reader->remaining += (uint64_t)(info.st_size - reader->offset);

@@ -35,7 +35,8 @@ struct log_filter {
 /* Reading starts where both `last` and `since` allow. */
 struct log_query {
     size_t last;
-    const char *since; /* a time stamp, which is found by bisection; or NULL */
+    const char *since;  /* a time stamp, which is found by bisection; or NULL */
+    const char *before; /* a time stamp, from which `last` counts back instead of from the end; or NULL */
     enum log_extent extent;
     size_t read_size;        /* 0 for a small one */
     bool shows_unfinished;   /* a line that has had no end for LOG_PAUSE_MS; its rest then comes as a line */

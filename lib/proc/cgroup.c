@@ -3,11 +3,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/containers.h"
@@ -106,6 +109,32 @@ void cgroup_kill(int parent_fd, const char *name)
     cgroup_list(parent_fd, name, &members);
     EACH (pid, members)
         kill(pid, SIGKILL);
+}
+
+#define CPU_START_ATTRIBUTE "user.coppice.cpu_start"
+
+static bool read_cpu_total(int cgroup_fd, uint64_t *microseconds)
+{
+    AUTO_TEXT struct text stat = {0};
+    return file_read(cgroup_fd, "cpu.stat", SIZE_MAX, &stat) == 0 &&
+           sscanf(text_string(&stat), "usage_usec %" SCNu64, microseconds) == 1;
+}
+
+void cgroup_restart_cpu_time(int cgroup_fd)
+{
+    uint64_t total;
+    if (read_cpu_total(cgroup_fd, &total))
+        fsetxattr(cgroup_fd, CPU_START_ATTRIBUTE, &total, sizeof total, 0);
+}
+
+bool cgroup_read_cpu_time(int cgroup_fd, uint64_t *microseconds)
+{
+    uint64_t start = 0, total;
+    fgetxattr(cgroup_fd, CPU_START_ATTRIBUTE, &start, sizeof start);
+    if (!read_cpu_total(cgroup_fd, &total))
+        return false;
+    *microseconds = total > start ? total - start : 0;
+    return true;
 }
 
 static void remove_tree(int parent_fd, const char *name, pid_t **unused)

@@ -48,9 +48,11 @@ void process_tree_begin(struct process_tree *tree, struct reaper *reaper)
 
 static int open_cgroup(const struct reaper *reaper, const char *name, struct text *problem)
 {
-    int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+    int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     int fd = openat(reaper->cgroup_fd, name, flags);
-    if (fd < 0 && errno == ENOENT && mkdirat(reaper->cgroup_fd, name, 0755) == 0)
+    if (fd >= 0)
+        cgroup_restart_cpu_time(fd);
+    else if (errno == ENOENT && mkdirat(reaper->cgroup_fd, name, 0755) == 0)
         fd = openat(reaper->cgroup_fd, name, flags);
     if (fd < 0)
         text_printf(problem, "cannot make its cgroup in %s: %s", reaper->identity.cgroup, strerror(errno));

@@ -1,11 +1,10 @@
 #include "proc/usage.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "base/containers.h"
 #include "base/file.h"
+#include "proc/cgroup.h"
 #include "proc/procfs.h"
 
 static pid_t *descendants_of(pid_t main_pid)
@@ -18,9 +17,9 @@ static pid_t *descendants_of(pid_t main_pid)
 
 bool usage_measure(const char *cgroup, pid_t pid, struct usage *out)
 {
-    AUTO_CLOSE int folder = cgroup ? open(cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    AUTO_TEXT struct text cpu = {0};
-    bool has_cgroup = file_read(folder, "cpu.stat", SIZE_MAX, &cpu) == 0;
+    AUTO_CLOSE int folder = cgroup ? open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    uint64_t cgroup_time;
+    bool has_cgroup = cgroup_read_cpu_time(folder, &cgroup_time);
     AUTO_ARRAY pid_t *pids = has_cgroup ? procfs_listed_in(folder, "cgroup.procs") : descendants_of(pid);
 
     struct usage usage = {0};
@@ -33,7 +32,8 @@ bool usage_measure(const char *cgroup, pid_t pid, struct usage *out)
         }
     }
     /* The cgroup's own count is finer, and includes processes that have gone. */
-    sscanf(text_string(&cpu), "usage_usec %" SCNu64, &usage.cpu_microseconds);
+    if (has_cgroup)
+        usage.cpu_microseconds = cgroup_time;
     if (usage.processes)
         *out = usage;
     return usage.processes > 0;

@@ -155,6 +155,7 @@ static void carry_unit(struct handover part, struct unit *unit)
             handover_text(part, tails[slot], &unit_slot(unit, slot)->capture.tail);
     handover_string(part, "last_exit", &unit->last_exit);
     HANDOVER_NUMBER(part, "exit_number", unit->exit_number);
+    HANDOVER_NUMBER(part, "incidents", unit->incidents);
     HANDOVER_NUMBER(part, "exit_code", unit->exit_code);
     bool was_second =
         handover_flag(part, "exited_in_second_slot", unit->last_slot && unit->last_slot == unit->slots[1]);
@@ -215,6 +216,7 @@ void carry_tree(struct handover stack, struct supervisor *supervisor)
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root)
         carry_node(handover_part(nodes, node->name), supervisor, node);
+    HANDOVER_NUMBER(stack, "rollbacks", supervisor->rollbacks);
     carry_sockets(stack, supervisor);
     limits_carry(supervisor, stack);
     carry_other_helpers(stack, supervisor->reaper);

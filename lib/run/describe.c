@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "run/incidents.h"
 #include "run/limits.h"
 #include "run/readiness.h"
 #include "run/schedules.h"
@@ -133,6 +134,8 @@ static json_t *describe_row(const struct supervisor *supervisor, struct node *no
         add_process(row, invocation);
     if (unit && unit->last_exit)
         json_object_set_new(row, "last_exit", json_text(unit->last_exit));
+    if (unit && unit->incidents)
+        json_object_set_new(row, "incidents", json_integer((json_int_t)unit->incidents));
     if (node->def.is_periodic)
         add_schedule(row, supervisor, node);
     add_update(row, node);
@@ -204,6 +207,8 @@ void describe_status(struct supervisor *supervisor, struct text *out)
                                                        : "running",
                                "containment",
                                reaper_identity(supervisor->reaper)->cgroup ? "cgroup" : "subreaper"));
+    text_printf(out, ",\"open_incidents\":%zu,\"rollbacks\":%lu", incidents_count_open(supervisor),
+                supervisor->rollbacks);
     if (supervisor->options->is_for_run)
         text_printf(out, ",\"run_pid\":%d", getppid());
     if (core_deploy_state(core))
@@ -244,6 +249,39 @@ json_t *describe_graph(const struct spec *spec)
         add_edges(edges, spec, entry, entry->shares_state_with, "shares_state_with");
     }
     return json_pack("{so}", "edges", edges);
+}
+
+static void add_wait(json_t *edges, const char *from, const char *to)
+{
+    json_array_append_new(edges, json_pack("{ss ss}", "from", from, "to", to));
+}
+
+/* A group is two vertices: "NAME" waits for its children, and they wait for "<NAME", which has its edges. */
+static const char *start_of(const struct entry *entry, struct arena *arena)
+{
+    return entry->group ? arena_printf(arena, "<%s", entry->name) : entry->name;
+}
+
+json_t *describe_waits(const struct spec *spec)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    json_t *edges = json_array();
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
+        const char *start = start_of(entry, &arena), *previous = NULL;
+        EACH_REFERENCE (edge, entry->depends_on)
+            add_wait(edges, start, spec->entries[edge->target].name);
+        EACH_REFERENCE (edge, entry->after)
+            add_wait(edges, start, spec->entries[edge->target].name);
+        for (size_t i = 0; entry->group && i < entry->group->children.count; i++) {
+            const struct entry *child = &spec->entries[entry->group->children.items[i].target];
+            add_wait(edges, entry->name, child->name);
+            add_wait(edges, start_of(child, &arena), start);
+            if (previous && entry->group->serial)
+                add_wait(edges, start_of(child, &arena), previous);
+            previous = child->name;
+        }
+    }
+    return edges;
 }
 
 json_t *describe_children(const struct node *supervisor)

@@ -53,6 +53,14 @@ bool incidents_has(struct supervisor *supervisor, cause_id cause)
     return incident && !is_past(incident);
 }
 
+size_t incidents_count_open(const struct supervisor *supervisor)
+{
+    size_t count = 0;
+    for (ptrdiff_t i = 0; supervisor->incidents && i < hmlen(supervisor->incidents->by_cause); i++)
+        count += supervisor->incidents->by_cause[i].value->is_open;
+    return count;
+}
+
 static void set(struct incident *incident, const char *key, json_t *value)
 {
     json_object_set_new(incident->record, key, value);
@@ -88,6 +96,7 @@ void incidents_note_failure(struct invocation *invocation)
     struct unit *unit = invocation->unit;
     struct incident *incident = find(unit->supervisor, invocation->cause);
     if (!incident) {
+        unit->incidents++;
         incident = add(unit->supervisor, invocation->cause,
                        json_pack("{si ss ss so s[] so}", "id", 0, "time", stamp_now().text, "name",
                                  unit->node->name, "reason", json_text(unit->last_exit), "restarted", "lines",

@@ -8,6 +8,7 @@
 void incidents_resume(struct supervisor *supervisor);
 /* Whether a failure could continue the incident of this cause. */
 bool incidents_has(struct supervisor *supervisor, cause_id cause);
+size_t incidents_count_open(const struct supervisor *supervisor);
 /* Begins or continues the incident of its cause. The failure's event must have been reported. */
 void incidents_note_failure(struct invocation *invocation);
 void incidents_follow(struct supervisor *supervisor, const struct action *action);

@@ -84,6 +84,7 @@ static void report_update(struct supervisor *supervisor, const struct action *ac
 static void report_rollback(struct supervisor *supervisor)
 {
     const struct config *dropped = supervisor->proposed;
+    supervisor->rollbacks++;
     report_event(supervisor, (struct event){.kind = "rolled_back", .name = dropped->failed_service},
                  "the reload has been rolled back: %s",
                  dropped->failure ? dropped->failure : "a later one supersedes it");

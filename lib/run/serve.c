@@ -33,7 +33,11 @@ static void serve_status(const struct control_request *request)
 
 static void serve_graph(const struct control_request *request)
 {
-    call_succeed(request->call, describe_graph(supervisor_spec(request->supervisor)));
+    const struct spec *spec = supervisor_spec(request->supervisor);
+    json_t *graph = describe_graph(spec);
+    if (json_is_true(json_object_get(request->body, "waits")))
+        json_object_set_new(graph, "waits", describe_waits(spec));
+    call_succeed(request->call, graph);
 }
 
 static void serve_impact(const struct control_request *request)

@@ -72,7 +72,8 @@ struct supervisor {
         bool value;
     } * given_ports; /* of auto_ports.c: a hash map of those that it has given out */
 
-    unsigned long exits;      /* that were not asked for */
+    unsigned long exits; /* that were not asked for */
+    unsigned long rollbacks;
     struct call **down_calls; /* answered when everything has exited */
     bool is_killing;          /* a second interrupt has ended all grace */
 };

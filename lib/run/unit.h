@@ -35,6 +35,7 @@ struct unit {
     /* How its last process ended, unless that was asked for. */
     char *last_exit;
     const struct slot *last_slot;
+    unsigned long incidents;   /* that began with its failure */
     unsigned long exit_number; /* rises with each such exit in the stack */
     int exit_code;             /* as a shell would give it */
 

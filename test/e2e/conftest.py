@@ -19,6 +19,22 @@ def stack(make_stack):
     return make_stack()
 
 
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    from web_browser import Browser  # only these tests need Selenium
+
+    with Browser(tmp_path_factory.mktemp("profile")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, stack):
+    yield browser
+    browser.get("about:blank")
+    browser.emulate()
+    assert browser.complaints() == []
+
+
 @pytest.fixture(params=["cgroup", "subreaper"])
 def contained(request, stack):
     """A stack under each way of containing processes in turn."""

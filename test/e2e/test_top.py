@@ -185,6 +185,37 @@ def test_eleven_services_fit_a_small_screen_in_the_flat_view(stack):
         terminal.wait(re.compile("^> s0 ", re.MULTILINE), without="root")
 
 
+def test_limits_an_update_and_attaching(stack):
+    def define(command):
+        api = script(command, ready={"log": "up"}, update={"order": "start_first", "monitor": "1h"})
+        repl = script("exec sed -u 's/^/got /'", stdin_open=True, limits={"memory": "64MiB"})
+        stack.define(
+            {"api": api, "repl": repl, "client": {**idle(), "depends_on": {"repl": {"restart": False}}}}
+        )
+
+    define("echo up; exec sleep infinity")
+    stack.up()
+    with top(stack) as terminal:
+        terminal.wait(row("repl", r"iB/64MiB"))
+        terminal.type("frepl\nr")
+        terminal.wait("changes no other service", "Runs on, but is affected: client")
+        terminal.type("na")
+        terminal.wait("attached to repl", without="RESTARTS")
+        terminal.type("hello\n")
+        terminal.wait("got hello")
+        terminal.press("C-p", "C-q")
+        terminal.wait("RESTARTS", "attach repl: ended", "got hello")
+        terminal.type("fapi\na")
+        terminal.wait("RESTARTS", re.compile("attach api: .*stdin_open"))
+
+        define("echo up again; exec sleep infinity")
+        reload = stack.spawn("reload")
+        terminal.wait("deploying", row("api", "updating"), "monitored for another")
+        stack.kill("api")
+        reload.finish(1)
+        terminal.wait(row("api", "running"), without="deploying")
+
+
 def test_a_thousand_services_and_a_flood(stack):
     stack.write(
         """

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 from contextlib import ExitStack
+from datetime import datetime
 from itertools import islice, takewhile
 
 import psutil
@@ -88,7 +89,7 @@ def test_other_reasons_not_to_start(shared, web, stack):
 
 def test_every_route_needs_the_token(shared, web):
     routes = re.findall(r"^\| `(GET|POST) (/(?:api|metrics)[^`]*)`", SPEC, re.MULTILINE)
-    assert len(routes) == 12
+    assert len(routes) == 15
     before = shared.pids()
     for method, path in [*routes, ("GET", "/nothing"), ("POST", "/")]:
         response = web.fetch(method, f"{path.replace('NAME', 'db')}?token={web.token}", Authorization=None)
@@ -175,12 +176,17 @@ def test_logs_are_printable_merged_and_limited(shared, web):
     merged = web.get("/api/services/root/logs")["lines"]
     assert merged == sorted(merged, key=lambda line: line["time"])
     assert web.get("/api/services/root/logs?limit=3")["lines"] == merged[1:]
+    for around in merged[0]["time"], merged[-1]["time"], "2999-01-01T00:00:00.000Z":
+        earlier = [line for line in merged if line["time"] < around]
+        expected = earlier[-1:] + merged[len(earlier) :][:1]
+        assert web.get(f"/api/services/root/logs?limit=1&around={around}")["lines"] == expected
 
 
 def test_history_is_the_end_of_the_events(shared, web):
     shared.wait_event("booted")
     assert web.get("/api/history")["events"] == shared.events()
     assert web.get("/api/history?limit=2")["events"] == shared.events()[-2:]
+    assert web.get("/api/timing") == shared.json("timing")
 
 
 @pytest.mark.parametrize(
@@ -197,6 +203,9 @@ def test_history_is_the_end_of_the_events(shared, web):
         ("DELETE", "/api/status", 405, "bad_method"),
         ("GET", "/api/services/db/impact?action=explode", 400, "bad_request"),
         ("GET", "/api/services/db/logs?limit=-1", 400, "bad_request"),
+        ("GET", "/api/services/db/logs?around=soon", 400, "bad_request"),
+        ("GET", "/api/services/db/logs?around=2026-01-15&follow=true", 400, "bad_request"),
+        ("POST", "/api/services/db/trigger", 409, "refused"),
         ("GET", "/api/history?limit=10001", 400, "bad_request"),
         ("POST", "/api/services/db/stop?wait=maybe", 400, "bad_request"),
     ],
@@ -217,6 +226,61 @@ def test_metrics_pass_promtool_and_are_those_of_the_spec(web):
     assert values['coppice_service_state{service="setup",state="done"}'] == 1
     assert values['coppice_service_state{service="setup",state="running"}'] == 0
     assert values['coppice_service_memory_bytes{service="worker@2"}'] > 0
+
+
+def test_metrics_of_incidents_rollbacks_limits_and_periodic_work_outlast_an_upgrade(stack):
+    def define(command):
+        api = script(command, ready={"log": "up"}, update={"order": "start_first"})
+        db = idle(limits={"memory": "64MiB", "cpu": 0.5, "tasks": 9})
+        stack.define({"db": db, "api": api, "backup": script("test -e disk", schedule="@yearly")})
+
+    def of(service, *names):
+        values = metrics(web)
+        return [values[f'coppice_service_{name}{{service="{service}"}}'] for name in names]
+
+    define("echo up; exec sleep infinity")
+    stack.up()
+    web = Web(stack)
+    assert of("db", "memory_limit_bytes", "cpu_limit_cores", "tasks_limit") == [64 << 20, 0.5, 9]
+    none = web.get("/api/incidents")
+    assert none["incidents"] == [] and "incidents" not in web.get(f"/api/incidents?unless={none['revision']}")
+    web.post("/api/services/backup/trigger", 500)
+    assert of("backup", "last_success_timestamp_seconds", "incidents_total") == [0, 1]
+    assert metrics(web)["coppice_open_incidents"] == 1
+    stack.touch("disk")
+    web.post("/api/services/backup/trigger")
+    stack.wait_event("recovered", "backup")
+    assert metrics(web)["coppice_open_incidents"] == metrics(web)["coppice_rollbacks_total"] == 0
+    times = [datetime.fromisoformat(stack.row("backup")[key]) for key in ("last_success", "next_run")]
+    assert of("backup", "last_success_timestamp_seconds", "next_run_timestamp_seconds") == [
+        time.timestamp() for time in times
+    ]
+    define("exit 1")
+    stack.run("reload", code=1)
+    stack.run("upgrade")
+    assert metrics(web)["coppice_rollbacks_total"] == 1
+    assert of("backup", "incidents_total") + of("db", "incidents_total") == [1, 0]
+    stack.run("down")
+    incidents = web.get(f"/api/incidents?unless={none['revision']}")["incidents"]
+    assert incidents and incidents == stack.json("incidents")["incidents"]
+
+
+def test_cpu_time_is_of_this_run_and_never_falls_within_it(contained):
+    def seconds():
+        return metrics(web)['coppice_service_cpu_seconds_total{service="busy"}']
+
+    # The child that has done the work outlives its parent, and so leaves the service's process tree.
+    work = "until [ -e enough ]; do :; done; exec sleep infinity"
+    parent = f"sh -c '{work}' & {gate('leave')}"
+    web = serve(contained, {"busy": script(f"[ -e left ] || ({parent}); touch left; exec sleep infinity")})
+    wait_until(lambda: seconds() > 0.4, "some work")
+    contained.touch("enough")
+    before = seconds()
+    contained.touch("leave")
+    wait_until((contained.dir / "left").exists, "the parent's exit")
+    assert seconds() >= before
+    contained.crash("busy")
+    assert seconds() < 0.2 and web.get("/api/services/busy")["cpu_seconds"] < 0.2
 
 
 # Changes

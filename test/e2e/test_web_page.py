@@ -9,9 +9,8 @@ import pytest
 import yaml
 from selenium.webdriver.common.keys import Keys
 
-from actors import ENDLESS_BACKOFF, gate, idle, job, script
+from actors import gate, idle, job, script
 from harness import REPO, port_answers, wait_until
-from web_browser import Browser
 from web_client import Web
 from web_firefox import run_in_firefox
 
@@ -24,20 +23,6 @@ SHOP = {
     "proxy": idle("api"),
     "mailer": idle(),
 }
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("profile")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, stack):
-    yield browser
-    browser.get("about:blank")
-    browser.emulate()
-    assert browser.complaints() == []
 
 
 def show(page, stack, services=SHOP, **top_level_keys):
@@ -63,8 +48,7 @@ def test_pointing_lights_up_what_a_crash_then_restarts(page, stack):
     lights = page.marks("graph", "light")
     assert lights == page.marks("tree", "light")
     assert set(lights) == stack.crash("cache")
-    page.wait_text('#events [data-event="exited"] b', "cache")
-    page.wait_text('#events [data-event="restarting"] b', "cache")
+    page.wait_text("#events summary", "cache was killed by signal KILL all back after")
 
     page.point_at(page.item("tree", "db"))
     page.wait_text("#forecast", "6 other services: 5 dependents and 1 by a supervisor's strategy")
@@ -72,11 +56,6 @@ def test_pointing_lights_up_what_a_crash_then_restarts(page, stack):
     assert (lights["db"], lights["cache"], lights["proxy"]) == ("origin", "collateral", "dependent")
     page.point_at(page.one("h1"))
     wait_until(lambda: not page.marks("graph", "light"), "the lights to go out")
-
-
-def effects(page):
-    """What the open question says of each service."""
-    return dict(page.all("#confirm[open] .key", "[each.textContent, each.closest('ul').dataset.effect]"))
 
 
 def requests(page, part):
@@ -98,7 +77,7 @@ def test_forecasts_name_what_starts_and_what_stops_for_good(page, stack):
     stack.run("stop", "db")
     page.item("graph", "proxy").send_keys("r")
     page.wait_text("#confirm[open]", "This also starts")
-    said = effects(page)
+    said = page.effects()
     page.press(Keys.ENTER)
     page.wait_text("#outcome", "Restarted proxy.")
     assert said["db"] == "starts"
@@ -111,12 +90,12 @@ def test_a_confirmation_does_what_it_said_once(page, stack):
     with stack.paused():
         page.item("graph", "db").send_keys("x", "r")
     page.wait_text("#confirm[open]", "Stop db?")
-    assert effects(page) == {"api": "stops"}
+    assert page.effects() == {"api": "stops"}
     stack.define({**services, "mailer": idle("db")})
     stack.run("reload")
     page.press(Keys.ENTER)
     page.wait_text("#confirm[open] #confirm-changed:not([hidden])", "Nothing was done")
-    assert effects(page) == {"api": "stops", "mailer": "stops"}
+    assert page.effects() == {"api": "stops", "mailer": "stops"}
     assert set(stack.states().values()) == {"running"}
     page.press(Keys.ENTER)
     page.wait_text("#outcome", "Stopped db.")
@@ -310,8 +289,12 @@ def test_history_and_logs_can_be_read_while_the_stack_is_down(page, stack):
     assert "I am db" not in page.text("#log")
 
     page.get(Web(stack).url)
-    page.wait_text('#events [data-event="exited"]', "db")
-    page.wait_text("#log", "I am db")
+    page.wait_text("#events summary", "db was killed")
+    page.wait_text("#log", "I am api")
+    page.one("#events summary").click()
+    page.one("[data-log-of]").click()
+    page.wait_text("#log em", "the incident began here")
+    assert page.all("#log samp") == ["I am db"] * 2
     assert page.one("#events").is_displayed() and "no stack is running" in page.one("#banner").text
 
 
@@ -329,7 +312,7 @@ EVERY_EDGE = {
     "mailer": idle(autostart=False),
 }
 EDGE_GROUP = {"edge": {"children": ["front"], "depends_on": ["api"]}}
-CONTROLS = "header :is(button, input[type=search], select, label), #log-search"
+CONTROLS = "header :is(button:not([hidden]), input[type=search], select, label), #log-search"
 IS_CUT_OFF = """each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().left < 0
     || each.getBoundingClientRect().right > each.closest('section, body').getBoundingClientRect().right"""
 
@@ -347,14 +330,6 @@ def test_details_have_every_edge_both_ways_and_ports_as_links(page, stack):
         assert set(page.all("#facts div:has(button)")) == edges
     page.item("facts", "db").send_keys(Keys.ENTER)
     assert page.all("#facts a", "each.href") == ["http://127.0.0.1:5432/"]
-
-
-def test_an_edge_that_does_not_restart_is_told_apart(page, stack):
-    sleep = {"command": ["sleep", "infinity"]}
-    show(page, stack, {"db": sleep, "api": {**sleep, "depends_on": {"db": {"restart": False}}}})
-    page.item("tree", "api").click()
-    assert page.all("#facts div:has(button)") == ["depends on without restart db"]
-    assert page.all("#edge-kinds li") == ["depends_on_without_restart"]
 
 
 def test_all_can_be_read_and_reached_at_any_width(page, stack):
@@ -461,37 +436,18 @@ def test_it_works_in_firefox(stack):
     assert {"db", "api"} <= stack.changed_since(before)
 
 
-def test_the_timeline_has_each_event_once_from_before_and_after_loading(page, stack):
-    groups = {"pair": {"children": ["db"], "max_restarts": 1, "max_seconds": 3600}}
-    stack.define({"db": idle()}, groups=groups, supervisor={"backoff": ENDLESS_BACKOFF})
-    stack.up()
-    stack.crash("db")
-    page.open(Web(stack).url)
-    assert page.all("#lanes b") == ["0", "1", "1"]
-    stack.crash("db")
-    wait_until(lambda: page.all("#lanes b") == ["1", "2", "2"], "an escalation")
-    page.one("#all-events").click()
-    kinds = [event["event"] for event in reversed(stack.events())]
-    wait_until(lambda: page.all("#events li", "each.dataset.event") == kinds, "every event")
-
-
-def test_the_timeline_tells_of_a_watched_file(page, stack):
-    stack.touch("settings")
-    show(page, stack, {"api": idle(watch="settings")})
-    stack.write("changed", "settings")
-    page.wait_text('#events [data-event="changed"]', "settings has changed")
-
-
 def test_text_stays_text(page, stack):
     markup = "<img src=x onerror=alert(1)><b>&amp;</b></script>"
     service = script(["sh", "-c", 'echo "$0"; exec sleep infinity', markup], description=markup)
     show(page, stack, {"__proto__": service, "constructor": idle("__proto__")}, name=markup)
+    stack.wait_log("__proto__", markup)
+    stack.crash("__proto__")
     with (stack.state_dir / "events.jsonl").open("a") as events:
         event = {"time": "2020-01-01T00:00:00.000Z", "event": "warning", "name": markup, "message": markup}
         print(json.dumps(event), file=events)
     page.open(page.current_url)
     page.item("graph", "__proto__").click()
-    for place in "h1", "#log samp", "#facts", "#events b":
+    for place in "h1", "#log samp", "#facts", "#events b", "#events pre":
         page.wait_text(place, markup)
     assert page.all("img", "each.alt") == ["coppice"]
 

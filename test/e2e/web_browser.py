@@ -53,6 +53,10 @@ class Browser(webdriver.Chrome):
         """The items of a panel that have a data attribute, and its values."""
         return dict(self.all(f"#{panel} [data-{mark}]", f"[each.dataset.name, each.dataset.{mark}]"))
 
+    def effects(self):
+        """What the open question says of each service."""
+        return dict(self.all("#confirm[open] .key", "[each.textContent, each.closest('ul').dataset.effect]"))
+
     def item(self, panel, name):
         return self.one(f'#{panel} [data-name="{name}"]')
 

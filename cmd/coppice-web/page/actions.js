@@ -1,9 +1,9 @@
-// Start, stop and restart. The user first sees what else would change, and afterwards how it went.
+// Start, stop, restart and trigger. The user first sees what else would change, and afterwards how it went.
 
 import * as api from './api.js';
 import {ask, byId, html} from './dom.js';
 import * as forecast from './forecast.js';
-import {capital, counted} from './format.js';
+import {capital, counted, duration} from './format.js';
 
 /** @typedef {import('./forecast.js').Forecast} Forecast */
 
@@ -12,8 +12,11 @@ const WORDS = {
     start: {doing: 'Starting', done: 'Started'},
     stop: {doing: 'Stopping', done: 'Stopped'},
     restart: {doing: 'Restarting', done: 'Restarted'},
+    trigger: {doing: 'Running', done: 'Ran'},
 };
-const LIGHTS_OF_EFFECT = {restarts: ['dependent', 'collateral'], stops: ['stops'], starts: ['starts']};
+const LIGHTS_OF_EFFECT = {
+    restarts: ['dependent', 'collateral'], stops: ['stops'], starts: ['starts'], affects: ['affected'],
+};
 const MOST_NAMED = 200;
 /** Each takes one of the six connections that a browser allows a host. */
 const MOST_AWAITED = 3;
@@ -38,22 +41,34 @@ function drawEffects({lights, reasons}) {
             html('span', {class: 'quiet'}, reasons[name] ?? '')));
         if (names.length > MOST_NAMED)
             items.push(html('li', {}, `and ${names.length - MOST_NAMED} more`));
+        const aside = effect === 'affects' ? ', with no restart' : '';
         return names.length === 0 ? [] : [
-            html('p', {}, `This also ${effect} ${counted(names.length, 'service')}:`),
+            html('p', {}, `This also ${effect} ${counted(names.length, 'service')}${aside}:`),
             html('ul', {'data-effect': effect}, ...items),
         ];
     });
 }
 
+/** @param {Step[]} steps */
+function drawSteps(steps) {
+    const items = steps.slice(0, MOST_NAMED).map(({action, name, duration_ms: ms}) =>
+        html('li', {}, `${action} ${name}${ms ? ` for ${duration(ms)}` : ''}`));
+    if (steps.length > MOST_NAMED)
+        items.push(html('li', {}, `and ${steps.length - MOST_NAMED} more`));
+    return steps.length === 0 ? [] : [html('p', {}, 'The update has these steps:'), html('ol', {}, ...items)];
+}
+
 /** Equal for two forecasts that do the same to the same services.
  * @param {Forecast} expected */
-function summary({lights}) {
-    return [...lights].sort().join(' ');
+function summary({lights, steps}) {
+    return JSON.stringify([[...lights].sort(), steps]);
 }
 
 /** The stack may change while the question is open, so a yes counts only if the forecast still holds.
  * @param {string} verb @param {string} name */
 async function confirmed(verb, name) {
+    if (verb === 'trigger')
+        return true; // it changes no other service
     let expected = await forecast.get(name, verb);
     if (verb === 'start' && expected.lights.size === 1)
         return true;
@@ -63,7 +78,8 @@ async function confirmed(verb, name) {
         const effects = drawEffects(expected);
         byId('confirm-changed').hidden = agreed === '';
         byId('confirm-text').replaceChildren(
-            ...effects.length > 0 ? effects : [html('p', {}, 'No other service is affected.')]);
+            ...effects.length > 0 ? effects : [html('p', {}, 'No other service is affected.')],
+            ...drawSteps(expected.steps));
         if (await ask('confirm') !== 'yes')
             return false;
         agreed = summary(expected);
@@ -86,6 +102,8 @@ async function send(verb, name) {
         const {code, message} = /** @type {api.ApiError} */ (error);
         if (code === 'unreachable')
             report('unknown', `The outcome of the ${verb} of ${name} is not known: ${message}.`);
+        else if (verb === 'trigger' && code === 'failed')
+            report('problem', `Ran ${name}, without success: ${message}`);
         else
             report('problem', `Could not ${verb} ${name}: ${message}`);
     }

@@ -27,6 +27,7 @@ let seenAt = 0;
 /** The newest event that the timeline has, as JSON. */
 let lastEvent = '';
 let edgesMayDiffer = false;
+let incidentsRevision = '';
 
 /** @param {AbortSignal} signal */
 async function readEvents(signal) {
@@ -45,7 +46,14 @@ async function readEvents(signal) {
         lastEvent = JSON.stringify(events.at(-1));
         edgesMayDiffer = true;
     }
-    timeline.draw();
+}
+
+/** @param {AbortSignal} signal */
+async function readIncidents(signal) {
+    const {revision, incidents} = await api.get(`incidents?unless=${incidentsRevision}`, signal);
+    incidentsRevision = revision;
+    if (incidents)
+        timeline.setIncidents(incidents);
 }
 
 /** @param {AbortSignal} signal */
@@ -83,6 +91,8 @@ async function follow(listener, signal) {
             if (isFirst)
                 document.body.classList.toggle('read-only', (await api.get('access', signal)).read_only);
             await readEvents(signal);
+            await readIncidents(signal);
+            timeline.draw();
             awaited = 'the supervisor';
             const latest = await readStack(signal);
             showProblem('');

@@ -1,8 +1,8 @@
 // The facts about the chosen service or supervisor.
 
 import * as api from './api.js';
-import {byId, html, icon, update, updateEach} from './dom.js';
-import {counted, duration, size} from './format.js';
+import {byId, html, icon, listOf, nameButton, update, updateEach} from './dom.js';
+import {clock, counted, duration, size} from './format.js';
 
 /** @typedef {import('./stack.js').Stack} Stack */
 /** @typedef {[string, string | number | (Node | string)[] | false | null | undefined][]} Facts */
@@ -31,16 +31,37 @@ export async function measure(known, signal) {
     sample = {row, at, cpuShare: last && spent >= 0 ? 1000 * spent / (at - last.at) : undefined};
 }
 
-/** @param {Node[]} nodes */
-function listOf(nodes) {
-    return nodes.flatMap((node, index) => index > 0 ? [', ', node] : [node]);
+/** The services run on the machine that serves the page.
+ * @param {Row} row @param {number} port */
+function portLink(row, port) {
+    const name = Object.entries(row.named_ports ?? {}).find(([, number]) => number === port)?.[0];
+    const href = `http://${location.hostname}:${port}/`;
+    return html('a', {href, target: '_blank', rel: 'noreferrer'}, name ? `${name} ${port}` : String(port));
 }
 
-/** The services run on the machine that serves the page.
- * @param {number} port */
-function portLink(port) {
-    const href = `http://${location.hostname}:${port}/`;
-    return html('a', {href, target: '_blank', rel: 'noreferrer'}, String(port));
+/** A use beside its limit; either may be missing.
+ * @param {Row} row @param {'cpu' | 'memory' | 'tasks'} resource @param {number | undefined} used
+ * @param {(amount: number) => string} format */
+function against(row, resource, used, format) {
+    const limit = row.limits?.[resource];
+    if (limit === undefined)
+        return used !== undefined && format(used);
+    const words = format(limit) + (row.enforcement?.[resource] === 'none' ? ' (not enforced)' : '');
+    if (used === undefined)
+        return `at most ${words}`;
+    const range = {max: limit, low: 0.75 * limit, high: 0.9 * limit, optimum: 0};
+    return [`${format(used)} of ${words} `, html('meter', {...range, 'value': used, 'aria-hidden': 'true'})];
+}
+
+/** @param {Row} row @returns {Facts} */
+function factsOfPeriodicWork(row) {
+    const dueIn = row.next_run_in_ms === undefined ? '' : `in ${duration(row.next_run_in_ms)}`;
+    const success = row.last_success ? clock(Date.parse(row.last_success)) : 'never';
+    return [
+        ['next run', [row.next_run && clock(Date.parse(row.next_run)), dueIn].filter(Boolean).join(', ')],
+        ['last success', row.last_success !== undefined && success],
+        ['failed runs in a row', row.failed_runs || undefined],
+    ];
 }
 
 /** @param {Stack} stack @param {Row} row @returns {Facts} */
@@ -50,14 +71,18 @@ function factsOfService(stack, row) {
         ['pid', row.pid],
         ['up', row.uptime_ms !== undefined && duration(row.uptime_ms)],
         ['restarts', row.restarts],
-        ['CPU', cpuShare !== undefined && `${(100 * cpuShare).toFixed(1)}%`],
-        ['memory', usage?.memory_bytes !== undefined && size(usage.memory_bytes)],
-        ['ports', row.ports && listOf(row.ports.map(portLink))],
+        ['update', row.update_message],
+        ['CPU', against(row, 'cpu', cpuShare, share => `${Number((100 * share).toFixed(1))}%`)],
+        ['memory', against(row, 'memory', usage?.memory_bytes, size)],
+        ['tasks', against(row, 'tasks', undefined, String)],
+        ['ports', row.ports && listOf(row.ports.map(port => portLink(row, port)))],
+        ['sockets', row.listen?.filter(address => address.startsWith('/')).join(', ')],
         ['restart', stack.nodes.get(row.name)?.restart],
         ['waiting for', row.waiting_for],
         ['retry in', row.retry_in_ms !== undefined && duration(row.retry_in_ms)],
-        ['failed runs in a row', row.failed_runs || undefined],
-        ['next run in', row.next_run_in_ms !== undefined && duration(row.next_run_in_ms)],
+        ['its probe waits for', row.probe_failure],
+        ['it says', row.status_text],
+        ...factsOfPeriodicWork(row),
         ['last time it', row.last_exit],
         ['about', row.description],
     ];
@@ -87,9 +112,7 @@ function factsOfEdges(stack, name) {
     };
     stack.edges.forEach(({from, to, kind}) => add(from, kind, to));
     stack.edges.forEach(({from, to, kind}) => add(to, REVERSED[kind] ?? kind, from));
-    return [...others].map(([term, names]) => [
-        term, listOf([...names].map(each => html('button', {'type': 'button', 'data-name': each}, each))),
-    ]);
+    return [...others].map(([term, names]) => [term, listOf([...names].map(nameButton))]);
 }
 
 /** @param {Stack | undefined} stack @param {string | undefined} name undefined for the whole stack */
@@ -97,6 +120,7 @@ export function draw(stack, name) {
     const node = name ? stack?.nodes.get(name) : undefined;
     update(byId('service-name'), name ?? 'Logs');
     byId('service-panel').classList.toggle('chosen', name !== undefined);
+    byId('trigger').hidden = stack?.rows.get(name ?? '')?.failed_runs === undefined;
     if (!stack || !node) {
         update(byId('service-state'), html('span', {class: 'quiet'}, name ? '' : 'All services'));
         update(byId('facts'));

@@ -30,6 +30,17 @@ export function icon(symbol) {
     return svg('svg', {'class': `icon ${symbol}`, 'aria-hidden': 'true'}, svg('use', {href: `#${symbol}`}));
 }
 
+/** Leads to a service or a supervisor.
+ * @param {string} name */
+export function nameButton(name) {
+    return html('button', {'type': 'button', 'class': 'to-name', 'data-name': name}, name);
+}
+
+/** @param {Node[]} nodes */
+export function listOf(nodes) {
+    return nodes.flatMap((node, index) => index > 0 ? [', ', node] : [node]);
+}
+
 /** @param {string} id */
 export function byId(id) {
     return /** @type {HTMLElement} */ (document.getElementById(id));

@@ -5,7 +5,8 @@ import {byId, html, update} from './dom.js';
 import {counted} from './format.js';
 
 /** @typedef {import('./items.js').Lights} Lights */
-/** @typedef {{lights: Lights, reasons: Record<string, string>, restartsItself: boolean}} Forecast */
+/** @typedef {{lights: Lights, reasons: Record<string, string>, restartsItself: boolean, steps: Step[]}}
+ * Forecast */
 
 const HINT = 'Point at a service to see what its crash would restart. Choose it for its log.';
 /** Old restarts stop counting against a limit, so a forecast can change with time alone. */
@@ -24,8 +25,10 @@ export async function get(name, action, signal) {
     impact.collateral.forEach(each => lights.set(each, 'collateral'));
     impact.stops?.forEach(each => lights.set(each, 'stops'));
     impact.starts?.forEach(each => lights.set(each, 'starts'));
+    impact.affected?.forEach(each => lights.set(each, 'affected'));
     lights.set(name, 'origin');
-    return {lights, reasons: impact.reasons ?? {}, restartsItself: impact.restarts.includes(name)};
+    const {reasons = {}, steps = []} = impact;
+    return {lights, reasons, steps, restartsItself: impact.restarts.includes(name)};
 }
 
 /** @param {Lights} lights @param {string[]} kinds */
@@ -40,8 +43,8 @@ function key(light, text) {
 
 /** @param {string} name @param {Forecast} forecast */
 function describe(name, {lights, restartsItself}) {
-    const [dependents, collateral, stops, starts] =
-        ['dependent', 'collateral', 'stops', 'starts'].map(kind => namesLit(lights, kind).length);
+    const [dependents, collateral, stops, starts, affected] =
+        ['dependent', 'collateral', 'stops', 'starts', 'affected'].map(kind => namesLit(lights, kind).length);
     const restarts = dependents + collateral === 0 ? [restartsItself ? 'nothing else' : 'nothing'] : [
         `${counted(dependents + collateral, 'other service')}: `,
         dependents > 0 ? key('dependent', counted(dependents, 'dependent')) : '',
@@ -52,6 +55,7 @@ function describe(name, {lights, restartsItself}) {
         'A crash of ', key('origin', name), ' restarts ', ...restarts,
         ...stops > 0 ? ['; it ', key('stops', `stops ${stops} for good`)] : [],
         ...starts > 0 ? ['; it ', key('starts', `starts ${starts}`)] : [],
+        ...affected > 0 ? ['; it ', key('affected', `affects ${affected}`), ', with no restart'] : [],
         '.',
     ];
 }

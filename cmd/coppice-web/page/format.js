@@ -5,6 +5,8 @@ const DAY = new Intl.DateTimeFormat(undefined, {month: 'short', day: 'numeric'})
 /** In its two largest units.
  * @param {number} ms */
 export function duration(ms) {
+    if (ms < 9950)
+        return ms < 1000 ? `${ms}ms` : `${Number((ms / 1000).toFixed(1))}s`;
     let seconds = Math.round(ms / 1000);
     const parts = [];
     for (const [unit, length] of DURATION_UNITS) {
@@ -12,7 +14,7 @@ export function duration(ms) {
             parts.push(`${Math.floor(seconds / length)}${unit}`);
         seconds %= length;
     }
-    return parts.slice(0, 2).join(' ') || '0s';
+    return parts.slice(0, 2).join(' ');
 }
 
 /** @param {number} bytes */

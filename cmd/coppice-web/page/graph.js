@@ -43,7 +43,7 @@ function drawBox(names) {
 /** @param {string} kind */
 function drawLegendEntry(kind) {
     const sample = svg('svg', {width: 22, height: 8}, svg('path', {class: `link ${kind}`, d: 'M0 4H22'}));
-    return html('li', {}, sample, kind);
+    return html('li', {}, sample, kind === 'depends_on_without_restart' ? 'restart: false' : kind);
 }
 
 /** Returns whether it was small enough.
@@ -96,11 +96,12 @@ export function draw(stack) {
 /** @param {import('./items.js').Lights} lights */
 export function light(lights) {
     items.light(lights);
-    const isLit = (/** @type {string} */ name) => lights.has(name);
+    const isLit = (/** @type {string} */ name) => lights.has(name) && lights.get(name) !== 'affected';
+    /** Those that run on, or waited at boot, do so by any edge that orders. */
+    const waits = (/** @type {string} */ name) => ['affected', 'critical'].includes(lights.get(name) ?? '');
     for (const {path, needers, needed} of drawnLinks) {
         const onlyOrders = path.matches('.after, .depends_on_without_restart');
-        const carriesRestart = !onlyOrders && needers.some(isLit) && needed.some(isLit);
-        if (path.classList.toggle('lit', carriesRestart))
+        if (path.classList.toggle('lit', needers.some(onlyOrders ? waits : isLit) && needed.some(isLit)))
             path.parentNode?.append(path);
     }
 }

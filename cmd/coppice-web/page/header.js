@@ -4,7 +4,9 @@ import {byId, html, icon, update} from './dom.js';
 import {duration} from './format.js';
 import {TROUBLE} from './stack.js';
 
-const STATES = ['running', 'done', 'starting', 'waiting', 'stopping', 'stopped', ...TROUBLE];
+const STATES = [
+    'running', 'done', 'updating', 'reverting', 'starting', 'waiting', 'stopping', 'stopped', ...TROUBLE,
+];
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 
 /** @param {import('./stack.js').Stack} stack @param {boolean} isLive */

@@ -2,7 +2,8 @@
 
 import {icon, itemAt} from './dom.js';
 
-/** @typedef {Map<string, 'origin' | 'dependent' | 'collateral' | 'stops' | 'starts'>} Lights */
+/** @typedef {'origin' | 'dependent' | 'collateral' | 'stops' | 'starts' | 'affected' | 'critical'} Light */
+/** @typedef {Map<string, Light>} Lights */
 
 /** @param {HTMLElement} item @param {string} name @param {string | undefined} value */
 function mark(item, name, value) {

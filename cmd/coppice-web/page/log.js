@@ -1,12 +1,12 @@
-// The log of the chosen service, or of all below a supervisor, followed live. Wherever lines are left out,
-// a mark says so.
+// The log of the chosen service, or of all below a supervisor, followed live or at a time in the past.
+// Wherever lines are left out, a mark says so.
 
 import * as api from './api.js';
 import {byId, html, update} from './dom.js';
 import {capital, clock, counted} from './format.js';
 
-/** How many past lines are asked for: at first, and after the stream was interrupted. */
-const BACKLOG = {first: 500, again: 2000};
+/** How many past lines are asked for: at first, after the stream was interrupted, and around a time. */
+const BACKLOG = {first: 500, again: 2000, around: 500};
 /** How many lines the view holds. While it is paused none is removed, and new ones wait when it is full. */
 const MOST_LINES = {following: 2000, paused: 5000, waiting: 1000};
 /** A service that floods its log is drawn only this often. */
@@ -29,6 +29,8 @@ let isPaused = false;
 let lastScrollTop = 0;
 /** Why new lines do not arrive; empty while they do. */
 let problem = '';
+/** The time in the past that is shown; empty while the log is followed. */
+let pastTime = '';
 
 /** @param {string} name */
 function hueOf(name) {
@@ -60,7 +62,7 @@ function drawSigns() {
     const lines = drawn.filter(line => !line.gap);
     const found = search.value && `${lines.filter(isShown).length} of ${counted(lines.length, 'line')}`;
     update(byId('log-note'), [problem, found].filter(Boolean).join(' '));
-    byId('log-resume').hidden = !isPaused;
+    byId('log-resume').hidden = !isPaused && !pastTime;
     view.classList.toggle('live', problem === '');
 }
 
@@ -88,7 +90,7 @@ function draw() {
         drawn.push(...lines);
         view.append(...lines.map(drawLine));
     }
-    if (!isPaused) {
+    if (!isPaused && !pastTime) {
         drawn.splice(0, drawn.length - MOST_LINES.following).forEach(() => view.firstElementChild?.remove());
         view.classList.toggle('has-earlier', drawn.length >= BACKLOG.first);
         scrollToEnd();
@@ -140,13 +142,33 @@ async function read(name, signal) {
     }
 }
 
-/** Empties the view, unless it is of this name already.
- * @param {string} name @param {boolean} isMerged whether the lines are of several services */
-export function show(name, isMerged) {
+/** @param {string} name @param {AbortSignal} signal */
+async function readPast(name, signal) {
+    const path = `${api.servicePath(name)}/logs?around=${pastTime}&limit=${BACKLOG.around}`;
+    /** @type {{lines: LogLine[]}} */
+    const {lines} = await api.get(path, signal);
+    signal.throwIfAborted();
+    const earlier = lines.filter(line => line.time < pastTime);
+    const later = lines.slice(earlier.length);
+    const mark = gapLine(`the incident began here${earlier.length > 0 ? '' : '; the log has nothing older'}`);
+    const end = later.length === BACKLOG.around ? [gapLine('for later lines, run coppice logs')] : [];
+    drawn = [...earlier, {...mark, time: pastTime}, ...later, ...end];
+    view.replaceChildren(...drawn.map(drawLine));
+    view.classList.toggle('has-earlier', earlier.length === BACKLOG.around);
+    view.scrollTop += view.children[earlier.length].getBoundingClientRect().top -
+                      view.getBoundingClientRect().top - view.clientHeight / 2;
+    problem = `As of ${clock(Date.parse(pastTime))}.`;
+    drawSigns();
+}
+
+/** Empties the view, unless it is of this name and time already.
+ * @param {string} name @param {boolean} isMerged whether the lines are of several services
+ * @param {string} time empty for the present */
+export function show(name, isMerged, time) {
     view.classList.toggle('merged', isMerged);
-    if (view.dataset.of === name)
+    if (view.dataset.of === name && time === pastTime)
         return;
-    view.dataset.of = name;
+    [view.dataset.of, pastTime] = [name, time];
     view.replaceChildren();
     [drawn, waiting, skipped] = [[], [], 0];
     stop();
@@ -155,6 +177,8 @@ export function show(name, isMerged) {
 
 /** What has been shown stays. */
 export function stop() {
+    if (pastTime && drawn.length > 0)
+        return;
     following.abort();
     problem = 'Not live.';
     drawSigns();
@@ -165,9 +189,10 @@ export async function follow() {
     if (!following.signal.aborted)
         return;
     const {signal} = following = new AbortController();
+    const name = view.dataset.of ?? '';
     while (!signal.aborted) {
-        const error = await read(view.dataset.of ?? '', signal).catch(reason => reason);
-        if (signal.aborted)
+        const error = await (pastTime ? readPast : read)(name, signal).catch(reason => reason);
+        if (signal.aborted || (pastTime && !error))
             return;
         problem = error instanceof api.ApiError ? `${capital(error.message)}.` : 'Not live.';
         drawSigns();
@@ -191,4 +216,4 @@ search.addEventListener('input', () => {
     [...view.children].forEach((row, index) => row.toggleAttribute('hidden', !isShown(drawn[index])));
     resume();
 });
-new ResizeObserver(() => isPaused || scrollToEnd()).observe(view);
+new ResizeObserver(() => isPaused || pastTime || scrollToEnd()).observe(view);

@@ -1,17 +1,20 @@
 // Joins the panels: what is chosen, pointed at or searched for in one shows in all.
 
 import * as actions from './actions.js';
+import * as boot from './boot.js';
 import {stayConnected} from './connection.js';
+import * as deploy from './deploy.js';
 import * as details from './details.js';
 import {ask, byId, itemAt} from './dom.js';
 import * as forecast from './forecast.js';
 import * as graph from './graph.js';
 import * as header from './header.js';
 import * as log from './log.js';
+import * as timeline from './timeline.js';
 import * as tree from './tree.js';
 
 /** @type {Record<string, string | undefined>} */
-const VERB_OF_KEY = {s: 'start', x: 'stop', r: 'restart'};
+const VERB_OF_KEY = {s: 'start', x: 'stop', r: 'restart', t: 'trigger'};
 /** The pointer must rest this long, so that no forecast is asked for what it only crosses. */
 const LINGER_MS = 120;
 
@@ -28,17 +31,27 @@ let chosen = new URLSearchParams(location.search).get('service') || undefined;
  * @type {string | undefined} */
 let pointedAt;
 let lingering = 0;
+/** @type {import('./items.js').Lights} */
+let forecastLights = new Map();
+/** The time at which the log is shown; empty while it is followed. */
+let logTime = '';
 
 /** @param {string} name */
 function matches(name) {
     return name.toLowerCase().includes(search.value.trim().toLowerCase());
 }
 
+function light() {
+    const lights = forecastLights.size > 0 ? forecastLights : boot.lights();
+    graph.light(lights);
+    tree.items.light(lights);
+}
+
 function showForecast() {
     const name = pointedAt ?? '';
     forecast.show(connected && stack?.rows.has(name) ? name : undefined, stack?.revision ?? '', lights => {
-        graph.light(lights);
-        tree.items.light(lights);
+        forecastLights = lights;
+        light();
     });
 }
 
@@ -58,7 +71,7 @@ function paint() {
     byId('panels').classList.toggle('no-stack', !stack);
     details.draw(stack, chosen);
     const name = chosen ?? 'root';
-    log.show(name, stack ? !stack.rows.has(name) : !chosen);
+    log.show(name, stack ? !stack.rows.has(name) : !chosen, logTime);
     if (hasServer)
         log.follow();
     else
@@ -66,17 +79,19 @@ function paint() {
     if (!stack)
         return;
     header.draw(stack, connected);
+    deploy.draw(stack, timeline.lastRollback());
+    boot.show(stack.status, light);
     graph.items.paint(stack);
     tree.paint(stack);
     views.forEach(items => items.choose(chosen));
     showForecast();
 }
 
-/** @param {string | undefined} name */
-function choose(name) {
+/** @param {string | undefined} name @param {string} time of its log */
+function choose(name, time = '') {
     if (name && stack && !stack.nodes.has(name))
         return;
-    chosen = name;
+    [chosen, logTime] = [name, time];
     history.replaceState(null, '', name ? `?service=${encodeURIComponent(name)}` : location.pathname);
     paint();
     if (name) {
@@ -87,7 +102,8 @@ function choose(name) {
 
 /** @param {string} verb */
 function act(verb) {
-    if (chosen && connected && !document.body.classList.contains('read-only'))
+    const applies = verb !== 'trigger' || !byId('trigger').hidden;
+    if (chosen && applies && connected && !document.body.classList.contains('read-only'))
         actions.perform(verb, chosen);
 }
 
@@ -104,6 +120,7 @@ function filter() {
         tree.draw(stack, matches);
     graph.filter(matches);
     paint();
+    light();
 }
 
 /** @param {import('./stack.js').Stack} latest @param {AbortSignal} signal */
@@ -114,6 +131,7 @@ async function changed(latest, signal) {
     if (reshaped || !connected)
         log.stop();
     stack = latest;
+    timeline.setStack(latest);
     connected = hasServer = true;
     if (chosen && !latest.nodes.has(chosen))
         choose(undefined);
@@ -121,7 +139,7 @@ async function changed(latest, signal) {
     if (reshaped)
         redraw();
     if (!previous)
-        choose(chosen);
+        choose(chosen, logTime);
     await details.measure(latest.rows.get(chosen ?? ''), signal);
     details.draw(latest, chosen);
 }
@@ -177,6 +195,23 @@ panels.addEventListener('click', event => {
 byId('actions').addEventListener('click', ({target}) => {
     if (target instanceof HTMLButtonElement)
         act(target.value);
+});
+byId('trigger').addEventListener('click', () => act('trigger'));
+byId('deploy').addEventListener('click', event => {
+    const name = itemAt(event.target)?.dataset.name;
+    if (name)
+        choose(name);
+});
+byId('events').addEventListener('click', ({target}) => {
+    if (target instanceof HTMLElement && target.dataset.logOf) {
+        choose(target.dataset.logOf, target.dataset.time);
+        byId('log').focus();
+    }
+});
+byId('log-resume').addEventListener('click', () => logTime && choose(chosen));
+byId('show-boot').addEventListener('click', () => {
+    boot.toggle();
+    paint();
 });
 graph.touch.addEventListener('change', redraw);
 byId('deselect').addEventListener('click', () => choose(undefined));

@@ -2,21 +2,6 @@
 export const MOST_DRAWN = 2000;
 
 export const TROUBLE = ['failed', 'backoff', 'failing'];
-/** A supervisor with no trouble below it shows the first of these that one of its children has. */
-const BY_PRECEDENCE = ['stopping', 'starting', 'waiting', 'running', 'stopped', 'done'];
-
-/** The status calls a supervisor `running` while it is alive, and periodic work while it is scheduled. That
- * would hide what is wrong with them.
- * @param {Row | undefined} row @param {TreeNode} node @param {Set<string>} below its children's states */
-function shownState(row, node, below) {
-    if (row)
-        return row.state === 'running' && row.failed_runs ? 'failing' : row.state;
-    if (node.state !== 'running')
-        return node.state ?? 'stopped';
-    if (below.has('degraded') || TROUBLE.some(each => below.has(each)))
-        return 'degraded';
-    return BY_PRECEDENCE.find(each => below.has(each)) ?? 'empty';
-}
 
 /** What the supervisor last said, indexed by name. */
 export class Stack {
@@ -31,8 +16,7 @@ export class Stack {
         this.nodes = new Map();
         /** @type {Map<string, TreeNode>} */
         this.parents = new Map();
-        /** @type {Map<string, string>} */
-        this.states = new Map();
+        this.states = new Map(Object.entries(status.shown_states));
         this.#index(status.tree);
         /** Equal for two stacks that are drawn alike. */
         this.shape = JSON.stringify([status.tree, this.edges], (key, value) =>
@@ -48,8 +32,6 @@ export class Stack {
             this.parents.set(child.name, node);
             this.#index(child);
         }
-        const below = new Set(node.children?.map(child => this.stateOf(child.name)));
-        this.states.set(node.name, shownState(this.rows.get(node.name), node, below));
     }
 
     /** @param {string} name */

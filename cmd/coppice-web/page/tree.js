@@ -72,6 +72,7 @@ function remarkOn(stack, name) {
     const restarts = row?.restarts ?? 0;
     return [
         state === 'running' ? '' : state,
+        row?.stale ? 'stale' : '',
         restarts ? html('span', {title: counted(restarts, 'restart')}, icon('restart'), `${restarts}`) : '',
     ].filter(Boolean);
 }
