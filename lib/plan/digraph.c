@@ -84,7 +84,7 @@ static const igraph_t *as_igraph(struct digraph *graph)
         VECTOR(ends)[2 * arc_index] = arc.from;
         VECTOR(ends)[2 * arc_index + 1] = arc.to;
     }
-    graph->igraph = xcalloc(1, sizeof *graph->igraph);
+    graph->igraph = xcalloc(1, sizeof(igraph_t));
     exit_on_error(igraph_empty(graph->igraph, arrlen(graph->first_waiter) - 1, IGRAPH_DIRECTED));
     exit_on_error(igraph_add_edges(graph->igraph, &ends, NULL));
     return graph->igraph;
@@ -106,7 +106,7 @@ bool digraph_sort(struct digraph *graph, int **order)
     if (!is_acyclic)
         return false;
     exit_on_error(error);
-    exit_on_error(igraph_vector_int_reverse(&sorted));
+    igraph_vector_int_reverse(&sorted); /* cannot fail, and since igraph 1.0 returns nothing */
     *order = ints_of(&sorted);
     return true;
 }
@@ -158,6 +158,8 @@ int *digraph_strong_components(struct digraph *graph)
 int *digraph_path(struct digraph *graph, int from, int to)
 {
     AUTO_VECTOR igraph_vector_int_t arcs = vector_new(0);
-    exit_on_error(igraph_get_shortest_path(as_igraph(graph), NULL, &arcs, from, to, IGRAPH_OUT));
+    /* With no weights this is igraph_get_shortest_path, whose parameters differ between 0.10 and 1.0. */
+    exit_on_error(
+        igraph_get_shortest_path_dijkstra(as_igraph(graph), NULL, &arcs, from, to, NULL, IGRAPH_OUT));
     return ints_of(&arcs);
 }

@@ -15,7 +15,7 @@ struct digraph {
      * two tables, which on a large graph costs as much as parsing the file. */
     int *waiters, *first_waiter;
     struct arc *arcs;
-    struct igraph_s *igraph; /* made when it is first needed */
+    void *igraph; /* an igraph_t, which has no tag to declare; made when it is first needed */
 };
 
 /* Visits the vertex at the start of each arc that leads to this one. */

@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from harness import REPO
 
 
@@ -75,3 +77,14 @@ def test_the_demo_runs_from_a_package_and_from_a_clone(stack):
     needed = re.findall(r"NEEDED\s+(\S+)", tool("objdump", "-p", *(unpacked / "usr/bin").iterdir()))
     owners = tool("dpkg-query", "--search", *(f"*-linux-gnu*/{library}" for library in set(needed)))
     assert depends == {line.partition(":")[0] for line in owners.splitlines()}
+
+
+@pytest.mark.parametrize(
+    "module, version, oldest", [("igraph", "0.9.10", "0.10"), ("libuv", "1.43.0", "1.44")]
+)
+def test_cmake_refuses_an_old_library_by_name(stack, module, version, oldest):
+    description = f"prefix=/old\nName: {module}\nDescription: Old\nVersion: {version}\n"
+    stack.write(description, f"lib/pkgconfig/{module}.pc")
+    configure = ["cmake", "-S", REPO, "-B", "build", f"-DCMAKE_PREFIX_PATH={stack.dir}"]
+    error = " ".join(stack.run(program=configure, code=1).err.split())
+    assert f"coppice needs {module} {oldest} or later, but /old has {version}" in error
