@@ -10,11 +10,11 @@
 
 enum { STACK_SIZE = 32 * 1024 };
 
-/* Starting in a cgroup is many times faster than moving to one, but glibc has no wrapper for clone3, and C
- * cannot go on once its stack has been replaced. */
-static pid_t clone_into_cgroup(const struct clone_request *request, const struct clone_args *arguments)
+/* No C library has a wrapper for clone3, and C cannot go on once its stack has been replaced. So the child
+ * finds its function and argument in registers, calls the one, and exits with the result. */
+static long clone3_and_run(const struct clone_request *request, const struct clone_args *arguments)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__)
     register int (*run)(void *) __asm__("r12") = request->run;
     register void *argument __asm__("r13") = request->argument;
     long result = SYS_clone3;
@@ -30,13 +30,37 @@ static pid_t clone_into_cgroup(const struct clone_request *request, const struct
                      : "+a"(result)
                      : "D"(arguments), "S"(sizeof *arguments), "r"(run), "r"(argument), [exit] "i"(SYS_exit)
                      : "rcx", "r11", "memory");
-    /* Linux before 5.7, and seccomp filters of that age. */
-    return result == -E2BIG || result == -EINVAL || result == -EPERM ? -ENOSYS : (pid_t)result;
+    return result;
+#elif defined(__aarch64__)
+    register int (*run)(void *) __asm__("x19") = request->run;
+    register void *argument __asm__("x20") = request->argument;
+    register long number __asm__("x8") = SYS_clone3;
+    register size_t size __asm__("x1") = sizeof *arguments;
+    register long result __asm__("x0") = (long)arguments;
+    __asm__ volatile("svc #0\n"
+                     "cbnz x0, 1f\n"
+                     "mov x0, x20\n"
+                     "blr x19\n"
+                     "mov x8, %[exit]\n"
+                     "svc #0\n"
+                     "1:"
+                     : "+r"(result)
+                     : "r"(number), "r"(size), "r"(run), "r"(argument), [exit] "i"(SYS_exit)
+                     : "memory");
+    return result;
 #else
     (void)request;
     (void)arguments;
     return -ENOSYS;
 #endif
+}
+
+/* Starting in a cgroup is many times faster than moving to one. */
+static pid_t clone_into_cgroup(const struct clone_request *request, const struct clone_args *arguments)
+{
+    long result = clone3_and_run(request, arguments);
+    /* Linux before 5.7, and seccomp filters of that age. */
+    return result == -E2BIG || result == -EINVAL || result == -EPERM ? -ENOSYS : (pid_t)result;
 }
 
 pid_t clone_child(const struct clone_request *request)
