@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2 -Wno-f
                     -ffunction-sections -fdata-sections -fstack-protector-strong)
 # The AUTO releases take any pointer for a void *, which link-time optimisation would otherwise get to see.
 add_compile_options(-fno-strict-aliasing)
+add_compile_options(-fsigned-char) # as on x86-64, so that what is tested there holds on ARM
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 if(COPPICE_WERROR)
   add_compile_options(-Werror)
@@ -69,6 +70,7 @@ coppice_library(run control review probe)
 
 coppice_program(coppice run convert)
 coppice_program(coppice-top control log proc ${CURSES_LIBRARIES})
+target_compile_definitions(coppice-top PRIVATE NCURSES_WIDECHAR=1)
 coppice_program(coppice-web control log proc ${MICROHTTPD})
 
 file(GLOB page CONFIGURE_DEPENDS cmd/coppice-web/page/*)

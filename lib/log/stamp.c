@@ -1,6 +1,7 @@
 #include "log/stamp.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/memory.h"
@@ -36,9 +37,37 @@ static const char *parse_fields(const char *text, struct tm *parts)
     return rest;
 }
 
+static bool take_two_digits(const char **text, int *out)
+{
+    if (strspn(*text, "0123456789") < 2)
+        return false;
+    *out = ((*text)[0] - '0') * 10 + (*text)[1] - '0';
+    *text += 2;
+    return true;
+}
+
+/* Z, +02, +0200 or +02:00, as seconds east of UTC. musl's strptime has no %z. */
+static bool parse_offset(const char *text, int *out)
+{
+    text += strspn(text, " \t");
+    int hours = 0, minutes = 0;
+    char sign = *text++;
+    if (sign == '+' || sign == '-') {
+        if (!take_two_digits(&text, &hours))
+            return false;
+        text += *text == ':' && text[1];
+        if (*text && !take_two_digits(&text, &minutes))
+            return false;
+    } else if (sign != 'Z') {
+        return false;
+    }
+    *out = (sign == '-' ? -60 : 60) * (hours * 60 + minutes);
+    return !*text && minutes < 60;
+}
+
 bool stamp_parse(const char *text, millis *out)
 {
-    struct tm parts, zone = {0};
+    struct tm parts;
     const char *rest = parse_fields(text, &parts);
     if (!rest)
         return false;
@@ -47,11 +76,12 @@ bool stamp_parse(const char *text, millis *out)
         for (int unit = 100; *++rest >= '0' && *rest <= '9'; unit /= 10)
             fraction += (millis)(*rest - '0') * unit;
     bool is_local = !*rest;
-    if (!is_local && (!(rest = strptime(rest, "%z", &zone)) || *rest))
+    int offset = 0;
+    if (!is_local && !parse_offset(rest, &offset))
         return false;
 
     struct tm normal = parts;
-    time_t seconds = timegm(&normal) - zone.tm_gmtoff;
+    time_t seconds = timegm(&normal) - offset;
     if (normal.tm_mday != parts.tm_mday) /* as for 30 February */
         return false;
     parts.tm_isdst = -1;

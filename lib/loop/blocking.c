@@ -8,17 +8,29 @@
 
 int blocking_poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 {
-    return (int)TEMP_FAILURE_RETRY(poll(fds, count, timeout_ms));
+    int result;
+    do
+        result = poll(fds, count, timeout_ms);
+    while (result < 0 && errno == EINTR);
+    return result;
 }
 
 ssize_t blocking_read(int fd, void *bytes, size_t size)
 {
-    return TEMP_FAILURE_RETRY(read(fd, bytes, size));
+    ssize_t result;
+    do
+        result = read(fd, bytes, size);
+    while (result < 0 && errno == EINTR);
+    return result;
 }
 
 ssize_t blocking_send(int fd, const void *bytes, size_t length)
 {
-    return TEMP_FAILURE_RETRY(send(fd, bytes, length, MSG_NOSIGNAL));
+    ssize_t result;
+    do
+        result = send(fd, bytes, length, MSG_NOSIGNAL);
+    while (result < 0 && errno == EINTR);
+    return result;
 }
 
 int blocking_wait_unless_hangup(int fd, int socket, int timeout_ms)

@@ -1,7 +1,10 @@
 #include "loop/descriptors.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -16,12 +19,29 @@ struct rlimit descriptors_raise_limit(void)
     return inherited;
 }
 
+/* closefrom, which musl lacks. Linux has close_range since 5.9. */
+static void close_from(int first)
+{
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+    close(first); /* so that the listing gets a descriptor, even if the table is full */
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= first && fd != dirfd(listing))
+            close(fd);
+    }
+    closedir(listing);
+}
+
 struct rlimit descriptors_prepare(void)
 {
     static struct rlimit inherited;
     if (inherited.rlim_max)
         return inherited;
-    closefrom(STDERR_FILENO + 1);
+    close_from(STDERR_FILENO + 1);
     /* A standard descriptor that is closed would be taken by the next file opened. */
     int spare;
     do

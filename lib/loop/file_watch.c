@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/stat.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -86,10 +87,11 @@ int64_t file_clock(void)
 bool file_examine(int folder_fd, const char *path, struct file_facts *out)
 {
     struct statx about;
-    if (statx(folder_fd, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_CTIME, &about) < 0)
+    /* musl has a wrapper only since 1.2.5. */
+    if (syscall(SYS_statx, folder_fd, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_CTIME, &about) < 0)
         return false;
     *out = (struct file_facts){.changed_at = about.stx_ctime.tv_sec * NANOSECONDS + about.stx_ctime.tv_nsec,
-                               .is_folder = S_ISDIR(about.stx_mode),
+                               .is_folder = (about.stx_mode & S_IFMT) == S_IFDIR,
                                .is_mount = about.stx_attributes & STATX_ATTR_MOUNT_ROOT};
     return true;
 }

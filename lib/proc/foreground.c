@@ -186,7 +186,7 @@ static int follow(const struct foreground *self, int signals)
             suspend(self, WSTOPSIG(status));
     }
     kill(self->program, SIGKILL); /* somebody has killed the reaper */
-    return W_EXITCODE(0, SIGKILL);
+    return SIGKILL;               /* as a wait status, it means killed by that signal */
 }
 
 static bool start(struct foreground *self)
