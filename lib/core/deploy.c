@@ -231,7 +231,8 @@ static void restore_job(struct core *core, struct node *job, struct node ***stop
     bool was_rerun = job->update.was_finished && job->update.had_step && node_is_startable(job);
     bool is_to_go =
         job->update.is_unrecorded && job->def.entry != spec_entry_of(core->deploy.recorded->spec, job->name);
-    if (!was_rerun && !node_is_finished_job(job) && !is_to_go)
+    bool is_extra = core->plan == core->deploy.recorded && is_surplus(job) && !job->desired.leaving;
+    if (!was_rerun && !node_is_finished_job(job) && !is_to_go && !is_extra)
         return;
     update_keep_done(job);
     if (node_is_finished_job(job))

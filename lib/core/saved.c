@@ -61,11 +61,22 @@ struct node *core_restore_child(struct core *core, struct node *supervisor, int 
     return tree_add_child(core, supervisor, number, is_pool && !node_is_template(supervisor) ? NULL : spec);
 }
 
+/* `up` selects only what the file defines, so it would leave an added child down. */
+static void start_afresh(struct core *core, struct node *child, const struct saved_node *saved)
+{
+    desired_set_leaving(core, child, saved->leaving);
+    desired_hold(core, child, saved->hold);
+    desired_enlist(core, child, START_BY_RESTART);
+}
+
 void core_restore(struct core *core, struct node *node, const struct saved_node *saved)
 {
     /* A deploy had given its name to another kind of thing, of which only a process can be taken over. */
-    if (saved->is_stale && (!node_is_service(node) || (saved->phase == PHASE_DOWN && !saved->previous)))
+    if (saved->is_stale && (!node_is_service(node) || (saved->phase == PHASE_DOWN && !saved->previous))) {
+        if (node->def.is_added)
+            start_afresh(core, node, saved);
         return;
+    }
     desired_restore(core, node, saved);
     actual_restore(core, node, saved);
     pending_restore(node, saved->pending || saved->phase == PHASE_STOPPING);

@@ -130,6 +130,8 @@ mutant(rollback_runs_jobs deploy.c "job->update.was_finished" "false"
        STORY "a rollback does not run the instance of a job that it restores")
 mutant(rollback_tears_down actual.c "service->update.stays_done" "false"
        STORY "a rollback neither runs nor tears down a job")
+mutant(rollback_runs_the_surplus deploy.c "core->plan == core->deploy.recorded && is_surplus(job)" "false"
+       STORY "a rollback does not run an instance that only the new file had")
 mutant(rollback_answers_for_a_job deploy.c "node_set_add(&given_up, job)" "false"
        STORY "a restart of a job that a rollback gives up is not done")
 
@@ -142,3 +144,5 @@ mutant(adoption_empties_pools saved.c "tree_set_number(core, node, saved->number
        RULE "after a kill in mid-update there is one process for each instance" FROM 323)
 mutant(pool_adopts_a_service saved.c "!node_is_service(node)" "false"
        STORY "after a kill, a pool does not take the state")
+mutant(adoption_leaves_a_child_down saved.c "start_afresh(core, node, saved)" "(void)0"
+       STORY "after a kill, a template's instance returns")
