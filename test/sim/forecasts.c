@@ -23,7 +23,7 @@ struct forecast_trial {
     struct baseline *baselines;
     uint64_t fingerprint;
     uint64_t rollbacks;
-    unsigned last_serial;
+    unsigned blocked_updates, last_serial;
     bool was_in_motion, was_updating, was_at_rest, was_all_up;
     struct forecast forecast;
 };
@@ -68,6 +68,7 @@ static struct forecast_trial trial_begin(struct world *world)
 {
     struct forecast_trial trial = {.fingerprint = fingerprint(world),
                                    .rollbacks = world->tally->rollbacks,
+                                   .blocked_updates = world->blocked_updates,
                                    .last_serial = world->last_serial};
     trial.was_updating = core_is_updating(world->core);
     trial.was_at_rest = !world->next_stack.plan && arrlen(world->calls) == 0 && !trial.was_updating &&
@@ -204,7 +205,8 @@ static bool trial_check(struct world *world, const struct forecast_trial *trial,
         check_steps(world, trial->forecast.steps);
     calm_down(world);
     if (core_awaits_time(world->core) || ends_by_itself(world) ||
-        (world->tally->rollbacks > trial->rollbacks && !trial->was_updating))
+        (world->tally->rollbacks > trial->rollbacks &&
+         (!trial->was_updating || world->blocked_updates > trial->blocked_updates)))
         return false;
     world->tally->forecasts++;
     if (trial->was_all_up)

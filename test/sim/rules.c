@@ -143,6 +143,8 @@ static bool is_excused(const struct world *world, const struct record *record)
     bool is_failing = node->actual.is_recovering || node->wait.own != PROGRESS_BUSY || record->was_failing;
     if (!node_is_instance(node) || core_is_booting(world->core) || !is_failing)
         return false;
+    if (node->def.is_removed) /* its ACTION_FORGET is yet to come */
+        return true;
     EACH_CHILD (sibling, node->parent)
         if (sibling->user && (has_ready_process(sibling->user) || node_is_up(sibling)))
             return true;
@@ -272,7 +274,7 @@ static void check_node(struct world *world, struct node *node)
             "under `start_first` no fewer are ready than before", record->name);
     record->is_done_task = (record->is_done_task || (node_is_finished_job(node) && !node->pending.start_due &&
                                                      !core_is_updating(world->core))) &&
-                           !node->desired.hold && is_task(world, node);
+                           !node->desired.hold && !node->desired.leaving && is_task(world, node);
 
     world->may_leave_down |= node->def.restart == RESTART_INTRINSIC ||
                              (node->def.kind == NODE_GROUP && node->def.restart != RESTART_PERMANENT);

@@ -124,7 +124,8 @@ static void happen(struct world *world, enum happening happening)
         take_over(world);
         break;
     case HAPPENING_ECHO:
-        process_echo(world, world->records[roll(dice, (int)arrlen(world->records))]);
+        if (world->records)
+            process_echo(world, world->records[roll(dice, (int)arrlen(world->records))]);
         break;
     case HAPPENING_FORECAST:
         try_any_forecast(world);

@@ -62,6 +62,7 @@ static const char *const life_names[] = {[LIFE_STARTING] = "starting", "ready", 
 static void end_run(struct world *world, struct record *record)
 {
     record->run = LIFE_NONE;
+    record->run_ended = world->now;
     record->run_due = world->now + record->node->def.entry->service->periodic->every;
 }
 
@@ -345,6 +346,15 @@ static void save(struct record *record)
              is_planned || !node->parent ? "" : node->parent->name);
 }
 
+/* A reload that shortens the period brings the next run forward. */
+static void follow_period(struct record *record)
+{
+    if (!record->node->def.is_periodic || record->node->def.is_removed)
+        return;
+    millis due = record->run_ended + record->node->def.entry->service->periodic->every;
+    record->run_due = due < record->run_due ? due : record->run_due;
+}
+
 /* A process no longer relies on what the tree's new shape does not tie it to. */
 static void follow_shape(struct world *world)
 {
@@ -356,6 +366,7 @@ static void follow_shape(struct world *world)
         if (record->relies_on)
             record->relies_on &= all_needs(world, record->node);
         record->owes_teardown &= record->node->def.is_job || core_deploy_state(world->core) != DEPLOY_BACK;
+        follow_period(record);
     }
 }
 
@@ -396,6 +407,7 @@ static void take_news(struct world *world, const struct action *action)
     world->tally->escalations += action->kind == ACTION_TERMINATING;
     world->tally->updates += action->kind == ACTION_UPDATED;
     world->may_be_stale |= action->kind == ACTION_UPDATE_FAILED && action->is_rollback;
+    world->blocked_updates += action->kind == ACTION_UPDATE_FAILED && action->other != action->node;
     world->forbids_jobs |= action->kind == ACTION_UPDATE_FAILED && world->awaits_rollback;
     if (action->kind == ACTION_MONITORING)
         note_deed(world, "monitor", action->node);

@@ -40,6 +40,7 @@ struct record {
     struct process previous;
     millis ready_since;
     unsigned serial, starts;
+    millis run_ended;
     millis run_due;  /* the earliest time for its next run */
     bool is_aborted; /* it has faulted, and its failure is tolerated */
     bool owes_teardown;
@@ -102,12 +103,13 @@ struct world {
     struct core *core;
     millis now;
     unsigned step, last_serial, last_instruction;
-    unsigned commanded_at; /* the last step at which a request or a boot was under way */
-    bool may_leave_down;   /* a request or a restart type has been seen that can end a permanent service */
-    bool may_be_stale;     /* a deploy has been cut short, and no reload has been committed since */
-    bool awaits_rollback;  /* an experiment has made a new process fail, and does nothing more */
-    bool forbids_jobs;     /* and the core has told of that failure */
-    struct deed *deeds;    /* all instructions, since this was last cleared */
+    unsigned commanded_at;    /* the last step at which a request or a boot was under way */
+    bool may_leave_down;      /* a request or a restart type has been seen that can end a permanent service */
+    bool may_be_stale;        /* a deploy has been cut short, and no reload has been committed since */
+    bool awaits_rollback;     /* an experiment has made a new process fail, and does nothing more */
+    bool forbids_jobs;        /* and the core has told of that failure */
+    unsigned blocked_updates; /* those that have failed because a dependency was failing */
+    struct deed *deeds;       /* all instructions, since this was last cleared */
     struct record **records;
     struct call *calls;
     uint64_t last_call;
