@@ -74,6 +74,8 @@ static void before_sleep(uv_prepare_t *handle)
 {
     struct main_loop *main_loop = CONTAINER_OF(handle, struct main_loop, before_sleep);
     struct supervisor *supervisor = main_loop->supervisor;
+    /* Whoever has only set the core's clock, as for a forecast, may have made its timers expire. */
+    supervisor_dispatch(supervisor);
     carry_out_instructions(supervisor);
     incidents_end_iteration(supervisor);
     on_event_end_iteration(supervisor);

@@ -111,7 +111,6 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
     json_object_set_new(result, "warnings", list_warnings(config->stack.plan));
     if (is_dry_run) {
         call_succeed(call, result);
-        supervisor_dispatch(supervisor);
         return;
     }
 

@@ -54,7 +54,6 @@ static void serve_impact(const struct control_request *request)
     if (forecasts[action] == forecast_stop) /* as it always has, `restarts` lists what a stop takes */
         json_object_set(result, "restarts", json_object_get(result, "stops"));
     call_succeed(request->call, result);
-    supervisor_dispatch(request->supervisor);
 }
 
 static void change_nodes(const struct control_request *request,

@@ -153,6 +153,19 @@ def test_a_socket_in_use_names_its_holder_before_anything_changes(stack):
         assert stack.pids() == pids and not (stack.dir / "new.sock").exists()
 
 
+def test_what_falls_due_while_a_request_is_refused_still_happens(stack):
+    taken = stack.free_port()
+    tick = {"command": "echo >>ticks", "every": "30ms"}
+    stack.define({"tick": tick, "later": server(stack, taken, autostart=False)})
+    stack.up()
+    with socket.create_server(("127.0.0.1", taken)), stack.connect() as connection:
+        for _ in range(3):
+            ticks = len(stack.lines("ticks"))
+            wait_until(lambda: len(stack.lines("ticks")) > ticks + 1, "two more runs")
+            connection.socket.sendall(b'{"v": 1, "op": "start", "names": ["later"]}\n' * 30)
+            assert {connection.receive()["error"]["code"] for _ in range(30)} == {"refused"}
+
+
 def test_a_stale_socket_file_is_replaced_and_any_other_file_is_kept(stack):
     stack.define({"api": server(stack, "api.sock")})
     stack.write("precious", "api.sock")
