@@ -21,7 +21,10 @@ static cause_id cause_of(const struct invocation *invocation, enum exit_reason r
 {
     struct unit *unit = invocation->unit;
     const struct node *node = unit->node;
-    if (node->pending.stop_due) /* it was going down anyway, perhaps for the loss of a dependency */
+    /* It was going down anyway, perhaps for the loss of a dependency. A failed run counts even then, so it
+     * needs a chain that can be an incident. */
+    if (node->pending.stop_due && (!node->def.is_periodic || !is_failure(invocation, reason) ||
+                                   incidents_has(unit->supervisor, node->pending.cause)))
         return node->pending.cause;
     if (!is_failure(invocation, reason))
         return node->def.is_job || node->def.is_periodic ? invocation->cause

@@ -4,7 +4,7 @@ import json
 import os
 import pwd
 
-from actors import idle, job, script
+from actors import gate, idle, job, script
 from harness import wait_until
 
 
@@ -74,6 +74,21 @@ def test_failed_runs_last_until_one_succeeds(stack):
     stack.touch("disk")
     stack.run("trigger", "backup")
     assert wait_incident(stack, "recovered")["restarted"] == [] and len(incidents(stack)) == 1
+
+
+def test_a_run_that_fails_while_the_stack_ends_is_an_incident_of_its_own(stack):
+    stack.define(
+        {
+            "backup": script(f"touch begun; {gate('fail')}; exit 1", every="24h"),
+            "slow": idle("backup", stop_command=f"touch fail; {gate('go')}; kill $MAINPID", shutdown="1h"),
+            "tests": job(gate("begun"), "slow"),
+        }
+    )
+    up = stack.spawn("up", "--exit-with", "tests")
+    failure = stack.wait_event("run_failed", "backup")
+    stack.touch("go")
+    up.finish()
+    assert [(each["id"], each["name"]) for each in incidents(stack)] == [(failure["id"], "backup")]
 
 
 def test_what_stays_down_has_not_recovered(stack):
