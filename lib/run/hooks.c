@@ -171,7 +171,15 @@ bool hooks_are_running(const struct supervisor *supervisor)
 
 void hooks_close(struct supervisor *supervisor)
 {
-    if (supervisor->hooks)
-        timer_cancel(&supervisor->hooks->kill_timer);
-    free(supervisor->hooks);
+    struct hooks *hooks = supervisor->hooks;
+    if (!hooks)
+        return;
+    struct hook *hook, *next;
+    DL_FOREACH_SAFE (hooks->running, hook, next) {
+        helper_release(&hook->helper);
+        free_hook(hook);
+    }
+    timer_cancel(&hooks->kill_timer);
+    free(hooks);
+    supervisor->hooks = NULL;
 }

@@ -22,5 +22,5 @@ void hooks_warn(struct supervisor *supervisor, const char *format, ...) PRINTF(2
 void hooks_limit(struct supervisor *supervisor, millis timeout);
 bool hooks_have_ended(const struct supervisor *supervisor);
 bool hooks_are_running(const struct supervisor *supervisor);
-/* None may be running. */
+/* Any that runs is left to itself. The reaper and the reporter must still be open. */
 void hooks_close(struct supervisor *supervisor);

@@ -98,6 +98,11 @@ static void report_deploy(struct supervisor *supervisor, const json_t *steps)
 
 void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_run, bool is_cast)
 {
+    /* Before the files are read: `down`, when it stops orphans, has none. */
+    if (core_is_stopping(supervisor->core)) {
+        call_fail(call, "superseded", "the stack is stopping");
+        return;
+    }
     AUTO_CONFIG struct config *config = NULL;
     AUTO(diag_release) struct diag diag = {0};
     json_t *result = read_config(supervisor, &config, &diag);

@@ -178,6 +178,7 @@ static int close_supervisor(struct run *run)
     AUTO_TEXT struct text last_words = {0}, problem = run->problem;
     text_add_string(&last_words, stages_failure(supervisor));
     watcher_close(supervisor);
+    hooks_close(supervisor);
     schedules_close(supervisor);
     incidents_close(supervisor);
     int left_running = supervisor->core ? release_tree(supervisor) : 0;
@@ -204,7 +205,6 @@ static int close_supervisor(struct run *run)
     fd_watch_close(&run->caller);
     stages_close(supervisor);
     wait_report_close(supervisor);
-    hooks_close(supervisor);
     on_event_close(supervisor);
     causes_close(supervisor);
     limits_close(supervisor);

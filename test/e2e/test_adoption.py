@@ -41,6 +41,30 @@ def test_down_works_in_order_without_a_supervisor_or_a_file(contained):
     contained.run("down", code=4)
 
 
+def test_a_reload_is_refused_while_down_stops_orphans(stack):
+    orphan(stack, {"slow": idle(stop_command=f"touch stopping; {gate('go')}; kill $MAINPID", shutdown="1h")})
+    down = stack.spawn("down")
+    wait_until((stack.dir / "stopping").exists)
+    assert stack.request("reload")["error"]["code"] == "superseded"
+    stack.touch("go")
+    down.finish()
+
+
+def test_an_up_that_fails_after_its_adoption_has_started_a_hook_ends_cleanly(stack):
+    services = {"lost": idle(max_restarts=0), "kept": idle()}
+    stack.define(services, on_failure="echo told; echo told >told")
+    stack.up()
+    pids = stack.pids()
+    stack.kill_supervisor()
+    os.kill(pids["lost"], signal.SIGKILL)
+    wait_gone(pids["lost"])
+    stack.write("no socket", "api.sock")
+    stack.define({**services, "api": idle(listen="api.sock")})
+    assert "cannot listen" in stack.run("up", code=1).err
+    stack.wait_line("told", "told")
+    stack.run("down")
+
+
 def test_replicas_instances_holds_jobs_and_counts_are_remembered(stack):
     services = {"held": idle(), "worker": idle(replicas=1), "session": script(["sleep"], template=True)}
     stack.define(
