@@ -74,7 +74,7 @@ static bool is_used_by(struct supervisor *supervisor, const char *name, const ch
     if (node && node->desired.hold != HOLD_NONE)
         return false;
     return (node && node->desired.selected && config_has(supervisor->config, name, address)) ||
-           config_has(supervisor->proposed, name, address);
+           config_has(supervisor->proposed, name, address) || config_has(supervisor->queued, name, address);
 }
 
 static void close_socket(struct supervisor *supervisor, struct held_socket *held)
@@ -107,13 +107,27 @@ void sockets_close(struct supervisor *supervisor)
     shfree(supervisor->sockets);
 }
 
+/* A stale process comes from a deploy that a kill has cut short, so it may have the sockets that the files
+ * give it now, which the record lacks. This is that definition, or NULL. */
+static const struct service *unrecorded_service(const struct invocation *invocation, struct arena *arena)
+{
+    const struct node *node = invocation->unit->node;
+    const struct config *proposed = invocation->unit->supervisor->proposed;
+    enum version version =
+        invocation->id == node->actual.invocation ? node->actual.version : node->actual.previous.version;
+    return proposed && version == VERSION_UNKNOWN ? listening_service(proposed->stack.spec, node->name, arena)
+                                                  : NULL;
+}
+
 /* Whether an adopted process has a socket on this address that could not be taken back. */
 static bool is_left_with_adopted(const struct supervisor *supervisor, const char *address)
 {
+    AUTO(arena_release) struct arena arena = {0};
     struct node *root = supervisor->core ? core_root(supervisor->core) : NULL;
     EACH_IN_SUBTREE (node, root)
         EACH_INVOCATION (invocation, node->user)
-            if (invocation->tree.is_alive && listens_on(invocation->service, address))
+            if (invocation->tree.is_alive && (listens_on(invocation->service, address) ||
+                                              listens_on(unrecorded_service(invocation, &arena), address)))
                 return true;
     return false;
 }
@@ -311,10 +325,10 @@ bool sockets_pass(struct invocation *invocation, struct launch *launch, struct t
     return true;
 }
 
-void sockets_take_back(struct invocation *invocation)
+static void take_back(struct invocation *invocation, struct endpoints listen)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
-    EACH_ENDPOINT (endpoint, invocation->service->listen) {
+    EACH_ENDPOINT (endpoint, listen) {
         struct held_socket *held = find(supervisor, endpoint->address);
         int fd = held ? -1 : take_listener(invocation->tree.pid, host_or_path(endpoint), endpoint->port);
         if (fd >= 0)
@@ -322,6 +336,15 @@ void sockets_take_back(struct invocation *invocation)
         if (held)
             add_user(held, invocation->unit->node->name);
     }
+}
+
+void sockets_take_back(struct invocation *invocation)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    const struct service *unrecorded = unrecorded_service(invocation, &arena);
+    take_back(invocation, invocation->service->listen);
+    if (unrecorded)
+        take_back(invocation, unrecorded->listen);
 }
 
 const struct held_socket *sockets_list(const struct supervisor *supervisor)

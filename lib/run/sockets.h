@@ -1,5 +1,5 @@
 /* The sockets of `listen`, by address. One stays open while a service that `stop` does not hold has it in the
- * config or the proposed one, or while any invocation has it. */
+ * config or in that of a reload, or while any invocation has it. */
 #pragma once
 
 #include "run/launch.h"

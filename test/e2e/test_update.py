@@ -1,5 +1,6 @@
 """`update`: rolling restarts and reloads, and rollback."""
 
+import os
 import re
 
 from actors import idle, job, script
@@ -117,6 +118,22 @@ def test_after_a_kill_in_mid_update_up_ends_with_one_process_for_each_instance(c
     assert versions(stack) == {"api@1": "1", "api@2": "1"}
     assert stack.pid("api@2") == row["update"]["other_pid"]
     wait_until(lambda: not alive(row["pid"]))
+
+
+def test_a_socket_that_an_interrupted_deploy_has_added_is_taken_back(stack):
+    old, new = stack.free_port(), stack.free_port()
+    stack.define({"api": api("1", listen=old, replicas=2)})
+    stack.up()
+    second_waits = "until test $COPPICE_REPLICA = 1 -o -e go; do sleep 0.02; done;"
+    stack.define({"api": api("2", second_waits, listen=[old, new], replicas=2)})
+    stack.run("reload", "--no-wait")
+    stack.wait_line("journal", "start 2 api@2")
+    socket = os.readlink(f"/proc/{stack.pid('api@1')}/fd/4")
+    stack.kill_supervisor()
+
+    stack.touch("go")
+    stack.up()
+    assert {os.readlink(f"/proc/{pid}/fd/4") for pid in stack.pids().values()} == {socket}
 
 
 def test_an_up_whose_update_fails_keeps_the_adopted_stack(stack):
