@@ -1,5 +1,6 @@
 #include "spec/endpoints.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -112,6 +113,11 @@ static bool read_socket(struct reader *reader, struct item item, const char *tex
     if (!read_port(reader, item, colon ? colon + 1 : text, out))
         return false;
     out->host = strcasecmp(authority.host, "localhost") == 0 ? LOOPBACK : authority.host;
+    /* Looking a name up could stall the supervisor. */
+    if (inet_pton(strchr(out->host, ':') ? AF_INET6 : AF_INET, out->host, &(struct in6_addr){0}) != 1)
+        return reader_error(
+            reader, item.value->at,
+            "'listen' takes an address such as 0.0.0.0, or localhost, and not the name '%.100s'", out->host);
     out->address =
         arena_printf(reader->arena, strchr(out->host, ':') ? "[%s]:%d" : "%s:%d", out->host, out->port);
     return true;

@@ -222,6 +222,7 @@ def test_a_socket_that_cannot_be_taken_back_is_bound_at_the_next_start(make_stac
         ("listen: 70000", 2, "must be PORT, HOST:PORT or the path"),
         ("listen: ':8000'", 2, "must be PORT, HOST:PORT or the path"),
         ("listen: 'tcp://127.0.0.1:8000'", 2, "must be PORT, HOST:PORT or the path"),
+        ("listen: 'example.test:8000'", 2, "and not the name 'example.test'"),
         ("listen: [8000, 'localhost:8000']", 2, "has 127.0.0.1:8000 twice"),
         ("listen: {'a:b': 8000}", 2, "cannot name a port or a socket"),
         ("listen: /" + "long" * 27, 2, "limit of 107 bytes"),
