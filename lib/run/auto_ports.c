@@ -65,6 +65,13 @@ static bool is_claimed_here(const struct supervisor *supervisor, int port)
            strcmp(holder, supervisor->options->state_folder) == 0;
 }
 
+static void drop_claim(const struct supervisor *supervisor, int port)
+{
+    AUTO_FREE char *path = claim_path(port);
+    if (is_claimed_here(supervisor, port))
+        unlink(path);
+}
+
 static int find_free_port(struct supervisor *supervisor, const char *owner)
 {
     struct port_range ephemeral = ephemeral_ports();
@@ -90,10 +97,8 @@ static int choose(void *context, const char *owner, int recorded)
     if (port && !is_ephemeral(ephemeral_ports(), port) && port_is_free(port) && claim(supervisor, port))
         return keep(supervisor, owner, port);
 
-    if (port && is_claimed_here(supervisor, port)) {
-        AUTO_FREE char *path = claim_path(port);
-        unlink(path);
-    }
+    if (port)
+        drop_claim(supervisor, port);
     port = find_free_port(supervisor, owner);
     return port ? keep(supervisor, owner, port) : 0;
 }
@@ -116,4 +121,24 @@ void auto_ports_serve(struct supervisor *supervisor, struct inputs *inputs)
 void auto_ports_serve_record(struct supervisor *supervisor, struct inputs *inputs)
 {
     inputs_set_port_source(inputs, (struct port_source){choose_as_before, supervisor});
+}
+
+void auto_ports_forget(struct supervisor *supervisor, const struct node *node)
+{
+    /* A rollback may bring it back. */
+    if (!node->def.is_added || !strchr(node->name, '@') || core_deploy_state(supervisor->core))
+        return;
+    size_t length = strlen(node->name);
+    AUTO_ARRAY const char **owners = NULL;
+    const char *owner;
+    const json_t *number;
+    json_object_foreach ((json_t *)persistent_section(supervisor->persistent, SECTION), owner, number)
+        if (strncmp(owner, node->name, length) == 0 && owner[length] == ':')
+            arrput(owners, owner);
+    EACH (each, owners) {
+        int port = kept_port(supervisor, each);
+        drop_claim(supervisor, port);
+        (void)hmdel(supervisor->given_ports, port);
+        persistent_set(supervisor->persistent, SECTION, each, NULL);
+    }
 }

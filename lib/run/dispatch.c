@@ -1,5 +1,6 @@
 #include "run/dispatch.h"
 
+#include "run/auto_ports.h"
 #include "run/explain.h"
 #include "run/incidents.h"
 #include "run/limits.h"
@@ -13,6 +14,13 @@
 #include "run/stages.h"
 #include "run/store.h"
 #include "run/watch.h"
+
+/* What is freed only after the last action, because one may still name a forgotten node, or point into an old
+ * plan. */
+struct retired {
+    struct unit **units;
+    struct config **configs;
+};
 
 void dispatch_config(struct supervisor *supervisor)
 {
@@ -42,15 +50,16 @@ static void save(struct supervisor *supervisor, struct node *node)
 }
 
 /* The proposed config has been committed, or discarded. */
-static void end_reload(struct supervisor *supervisor, bool is_committed)
+static void end_reload(struct supervisor *supervisor, bool is_committed, struct retired *retired)
 {
     if (supervisor->proposed && is_committed) {
         if (supervisor->proposed->is_reload)
             report_event(supervisor, (struct event){.kind = "reloaded"}, "the file has been reloaded");
-        config_release(&supervisor->config);
-        supervisor->config = config_retain(supervisor->proposed);
+        arrput(retired->configs, supervisor->config);
+        supervisor->config = supervisor->proposed;
+    } else {
+        arrput(retired->configs, supervisor->proposed);
     }
-    config_release(&supervisor->proposed);
     supervisor->proposed = supervisor->queued;
     supervisor->queued = NULL;
     dispatch_config(supervisor);
@@ -82,7 +91,7 @@ static void note_update_failure(struct supervisor *supervisor, const struct acti
     }
 }
 
-static void dispatch(struct supervisor *supervisor, const struct action *action, struct unit ***forgotten)
+static void dispatch(struct supervisor *supervisor, const struct action *action, struct retired *retired)
 {
     supervisor->cause = action->cause;
     incidents_follow(supervisor, action);
@@ -106,17 +115,18 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
         store_forget(supervisor, action->node);
         retention_forget(supervisor, action->node);
         schedules_forget(supervisor, action->node);
+        auto_ports_forget(supervisor, action->node);
         if (action->node->user) {
             unit_release_idle(action->node->user);
-            arrput(*forgotten, action->node->user);
+            arrput(retired->units, action->node->user);
         }
         break;
     case ACTION_COMMIT:
-        end_reload(supervisor, true);
+        end_reload(supervisor, true, retired);
         break;
     case ACTION_DISCARD:
         news_report(supervisor, action);
-        end_reload(supervisor, false);
+        end_reload(supervisor, false, retired);
         break;
     case ACTION_UPDATE_FAILED:
         note_update_failure(supervisor, action);
@@ -130,16 +140,14 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
 
 void dispatch_actions(struct supervisor *supervisor)
 {
-    /* Until the last action has been taken, one may still name a forgotten node, or point into the old plan.
-     */
-    AUTO_ARRAY struct unit **forgotten = NULL;
-    AUTO_CONFIG struct config *config = config_retain(supervisor->config);
-    AUTO_CONFIG struct config *proposed = supervisor->proposed ? config_retain(supervisor->proposed) : NULL;
-    (void)config;
-    (void)proposed;
+    struct retired retired = {0};
     for (struct action action; core_next_action(supervisor->core, &action);)
-        dispatch(supervisor, &action, &forgotten);
+        dispatch(supervisor, &action, &retired);
     supervisor->cause = 0;
-    EACH (unit, forgotten)
+    EACH (unit, retired.units)
         unit_free(unit);
+    EACH (config, retired.configs)
+        config_release(&config);
+    arrfree(retired.units);
+    arrfree(retired.configs);
 }

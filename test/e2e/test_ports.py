@@ -93,6 +93,19 @@ def test_each_replica_has_its_own_port_unless_it_is_held(stack):
         assert [port(stack, name, "debug") for name in names] == debug
 
 
+def test_an_instance_of_a_template_gives_its_ports_back_when_it_goes(stack):
+    stack.define({"session": shows(template=True, ports={"http": "auto", "debug": "auto"})})
+    stack.up()
+    claims, kept = stack.home / ".local/state/coppice/.ports", stack.state_dir / "persistent.json"
+    for _ in range(2):
+        stack.run("child", "start", "session")
+    before = set(claims.iterdir()), kept.read_text()
+    stack.run("child", "start", "session")
+    assert len(set(claims.iterdir()) - before[0]) == 2
+    stack.run("child", "terminate", "session@3")
+    assert (set(claims.iterdir()), kept.read_text()) == before
+
+
 def test_a_port_that_another_stack_keeps_is_not_given_out(stack):
     stack.define({"api": shows(ports="auto")})
     stack.up()
