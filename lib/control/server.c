@@ -492,6 +492,7 @@ struct call *server_take(struct server **out, struct handover stack, const char 
             free(connection);
             continue;
         }
+        unix_socket_peer(connection->socket.fd, &connection->peer);
         carry_connection(item, connection, &connection->received, &connection->unsent);
         DL_APPEND(server->connections, connection);
         server->connection_count++;

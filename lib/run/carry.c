@@ -219,6 +219,7 @@ void carry_tree(struct handover stack, struct supervisor *supervisor)
     HANDOVER_NUMBER(stack, "rollbacks", supervisor->rollbacks);
     carry_sockets(stack, supervisor);
     limits_carry(supervisor, stack);
+    watcher_carry(supervisor, stack);
     carry_other_helpers(stack, supervisor->reaper);
     bool has_foreign =
         handover_flag(stack, "foreign_children", reaper_has_foreign_children(supervisor->reaper));

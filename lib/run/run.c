@@ -342,7 +342,6 @@ static bool resume_supervisor(struct run *run, struct parcel *parcel)
     if (!store_resume(supervisor, &run->problem) || !adopt_parcel(supervisor, parcel, &run->problem))
         return false;
     repair_open(supervisor);
-    watcher_update(supervisor);
     struct call *call = server_take(&supervisor->server, parcel->values, supervisor->options->state_folder,
                                     &serve_owner, supervisor);
     /* Those that only a later version knows. */

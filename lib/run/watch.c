@@ -7,6 +7,8 @@
 
 /* Files that never stop changing must not hold a request for ever. */
 enum { LONGEST_WAIT_MS = 10000 };
+/* A file's times can be this far behind file_clock. */
+enum { LONGEST_TICK_NS = 10 * 1000 * 1000 };
 
 /* Services that watch one path with the same filters share a tree, which also outlasts a reload. */
 struct subscription {
@@ -32,6 +34,7 @@ struct watcher {
     } * subscriptions;
     struct waiter *waiters;
     struct timer patience;
+    int64_t read_at; /* by file_clock: when it was last asked whether it is settled */
 };
 
 static void serve_waiters(struct timer *patience)
@@ -68,6 +71,7 @@ bool watcher_is_settled(struct supervisor *supervisor)
     if (!watcher)
         return true;
     watch_restarts_hurry(watcher->restarts);
+    watcher->read_at = file_clock();
     watch_table_read(watcher->table);
     return is_settled(watcher);
 }
@@ -121,7 +125,7 @@ static struct watcher *open_watcher(struct supervisor *supervisor)
     return watcher;
 }
 
-static void subscribe(struct watcher *watcher, const struct entry *entry, const char *path)
+static void subscribe(struct watcher *watcher, const struct entry *entry, const char *path, int64_t since)
 {
     const struct watch *watch = entry->service->watch;
     AUTO_TEXT struct text key = {0};
@@ -133,7 +137,7 @@ static void subscribe(struct watcher *watcher, const struct entry *entry, const 
         subscription = xcalloc(1, sizeof *subscription);
         *subscription = (struct subscription){.watcher = watcher, .listener = {on_change, on_idle}};
         subscription->tree =
-            watch_tree_open(watcher->supervisor, watcher->table, watch, path, &subscription->listener);
+            watch_tree_open(watcher->supervisor, watcher->table, watch, path, since, &subscription->listener);
         shput(watcher->subscriptions, key.bytes, subscription);
     }
     arrput(subscription->services, entry->name);
@@ -153,7 +157,7 @@ static void drop_unused(struct watcher *watcher)
         if (subscription->services)
             continue;
         AUTO_FREE char *key = xstrdup(watcher->subscriptions[index].key);
-        watch_table_sweep(watcher->table, subscription->tree, 0, NULL);
+        watch_table_sweep(watcher->table, subscription->tree, NO_SCAN, NULL);
         free_subscription(subscription);
         (void)shdel(watcher->subscriptions, key);
     }
@@ -167,7 +171,8 @@ static void warn_of_missing_paths(struct supervisor *supervisor, const struct en
         report_warning(supervisor, NULL, "%s", finding.message);
 }
 
-void watcher_update(struct supervisor *supervisor)
+/* Where it begins to watch, changes count from `since`, a time of file_clock. */
+static void follow_config(struct supervisor *supervisor, int64_t since)
 {
     const struct spec *spec = supervisor_spec(supervisor);
     for (ptrdiff_t index = 0; supervisor->watcher && index < shlen(supervisor->watcher->subscriptions);
@@ -180,12 +185,25 @@ void watcher_update(struct supervisor *supervisor)
             return;
         warn_of_missing_paths(supervisor, entry);
         for (size_t index = 0; index < entry->service->watch->paths.count; index++)
-            subscribe(supervisor->watcher, entry, entry->service->watch->paths.items[index]);
+            subscribe(supervisor->watcher, entry, entry->service->watch->paths.items[index], since);
     }
     if (supervisor->watcher) {
         drop_unused(supervisor->watcher);
         release_waiters_if_settled(supervisor);
     }
+}
+
+void watcher_update(struct supervisor *supervisor)
+{
+    follow_config(supervisor, file_clock());
+}
+
+void watcher_carry(struct supervisor *supervisor, struct handover stack)
+{
+    int64_t read_at =
+        handover_number(stack, "watched_until", supervisor->watcher ? supervisor->watcher->read_at : 0);
+    if (stack.is_taking)
+        follow_config(supervisor, read_at ? read_at - LONGEST_TICK_NS : file_clock());
 }
 
 void watcher_close(struct supervisor *supervisor)

@@ -5,6 +5,8 @@
 #include "loop/file_watch.h"
 #include "run/supervisor.h"
 
+#include <limits.h>
+
 enum interest_kind {
     INTEREST_CONTENTS,  /* in everything in the folder `path` */
     INTEREST_ENTRY,     /* in `path` as an entry of its folder: it is, or leads to, what is watched */
@@ -39,6 +41,7 @@ void watch_table_read(struct watch_table *table);
 /* Finds or adds it; NULL if it cannot be watched. It lasts until the next is added. */
 struct interest *watch_table_add(struct watch_table *table, struct watch_tree *tree, enum interest_kind kind,
                                  const char *path);
+#define NO_SCAN UINT_MAX /* which no interest has */
 /* Removes the tree's interests whose scan is not this one. `on_removal`, which may be NULL, must add none. */
 void watch_table_sweep(struct watch_table *table, const struct watch_tree *tree, unsigned scan,
                        void (*on_removal)(const struct interest *interest));

@@ -34,7 +34,7 @@ struct watch_tree {
     size_t folders_left;        /* in both */
     struct timer slice;
     unsigned scan;
-    int64_t opened_at, rescan_since;
+    int64_t watched_since, rescan_since;
 };
 
 static void run_slice(struct timer *timer);
@@ -53,8 +53,8 @@ static void add_step(struct watch_tree *tree, const char *path, int64_t time, bo
 
 void watch_tree_rescan(struct watch_tree *tree, int64_t since)
 {
-    if (since != ALL_NEW && since < tree->opened_at)
-        since = tree->opened_at;
+    if (since != ALL_NEW && since < tree->watched_since)
+        since = tree->watched_since;
     if (since < tree->rescan_since)
         tree->rescan_since = since;
     timer_set(&tree->slice, 0, run_slice);
@@ -306,13 +306,13 @@ void watch_tree_take_change(struct interest *interest, const struct file_change 
 }
 
 struct watch_tree *watch_tree_open(struct supervisor *supervisor, struct watch_table *table,
-                                   const struct watch *watch, const char *path,
+                                   const struct watch *watch, const char *path, int64_t since,
                                    struct watch_listener *listener)
 {
     struct watch_tree *tree = xcalloc(1, sizeof *tree);
     *tree = (struct watch_tree){
-        .supervisor = supervisor, .table = table, .listener = listener, .opened_at = file_clock()};
-    tree->rescan_since = tree->opened_at;
+        .supervisor = supervisor, .table = table, .listener = listener, .watched_since = since};
+    tree->rescan_since = tree->watched_since;
     watch_filter_init(&tree->filter, path, watch->ignore);
     if (watch->gitignore)
         tree->git = gitignore_open(supervisor, resume_asked, tree);

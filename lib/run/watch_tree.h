@@ -13,8 +13,9 @@ struct watch_listener {
     void (*on_idle)(struct watch_listener *listener);
 };
 
+/* It tells of changes from `since` on, which is a time of file_clock. */
 struct watch_tree *watch_tree_open(struct supervisor *supervisor, struct watch_table *table,
-                                   const struct watch *watch, const char *path,
+                                   const struct watch *watch, const char *path, int64_t since,
                                    struct watch_listener *listener);
 /* Its interests are for the caller to remove. */
 void watch_tree_close(struct watch_tree *tree);

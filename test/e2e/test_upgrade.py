@@ -235,6 +235,30 @@ def test_what_happens_during_the_handover_is_not_lost(contained):
     ]
 
 
+def test_a_client_is_still_known_afterwards(stack):
+    stack.define({"api": idle()})
+    stack.up()
+    with stack.connect() as connection:
+        connection.call("upgrade", program=str(stack.binary))
+        connection.call("stop", names=["api"])
+    assert {stack.wait_event(kind)["actor"]["pid"] for kind in ("upgraded", "stopped")} == {os.getpid()}
+
+
+def test_a_watched_file_that_changes_during_the_handover_restarts_its_service(stack):
+    stack.write("old", "src/main")
+    stack.write("old", "lib/main")
+    stack.define({"api": idle(watch=["src"]), "other": idle(watch=["lib"])})
+    stack.up()
+    pids = stack.pids()
+    with stack.connect() as asker:
+        begin_handover(stack, asker)
+        stack.write("new", "src/main")
+        stack.touch("proceed")
+        assert asker.receive()["ok"]
+    stack.run("wait")
+    assert stack.changed_since(pids) == {"api"}
+
+
 def test_as_pid_1_in_the_foreground(stack):
     stack.define({"talk": python(TALK), "tests": script(f"{gate('go')}; exit 42"), "unchosen": idle()})
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
