@@ -3,6 +3,7 @@
 #include "core/actual.h"
 #include "core/desired.h"
 #include "core/limits.h"
+#include "core/progress.h"
 #include "core/queue.h"
 #include "core/restart.h"
 #include "core/shutdown.h"
@@ -107,6 +108,8 @@ static void leave_down(struct core *core, struct node *node, bool is_unlisted)
         desired_set_leaving(core, node, true);
     if (node->desired.leaving || !node_is_down(node))
         transaction_begin_one(core, node);
+    else /* its pool must not count it as ready for whoever is examined before it */
+        progress_set(core, node, node->wait.own);
 }
 
 void supervise_failed_start(struct core *core, struct node *node)
