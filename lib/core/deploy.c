@@ -343,6 +343,15 @@ void deploy_roll_back(struct core *core, struct rollout *rollout, struct node **
     rollout_plan(core, rollout, &work);
 }
 
+bool deploy_may_end(const struct core *core)
+{
+    if (core->plan == core->deploy.recorded)
+        EACH_IN_SUBTREE (node, core->root)
+            if (node->update.stays_done && node->pending.stop_due)
+                return false;
+    return true;
+}
+
 void deploy_end(struct core *core)
 {
     EACH_IN_SUBTREE (node, core->root) {

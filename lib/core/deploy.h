@@ -24,5 +24,7 @@ struct node **deploy_prepare_rollback(struct core *core);
 void deploy_begin(struct core *core, const struct plan *plan, struct rollout *rollout,
                   struct node ***stopped);
 void deploy_roll_back(struct core *core, struct rollout *rollout, struct node ***stopped);
+/* False while a job that the rollback spares has its turn to stop to come, and so would be torn down. */
+bool deploy_may_end(const struct core *core);
 /* The tree's plan is the recorded one from now on. */
 void deploy_end(struct core *core);

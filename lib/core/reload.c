@@ -311,6 +311,8 @@ bool reload_review(struct core *core)
             return false;
         } else if (core->reload.phase == RELOAD_PREPARING) {
             begin_rollout(core);
+        } else if (!deploy_may_end(core)) {
+            return false;
         } else {
             commit(core);
             return true;

@@ -7,7 +7,7 @@
 #include "spec/compare.h"
 #include "world.h"
 
-enum { MAX_STEP_DELAYS = 20 };
+enum { MAX_STEP_DELAYS = 20, MAX_UPDATE_ROUNDS = 1000 };
 
 /* A service as it was when the forecast was made. */
 struct baseline {
@@ -199,6 +199,13 @@ static bool trial_check(struct world *world, const struct forecast_trial *trial,
     /* What is under way races with the event's effects, and a forecast assumes that it finishes first. */
     if (trial->was_in_motion) {
         world_progress_all(world);
+        world_obey(world);
+    }
+    /* So does the rest of an update: what it restarts at its end depends on what is ready by then. */
+    for (int left = MAX_UPDATE_ROUNDS; left > 0 && trial->was_updating && core_is_updating(world->core);
+         left--) {
+        if (world->broken_rule || (!world_progress_all(world) && !world_await_monitor(world)))
+            break;
         world_obey(world);
     }
     if (trial->forecast.steps && trial->was_at_rest && !trial->was_in_motion)

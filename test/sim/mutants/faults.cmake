@@ -132,6 +132,8 @@ mutant(rollback_tears_down actual.c "service->update.stays_done" "false"
        STORY "a rollback neither runs nor tears down a job")
 mutant(rollback_runs_the_surplus deploy.c "core->plan == core->deploy.recorded && is_surplus(job)" "false"
        STORY "a rollback does not run an instance that only the new file had")
+mutant(rollback_ends_early reload.c "deploy_may_end(core)" "true"
+       STORY "a rollback spares a job whose dependents are slow to stop")
 mutant(rollback_answers_for_a_job deploy.c "node_set_add(&given_up, job)" "false"
        STORY "a restart of a job that a rollback gives up is not done")
 
