@@ -1,10 +1,11 @@
-"""Random kills (of coppice too), reloads and commands, on 200 services in a random graph.
+"""Random kills (of coppice too), reloads, deploys, upgrades and commands, on 200 services in a random graph.
 
 A few seconds by default; `./dev chaos` runs it for ten minutes. CHAOS_SEED repeats a run's choices.
 """
 
 import os
 import random
+import re
 import time
 from collections import Counter
 from contextlib import suppress
@@ -16,14 +17,19 @@ from harness import COPPICE, wait_until
 SECONDS = float(os.environ.get("CHAOS_SECONDS", 4))
 SEED = int(os.environ.get("CHAOS_SEED") or random.SystemRandom().randrange(1 << 32))
 SERVICES, CLUSTER = 200, 20
+UPDATED = {number: "start_first" if number % 8 else "stop_first" for number in range(0, SERVICES, 12)}
+UPDATED |= {49: "start_first", 99: "stop_first"}  # more of those with replicas
 
 # Every process of a run holds its service's lock, so a run that starts while anything is left of an earlier
-# one finds it taken. With an argument, it leaves a helper in a session of its own.
+# one finds it taken; start_first has a second lock. With an argument, it leaves a helper in a session of its
+# own.
 SERVE = """
 name=${COPPICE_SERVICE%@*}@$COPPICE_REPLICA
 exec 9>"locks/$name"
-flock -n 9 || echo "$name" >>duplicates
+flock -n 9 || { [ "$ORDER" = start_first ] && exec 9>"locks/$name.2" && flock -n 9; } ||
+    echo "$name" >>duplicates
 if [ "$1" ]; then setsid sleep infinity & fi
+if [ "$VERSION" = bad ]; then exit 1; fi
 echo ready
 exec sleep infinity
 """
@@ -51,7 +57,10 @@ class Chaos:
             return job(["true"], *needs, **keys)
         if number % 25 == 24:
             keys["replicas"] = 2
-        if number % 3 == 0:
+        if number in UPDATED:
+            keys["update"] = {"order": UPDATED[number], "monitor": self.random.choice(["0", "50ms"])}
+            keys["env"]["ORDER"] = UPDATED[number]
+        if number % 3 == 0 or number in UPDATED:
             keys["ready"] = {"log": "^ready$"}
         return script(["sh", "serve", "helper" if number % 7 == 0 else ""], *needs, **keys)
 
@@ -92,6 +101,32 @@ class Chaos:
         self.write(without=self.random.choice([None, self.random.randrange(SERVICES)]))
         self.cast("reload")
 
+    def release(self, version):
+        """Changes two services with `update`. Half the time, the next faults strike while it is under way."""
+        good, other = self.random.sample(sorted(UPDATED), 2)
+        self.services[good]["env"]["VERSION"] = str(self.random.random())
+        self.services[other]["env"]["VERSION"] = version
+        self.write()
+        self.services[other]["env"]["VERSION"] = str(self.random.random())
+        if self.random.random() < 0.5:
+            self.cast("reload")
+        elif (reply := self.stack.request("reload"))["ok"]:
+            self.done["deployed"] += 1
+        else:
+            assert reply["error"]["code"] in ("failed", "refused"), reply
+            self.done["rolled_back"] += "rolled back" in reply["error"]["message"]
+
+    def good_deploy(self):
+        self.release(str(self.random.random()))
+
+    def bad_deploy(self):
+        self.release("bad")
+
+    def upgrade(self):
+        reply = self.stack.request("upgrade", program=str(COPPICE))
+        assert reply["ok"] or re.search("is booting|update is under way", reply["error"]["message"]), reply
+        self.done["upgraded"] += reply["ok"]
+
     def command(self):
         op = self.random.choice(["start", "start", "stop", "restart", "scale"])
         if op == "scale":
@@ -131,6 +166,10 @@ class Chaos:
         memory = supervisor.memory_info()
         return supervisor.num_fds(), (memory.rss - memory.shared) // 1024
 
+    def count_carried(self):
+        assert (reply := self.stack.request("upgrade", program=str(COPPICE)))["ok"], reply
+        return self.stack.supervisor().num_fds()
+
     def unsettled(self):
         return [row for row in self.stack.rows().values() if row["state"] not in ("running", "done")]
 
@@ -146,21 +185,26 @@ class Chaos:
 def test_chaos(contained):
     print(f"\nseed {SEED}, containment {contained.containment}, {SECONDS:g} s")
     chaos = Chaos(contained)
-    faults = {"kill_service": 10, "command": 6, "reload": 2}
-    chaos.rage(0.4, faults | {"kill_coppice": 0.5})
+    faults = {"kill_service": 10, "command": 6, "reload": 2, "good_deploy": 1, "bad_deploy": 1}
+    chaos.rage(0.3, faults | {"upgrade": 1, "kill_coppice": 0.5})
     chaos.calm()
 
     # A leak shows only in a supervisor that lives on, and once it has started its own processes.
     assert contained.request("restart", names=[f"s{number}" for number in range(SERVICES)])["ok"]
     chaos.rage(0.1, faults)
     descriptors_before, memory_before = chaos.calm()
-    chaos.rage(0.5, faults)
+    chaos.rage(0.4, faults)
     descriptors, memory = chaos.calm()
+    # An upgrade starts with fresh memory and closes idle logs, so what it carries over is counted apart.
+    carried_before = chaos.count_carried()
+    chaos.rage(0.2, faults | {"upgrade": 2})
+    chaos.calm()
+    carried = chaos.count_carried()
 
     print(", ".join(f"{fault}: {count}" for fault, count in sorted(chaos.done.items())))
     print("duplicates: 0, orphans: 0, zombies: 0")
-    print(f"descriptors over the last half: {descriptors_before} -> {descriptors}")
-    print(f"anonymous memory over the last half: {memory_before} -> {memory} KiB")
-    assert descriptors <= descriptors_before + 2
+    print(f"descriptors: {descriptors_before} -> {descriptors}; after an upgrade: {carried_before} -> {carried}")
+    print(f"anonymous memory: {memory_before} -> {memory} KiB")
+    assert descriptors <= descriptors_before + 2 and carried <= carried_before + 2
     # AddressSanitizer's own tables keep growing, and it reports any leak at the exit.
     assert memory <= memory_before * 1.25 + 512 or b"__asan_init" in COPPICE.read_bytes()
