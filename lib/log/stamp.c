@@ -86,5 +86,5 @@ bool stamp_parse(const char *text, millis *out)
         return false;
     parts.tm_isdst = -1;
     *out = (millis)(is_local ? mktime(&parts) : seconds) * 1000 + fraction;
-    return true;
+    return *out < LAST_STAMP;
 }

@@ -18,5 +18,6 @@ struct stamp {
 /* `time` is since 1970, as wall_clock_now gives it. */
 struct stamp stamp_at(millis time);
 struct stamp stamp_now(void);
-/* Reads a date, a time of today, or both. Without Z or an offset, they are local. */
+/* Reads a date, a time of today, or both. Without Z or an offset, they are local. It is before
+ * LAST_STAMP. */
 bool stamp_parse(const char *text, millis *out);

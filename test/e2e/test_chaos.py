@@ -203,7 +203,9 @@ def test_chaos(contained):
 
     print(", ".join(f"{fault}: {count}" for fault, count in sorted(chaos.done.items())))
     print("duplicates: 0, orphans: 0, zombies: 0")
-    print(f"descriptors: {descriptors_before} -> {descriptors}; after an upgrade: {carried_before} -> {carried}")
+    print(
+        f"descriptors: {descriptors_before} -> {descriptors}; after an upgrade: {carried_before} -> {carried}"
+    )
     print(f"anonymous memory: {memory_before} -> {memory} KiB")
     assert descriptors <= descriptors_before + 2 and carried <= carried_before + 2
     # AddressSanitizer's own tables keep growing, and it reports any leak at the exit.

@@ -246,7 +246,7 @@ def test_a_running_stack_is_found_by_its_display_name(stack):
 
 def test_a_time_without_a_zone_is_local_and_a_bad_one_is_refused(past):
     assert past.run("logs", "--raw", "--since", "2026-01-01 07:00:07", env={"TZ": "XYZ-7"}).out == "saved\n"
-    for time in "2026-02-30", "10", "09:30 sharp":
+    for time in "2026-02-30", "10", "09:30 sharp", "9999-12-31 23:59-12":
         assert "--since takes a duration" in past.run("logs", "--since", time, code=2).err
 
 
