@@ -62,6 +62,7 @@ static void end_reload(struct supervisor *supervisor, bool is_committed, struct 
     }
     supervisor->proposed = supervisor->queued;
     supervisor->queued = NULL;
+    supervisor->has_freed_much = true;
     dispatch_config(supervisor);
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root)

@@ -37,9 +37,11 @@ bool incident_record_append(struct incident_record *record, struct supervisor *s
     if (!error)
         error = file_write_all(fd, lines->bytes, lines->length);
     record->is_line_ended = !error;
-    if (error)
+    if (error) {
         report_unwritable(supervisor, path, error);
-    else if ((uint64_t)size > 2 * record->compacted_size + SLACK)
+    } else if ((uint64_t)size > 2 * record->compacted_size + SLACK) {
         compact(record, folder, path);
+        supervisor->has_freed_much = true;
+    }
     return !error;
 }

@@ -2,6 +2,7 @@
 
 #include "base/exit_code.h"
 #include "control/server.h"
+#include "loop/heap.h"
 #include "loop/thread_pool.h"
 #include "run/hooks.h"
 #include "run/incidents.h"
@@ -85,6 +86,9 @@ static void before_sleep(uv_prepare_t *handle)
         server_flush(supervisor->server);
     stages_end_iteration(supervisor);
     retention_end_iteration(supervisor);
+    if (supervisor->has_freed_much)
+        memory_trim();
+    supervisor->has_freed_much = false;
 
     timer_set_at(&main_loop->core_timer, core_deadline(supervisor->core), on_core_deadline);
     if (supervisor->stops || supervisor->starts || timers_are_due())

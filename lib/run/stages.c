@@ -1,7 +1,6 @@
 #include "run/stages.h"
 
 #include "base/exit_code.h"
-#include "loop/heap.h"
 #include "run/explain.h"
 #include "run/report.h"
 #include "run/unit.h"
@@ -189,7 +188,7 @@ void stages_end_iteration(struct supervisor *supervisor)
         reporter_leave_console(supervisor);
         supervisor->options->detach(stages->exit_code);
     }
-    memory_trim();
+    supervisor->has_freed_much = true;
 }
 
 bool stages_was_told_to_stop(const struct supervisor *supervisor)

@@ -76,6 +76,7 @@ struct supervisor {
     unsigned long rollbacks;
     struct call **down_calls; /* answered when everything has exited */
     bool is_killing;          /* a second interrupt has ended all grace */
+    bool has_freed_much;      /* in this iteration, whose end then returns it to the system */
 };
 
 static inline const struct spec *supervisor_spec(const struct supervisor *supervisor)
