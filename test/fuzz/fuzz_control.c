@@ -12,8 +12,10 @@
 #include "control/client.h"
 #include "fuzz.h"
 #include "proc/clone.h"
+#include "run/causes.h"
 #include "run/dispatch.h"
 #include "run/invocation.h"
+#include "run/on_event.h"
 #include "run/report.h"
 #include "run/serve.h"
 #include "run/stages.h"
@@ -143,6 +145,8 @@ static void release(struct supervisor *supervisor)
     unlink(events);
     store_close(supervisor);
     stages_close(supervisor);
+    on_event_close(supervisor);
+    causes_close(supervisor);
     config_release(&supervisor->config);
     config_release(&supervisor->proposed);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
@@ -206,7 +210,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         make_folder();
     struct supervisor supervisor = {.options = &(struct run_options){.state_folder = folder},
                                     .files = (const char *const[]){file, NULL},
-                                    .dispatch = dispatch_actions};
+                                    .folder = folder,
+                                    .dispatch = dispatch_actions,
+                                    .on_event = on_event_note};
     boot(&supervisor);
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     REQUIRE(client_open(&client, folder) == 0);
