@@ -14,7 +14,7 @@ static const struct {
     const char *title;
     int width, limit_width;
 } columns[COLUMN_COUNT] = {
-    [COLUMN_PID] = {"PID", 7},    [COLUMN_UPTIME] = {"UPTIME", 6},    [COLUMN_RESTARTS] = {"RESTARTS", 8},
+    [COLUMN_PID] = {"PID", 7, 0}, [COLUMN_UPTIME] = {"UPTIME", 6, 0}, [COLUMN_RESTARTS] = {"RESTARTS", 8, 0},
     [COLUMN_CPU] = {"CPU", 6, 5}, [COLUMN_MEMORY] = {"MEMORY", 7, 7},
 };
 

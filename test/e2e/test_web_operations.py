@@ -18,7 +18,7 @@ def test_the_timeline_tells_the_supervisors_incidents_and_leads_to_their_logs(pa
     stack.run("restart", "db")
     web = Web(stack)
     page.open(web.url)
-    page.wait_text("#totals", "1 incident, with 1 failure. 4 restarts since")
+    page.wait_text("#totals", "1 incident, 1 failure. 4 restarts since")
     page.one("#events summary").click()
     assert page.one("#events pre").text.endswith("699\n700")
     assert "It took down api." in page.one("#events details").text
@@ -38,7 +38,7 @@ def test_the_timeline_tells_the_supervisors_incidents_and_leads_to_their_logs(pa
     stack.wait_state("db", "backoff")
     (incident,) = stack.json("incidents")["incidents"]
     failures, restarts = incident["failures"], sum(row["restarts"] for row in stack.rows().values())
-    page.wait_text("#totals", f"1 incident, with {failures} failures. {restarts} restarts since")
+    page.wait_text("#totals", f"1 incident, {failures} failures. {restarts} restarts since")
     page.wait_text("#events [open]", f"{failures} failures, not over")
     page.wait_text("#events [open]", stack.events("backoff")[-1]["message"])
     assert page.all("#events [data-event]", "each.dataset.event") == ["booted"]
@@ -98,9 +98,19 @@ def test_an_update_is_seen_as_it_rolls_and_is_rolled_back(page, stack):
     page.wait_text("#deploy.back", "The reload has been rolled back: api@1")
     page.wait_text('#events [data-event="rolled_back"]', "rolled back")
     assert page.all("#lanes .reverting")
-    release("true", "0s")
+    assert "last lines" not in page.text("#deploy")
+    stack.touch("old")
+    release(gate("old"), "0s")
     stack.run("reload")
     wait_until(lambda: not page.one("#deploy").is_displayed(), "the notice to go")
+
+    stack.remove("old")
+    release("mkdir once || exit 1", "0s")
+    reload = stack.spawn("reload")
+    page.wait_text("#deploy", "Rolling backapi@1")
+    assert page.marks("graph", "state")["api@1"] == "reverting"
+    stack.touch("old")
+    reload.finish(1)
 
 
 def test_limits_periodic_work_and_the_critical_path(page, stack):

@@ -48,7 +48,7 @@ def test_pointing_lights_up_what_a_crash_then_restarts(page, stack):
     lights = page.marks("graph", "light")
     assert lights == page.marks("tree", "light")
     assert set(lights) == stack.crash("cache")
-    page.wait_text("#events summary", "cache was killed by signal KILL all back after")
+    page.wait_text("#events summary", "cache was killed by signal KILL · all back after")
 
     page.point_at(page.item("tree", "db"))
     page.wait_text("#forecast", "6 other services: 5 dependents and 1 by a supervisor's strategy")

@@ -46,6 +46,8 @@ export async function show(status, lightsChanged) {
                                                         : new Error('the boot has not ended');
     if (wanted !== subject)
         return;
+    if (answer instanceof api.ApiError && answer.code !== 'not_found')
+        subject = 'to be asked again';
     path = answer.critical_path ?? [];
     byId('boot').hidden = !wanted;
     update(byId('boot'), ...answer instanceof Error ? [`${capital(answer.message)}.`] : describe(answer));

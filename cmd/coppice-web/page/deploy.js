@@ -11,7 +11,7 @@ export function draw(stack, rollback) {
     const isWaiting = (/** @type {Row} */ row) => Number(row.update?.step === 'waiting');
     const rows = services.filter(row => row.update_message).sort((a, b) => isWaiting(a) - isWaiting(b));
     const parts = rows.slice(0, MOST_NAMED).flatMap(row => [
-        nameButton(row.name), html('span', {}, row.update_message ?? ''),
+        nameButton(row.name), html('span', {class: 'step'}, row.update_message ?? ''),
     ]);
     if (rows.length > MOST_NAMED)
         parts.push(html('span', {}, `and ${rows.length - MOST_NAMED} more`));
@@ -20,7 +20,7 @@ export function draw(stack, rollback) {
     } else if (deploy) {
         parts.unshift(html('b', {}, icon('reverting'), ' Rolling back'));
     } else if (rollback) {
-        const [reason] = capital(rollback.message).split('\n');
+        const [reason] = capital(rollback.message).split(/; its last lines:|\n/);
         parts.unshift(html('span', {}, icon('reverting'), ` ${clock(Date.parse(rollback.time))} ${reason}`));
     }
     byId('deploy').hidden = parts.length === 0;

@@ -1,4 +1,4 @@
-// An incident in the timeline. It opens to its last lines, what it took down, and how it escalated.
+// An incident in the timeline. It opens to what it took down, how it escalated, and its last lines.
 
 import {html, icon, listOf, nameButton} from './dom.js';
 import {clock, counted, duration} from './format.js';
@@ -6,7 +6,7 @@ import {clock, counted, duration} from './format.js';
 const MOST_NAMED = 50;
 
 /** @param {Incident} incident */
-export function outcome({state, duration_ms: ms}) {
+function outcome({state, duration_ms: ms}) {
     if (state === 'open')
         return 'not over';
     return `${state === 'recovered' ? 'all back' : 'stopped'} after ${duration(ms ?? 0)}`;
@@ -24,17 +24,17 @@ function drawTakenDown(names) {
  * @param {boolean} hasLog */
 export function draw(incident, escalation, hasLog) {
     const {id, time, name, reason, lines, failures, restarted, state} = incident;
-    const facts = [failures > 1 && counted(failures, 'failure'), outcome(incident)].filter(Boolean);
+    const facts = (failures > 1 ? `${counted(failures, 'failure')}, ` : '') + outcome(incident);
     const summary = html(
         'summary', {}, html('time', {datetime: time, title: time}, clock(Date.parse(time))), icon('failed'),
-        html('span', {}, html('b', {}, name), ` ${reason} `, html('span', {class: state}, facts.join(', '))),
+        html('span', {}, html('b', {}, name), ` ${reason} · `, html('span', {class: state}, facts)),
         icon('fold'));
     const toLog = {'type': 'button', 'data-log-of': name, 'data-time': time};
     const body = html(
         'div', {},
-        lines.length > 0 ? html('pre', {}, lines.join('\n')) : html('p', {}, 'It printed nothing.'),
         drawTakenDown(restarted),
         escalation ? html('p', {}, icon('escalation'), ` ${escalation.name} ${escalation.message}`) : '',
-        hasLog ? html('button', toLog, 'Show the log at that time') : '');
+        hasLog ? html('button', toLog, 'Show the log at that time') : '',
+        lines.length > 0 ? html('pre', {}, lines.join('\n')) : html('p', {}, 'It printed nothing.'));
     return html('li', {'data-incident': id}, html('details', {}, summary, body));
 }

@@ -120,8 +120,8 @@ function totals(shown) {
     const restarts = stack?.status.services.reduce((sum, row) => sum + row.restarts, 0);
     return [
         (!stack || 'open_incidents' in stack.status) &&
-            `${counted(shown.length, 'incident')}, with ${counted(failures, 'failure')}.`,
-        restarts !== undefined && `${counted(restarts, 'restart')} since the stack came up.`,
+            `${counted(shown.length, 'incident')}, ${counted(failures, 'failure')}.`,
+        restarts !== undefined && `${counted(restarts, 'restart')} since boot.`,
     ].filter(Boolean).join(' ');
 }
 
@@ -141,13 +141,14 @@ function drawLanes(shown, inSpan, from, to) {
 /** @param {Happening} happening @param {number} index @param {Happening[]} all @returns {Entry} */
 function entryOfEvent(happening, index, all) {
     const {id, time, at, name, event, message} = happening;
+    const rest = message.startsWith(`${name} `) ? message.slice(`${name} `.length) : message;
     return {
         key: `${time} ${id ?? all.length - index} ${event} ${name}`,
         at,
         draw: () => html(
             'li', {'data-event': event}, html('time', {datetime: time, title: time}, clock(at)),
             icon(symbolOf(happening)),
-            html('span', {}, name ? html('b', {'data-name': name}, name) : '', ' ', message)),
+            html('span', {}, ...name ? [html('b', {'data-name': name}, name), ' '] : [], rest)),
     };
 }
 
