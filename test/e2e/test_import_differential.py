@@ -190,7 +190,7 @@ def test_supervisord(stack, seed):
     ] == []
 
 
-def compose_project(rng, stack):
+def compose_project(rng, stack, on_host):
     def reference():
         forms = ["${}", "${{{}}}", "${{{}:-d e}}", "${{{}-d}}", "${{{}:+y}}", "${{{}:-${{VA}}}}", "$${}"]
         return rng.choice(forms).format(rng.choice(NAMES))
@@ -218,12 +218,15 @@ def compose_project(rng, stack):
             ),
             "environment": rng.choice([env, [k if v is None else f"{k}={v}" for k, v in env.items()]]),
             "env_file": [dotenv(f"{folder}/{name}{n}.env") for n in range(rng.randint(0, 2))],
-            "working_dir": "/w/${VB:-d}",
+            "working_dir": "/" if on_host else "/w/${VB:-d}",
         }
         return {key: made[key] for key in made if rng.random() < 0.7}
 
     def services(folder, names):
-        return {name: {"image": "image", **service(folder, name)} for name in names}
+        def start(name):
+            return {"entrypoint": ["record", f"p-{name}"]} if on_host else {}
+
+        return {name: {"image": "image", **start(name), **service(folder, name)} for name in names}
 
     dotenv(".env")
     dotenv("sub/.env")
@@ -249,12 +252,17 @@ def container_of(stack, client):
     return {**found, "command": list(words)}
 
 
+def given_in(wanted, found):
+    return {key: found.get(key) for key in wanted if wanted[key] is not None}
+
+
 @pytest.mark.skipif(not COMPOSE, reason="run by ./dev import")
 @pytest.mark.parametrize("seed", SEEDS)
-def test_compose(stack, seed):
+@pytest.mark.parametrize("on_host", [False, True], ids=["containers", "host"])
+def test_compose(stack, seed, on_host):
     rng = random.Random(seed)
     stack.env.update({name: text(rng) for name in rng.sample(NAMES, rng.randint(0, 2))})
-    compose_project(rng, stack)
+    compose_project(rng, stack, on_host)
     program = [shutil.which(COMPOSE), "-f", "compose.yaml", "-f", "over.yaml", "config", "--format", "json"]
     # Its output is a Compose file again, in which a dollar is doubled.
     config = json.loads(stack.run(program=program).out.replace("$$", "$"))
@@ -266,8 +274,14 @@ def test_compose(stack, seed):
         }
         for name, own in config["services"].items()
     }
-    clients, warnings = under_coppice(stack, [f"p-{name}" for name in theirs], "compose.yaml", "over.yaml")
-    ours = {name: container_of(stack, clients[f"p-{name}"]) for name in theirs}
+    args = ["compose.yaml", "over.yaml", *["--host"] * on_host]
+    clients, warnings = under_coppice(stack, [f"p-{name}" for name in theirs], *args)
+    ours = {name: clients[f"p-{name}"] for name in theirs}
+    if on_host:
+        assert "also gets the variables of the shell" in warnings
+        ours = {name: given_in(theirs[name], ours[name]) for name in theirs}
+    else:
+        ours = {name: container_of(stack, ours[name]) for name in theirs}
     assert [
         found for found in differences(theirs, ours) if f"'{found[1]}' of '{found[0]}'" not in warnings
     ] == []

@@ -21,6 +21,7 @@ DOCKER = """
     printf '%s\\0' "$@" >"docker-$1"
     case $1 in
     run) printf %s "$PASSWORD" >password; echo $$ >container; exec sleep infinity ;;
+    network) flock -n . true || touch network-locked ;;
     exec) test -s container ;;
     inspect) test -s container && echo healthy ;;
     stop) kill "$(cat container)" ;;
@@ -139,6 +140,7 @@ def test_a_container(stack):
         *("-e", "PASSWORD", "-e", "PATH=/opt/bin", "shop-db"),
     ]
     assert stack.read("password") == "it's secret"
+    assert (stack.dir / "network-locked").exists()
     stack.run("down")
     assert recorded(stack, "docker-stop") == ["stop", "-t10", "shop-db"]
 
@@ -156,6 +158,28 @@ def test_compose_env_files_and_an_included_project(stack):
     wait_until(lambda: stack.read("container"))
     assert recorded(stack, "docker-run")[-3:] == ["-e", "cluster.mode=solo", "db:1.2"]
     assert stack.read("password") == "s3 top"
+
+
+def test_an_included_projects_variables_reach_only_what_they_do_in_compose(stack):
+    stack.write("OWN=sub\n", "sub/.env")
+    stack.write("LATE=<${OWN}>\n", "sub/a.env")
+    command = ["sh", "-c", 'exec ../record ../$$0 "$$OWN" "$$LATE"']
+    services = {
+        "list": {"command": [*command, "list"], "environment": ["OWN"]},
+        "map": {"command": [*command, "map"], "environment": {"OWN": None}, "env_file": "a.env"},
+    }
+    stack.write({"services": services}, "sub/compose.yaml")
+    convert(stack, {"include": ["sub/compose.yaml"]})
+    stack.up()
+    assert (recorded(stack, "list"), recorded(stack, "map")) == (["sub", ""], ["", "<>"])
+
+
+def test_a_line_of_an_env_file_does_not_see_the_lines_below_it(stack):
+    stack.write("EARLY=<${LATE:+set}>\nLATE=1\n", "a.env")
+    convert(stack, {"services": {"a": {"image": "a", "env_file": "a.env"}}})
+    stack.up()
+    wait_until(lambda: stack.read("container"))
+    assert "EARLY=<>" in recorded(stack, "docker-run")
 
 
 def test_process_compose_variables(stack):

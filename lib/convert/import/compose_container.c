@@ -386,7 +386,8 @@ void compose_in_container(struct compose_service *compose, struct fields *deploy
     if (field_peek(fields, "build"))
         add_build(&script, fields, image);
     if (!mode) {
-        add_option(&script, "docker network create", network);
+        /* Before version 25, Docker gives requests that come at once a network each, all of one name. */
+        add_option(&script, "flock . docker network create", network);
         end_line(&script, " >/dev/null 2>&1");
     }
     add_option(&script, "exec docker run --rm --name", container);
