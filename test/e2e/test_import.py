@@ -569,6 +569,12 @@ def test_supervisord_keys(stack):
     assert list(result.warnings) == [5, 7, 8, 20, 21]
 
 
+def test_a_quote_that_supervisord_took_off_a_variable_is_a_warning(stack):
+    stack.env["QUOTED"] = "'q'"
+    result = convert(stack, '[program:a]\ncommand=x\nenvironment=A="%(ENV_QUOTED)s"\n')
+    assert "'A' now keeps a quote" in result.warnings[3]
+
+
 def test_an_include_for_another_machine(stack):
     stack.write("[program:a]\ncommand=x\numask=027\nstdout_logfile_maxbytes=1MB\n", "site.d/a.conf")
     result = convert(

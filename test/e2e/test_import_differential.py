@@ -44,6 +44,10 @@ def stack(stack):
     stack.env["PATH"] = f"{stack.dir / 'bin'}:{stack.env['PATH']}"
     stack.env.update(LANG="C.UTF-8", LC_ALL="C.UTF-8")
     stack.env.pop("PORT", None)
+    # A `*` in a command is to find the same files both times.
+    stack.write(b"")
+    for folder in "ours", "theirs":
+        (stack.dir / folder).mkdir()
     return stack
 
 
@@ -65,7 +69,6 @@ def records(stack, folder, names):
 
 
 def recording(stack, folder):
-    (stack.dir / folder).mkdir()
     return {"RECORDS": stack.dir / folder}
 
 
@@ -148,11 +151,15 @@ def test_supervisord(stack, seed):
         "%(here)s",
         *(f"%(ENV_{n})s" for n in NAMES),
     ]
-    own = ["%(program_name)s", "%(group_name)s", "%(process_num)d", "%(process_num)03d", "it's", "'q'"]
+    own = ["%(program_name)s", "%(group_name)s", "%(process_num)d", "%(process_num)03d", "x'q r'y"]
 
     def environment(pieces):
-        names = rng.sample([*NAMES, "a.b"], rng.randint(1, 3))
-        return rng.choice([",", ",\n  "]).join(f'{n}="{"".join(rng.choices(pieces, k=2))}"' for n in names)
+        def value(name):
+            # A lone quote is for the names that no command uses: supervisord could not split that command.
+            return "".join(rng.choices(pieces + ([] if name in NAMES else ["it's", "'q'"] * 2), k=2))
+
+        names = rng.sample([*NAMES, "a.b", "VQ"], rng.randint(1, 3))
+        return rng.choice([",", ",\n  "]).join(f'{name}="{value(name)}"' for name in names)
 
     def word():
         piece = rng.choice([*pieces, *own[:4]])
@@ -181,12 +188,13 @@ def test_supervisord(stack, seed):
 
     theirs = under_tool(stack, names, "supervisord", "-c", stack.dir / "main.conf")
     ours, warnings = under_coppice(stack, names, "main.conf")
-    gone = re.findall(r"SUPERVISOR_\w+", warnings)
+    named = re.findall(r"SUPERVISOR_\w+", warnings)
+    named += re.findall(r"'(VQ|a\.b)' now keeps a quote", warnings)
     dropped = re.findall(r"'(a\.b)' of '(p\d)\w*' may be lost", warnings)
     assert [
         (name, key, *values)
         for name, key, *values in differences(theirs, ours)
-        if key not in gone and (key, name[:2]) not in dropped
+        if key not in named and (key, name[:2]) not in dropped
     ] == []
 
 

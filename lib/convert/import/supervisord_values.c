@@ -190,6 +190,10 @@ void option_environment(const struct section *section, struct model_settings *se
                            : "");
             return;
         }
+        /* It filled in the variables first, and then took the quotes off both ends. */
+        const char *now = template_string_expand(model, value, 1);
+        if (*now && (strchr("\"'", *now) || strchr("\"'", now[strlen(now) - 1])))
+            diag_warning(model->diag, scalar.at, "'%s' now keeps a quote at its start or end", name);
         add_setting(model, settings, (struct model_setting){name, value, scalar.at});
     }
 }
