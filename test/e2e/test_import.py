@@ -569,10 +569,11 @@ def test_supervisord_keys(stack):
     assert list(result.warnings) == [5, 7, 8, 20, 21]
 
 
-def test_a_quote_that_supervisord_took_off_a_variable_is_a_warning(stack):
+def test_what_supervisord_made_of_a_variables_text_is_a_warning(stack):
     stack.env["QUOTED"] = "'q'"
-    result = convert(stack, '[program:a]\ncommand=x\nenvironment=A="%(ENV_QUOTED)s"\n')
-    assert "'A' now keeps a quote" in result.warnings[3]
+    result = convert(stack, '[program:a]\ncommand=x %(ENV_A)s\nenvironment=A="%(ENV_QUOTED)s"\n')
+    assert "in 'A' may now give 'a' other arguments" in result.warnings[2]
+    assert "'A' now keeps a quote" in result.err
 
 
 def test_an_include_for_another_machine(stack):

@@ -190,11 +190,12 @@ def test_supervisord(stack, seed):
     ours, warnings = under_coppice(stack, names, "main.conf")
     named = re.findall(r"SUPERVISOR_\w+", warnings)
     named += re.findall(r"'(VQ|a\.b)' now keeps a quote", warnings)
-    dropped = re.findall(r"'(a\.b)' of '(p\d)\w*' may be lost", warnings)
+    of_one = re.findall(r"'(a\.b)' of '(p\d)\w*' may be lost", warnings)
+    of_one += [("command", name) for name in re.findall(r"give '(p\d)' other arguments", warnings)]
     assert [
         (name, key, *values)
         for name, key, *values in differences(theirs, ours)
-        if key not in named and (key, name[:2]) not in dropped
+        if key not in named and (key, name[:2]) not in of_one
     ] == []
 
 

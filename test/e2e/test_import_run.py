@@ -174,12 +174,13 @@ def test_an_included_projects_variables_reach_only_what_they_do_in_compose(stack
     assert (recorded(stack, "list"), recorded(stack, "map")) == (["sub", ""], ["", "<>"])
 
 
-def test_a_line_of_an_env_file_does_not_see_the_lines_below_it(stack):
+def test_a_containers_values_see_only_what_they_do_in_compose(stack):
     stack.write("EARLY=<${LATE:+set}>\nLATE=1\n", "a.env")
-    convert(stack, {"services": {"a": {"image": "a", "env_file": "a.env"}}})
+    env = {"UNSET": "$UNSET", "OTHER": "${UNSET-default}"}
+    convert(stack, {"services": {"a": {"image": "a", "env_file": "a.env", "environment": env}}})
     stack.up()
     wait_until(lambda: stack.read("container"))
-    assert "EARLY=<>" in recorded(stack, "docker-run")
+    assert {"EARLY=<>", "OTHER=default"} <= set(recorded(stack, "docker-run"))
 
 
 def test_process_compose_variables(stack):

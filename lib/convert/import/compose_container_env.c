@@ -87,13 +87,15 @@ static bool files_interfere(struct env_files *files, const struct model_settings
     return interferes;
 }
 
+/* NAME=$NAME changes nothing, unless it makes an unset variable empty. */
 static bool is_own_name(struct model *model, const struct model_setting *setting)
 {
     const struct variable_reference *variable =
         template_string_is_one_variable(setting->value)
             ? template_string_next_variable(model, &(const char *){setting->value})
             : NULL;
-    return variable && variable->name && !*variable->sign && strcmp(variable->name, setting->name) == 0;
+    return variable && variable->name && !*variable->sign && strcmp(variable->name, setting->name) == 0 &&
+           model_value_now(model, setting->name);
 }
 
 /* A value that only a shell can work out, such as ${NAME:+text}. */

@@ -37,8 +37,13 @@ static const char *expand_variable(const struct section *section, const char *na
     const char *value = find_setting(model, section->env, name);
     value = value ? value : find_setting(model, &model->env, name);
     if (value && section->sees_env && !template_string_is_constant(value) &&
-        !name[variable_name_length(name)])
+        !name[variable_name_length(name)]) {
+        if (section->is_command && strpbrk(template_string_expand(model, value, 1), "\"'\\" SPACES))
+            diag_warning(model->diag, at,
+                         "the spaces, quotes or backslashes in '%s' may now give '%s' other arguments", name,
+                         section->program);
         return template_string_variable(model, (struct variable_reference){.name = name, .at = at});
+    }
     if (value || !*name || name[variable_name_length(name)])
         return value;
     model_warn_once(
@@ -119,6 +124,7 @@ struct scalar option_seeing_env(const struct section *section, const char *key)
 {
     struct section seeing = *section;
     seeing.sees_env = true;
+    seeing.is_command = strcmp(key, "command") == 0;
     return option(&seeing, key);
 }
 

@@ -10,6 +10,7 @@ struct section {
     const char *program, *group;        /* NULL outside a program */
     int process_count, first_process;
     bool sees_env;                    /* see option_seeing_env */
+    bool is_command;                  /* supervisord splits it once the variables are filled in */
     const struct model_settings *env; /* the program's, which %(ENV_X)s sees before the model's */
 };
 
