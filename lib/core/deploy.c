@@ -215,7 +215,7 @@ void deploy_begin(struct core *core, const struct plan *plan, struct rollout *ro
         if (!node_is_service(node) || !node->update.is_changed || node->update.is_obsolete ||
             !node_is_startable(node) || node_set_has(&begun, node))
             continue;
-        update_set_pinned(node, true);
+        update_set_pinned(node, !node->desired.leaving); /* if `scale` brings it back, it is as good as new */
         periodic_reset(node);
         if (!is_surplus(node) && !node->desired.leaving)
             add_work(&work, node);
@@ -341,6 +341,23 @@ void deploy_roll_back(struct core *core, struct rollout *rollout, struct node **
     begin_all(core, &work, *stopped);
     *rollout = (struct rollout){.is_reload = true, .is_rollback = true};
     rollout_plan(core, rollout, &work);
+}
+
+bool deploy_plan_the_rest(struct core *core, struct rollout *rollout)
+{
+    AUTO_WORK struct rollout_work work = {0};
+    EACH_IN_SUBTREE (node, core->root)
+        if (node_is_instance(node) && node_has_update(node) && node->desired.wanted && !node_is_down(node) &&
+            !is_surplus(node) && !node->update.is_obsolete &&
+            node->actual.version != version_wanted(core, node))
+            arrput(work.replaced, node);
+    if (!work.replaced)
+        return false;
+    bool is_rollback = rollout->is_rollback;
+    rollout_release(rollout);
+    *rollout = (struct rollout){.is_reload = true, .is_rollback = is_rollback};
+    rollout_plan(core, rollout, &work);
+    return true;
 }
 
 bool deploy_may_end(const struct core *core)

@@ -247,6 +247,8 @@ static bool review_rollout(struct core *core)
         is_superseded ? (struct rollout_status){.kind = ROLLOUT_FAILED} : request_advance(core, request);
     if (status.kind == ROLLOUT_PENDING)
         return false;
+    if (status.kind == ROLLOUT_PASSED && deploy_plan_the_rest(core, &request->rollout))
+        return true;
     if (status.kind == ROLLOUT_FAILED && !request->rollout.is_rollback) {
         begin_rollback(core, is_superseded ? REPLY_SUPERSEDED : REPLY_ROLLED_BACK);
         return true;

@@ -41,7 +41,7 @@ bool core_save(const struct node *node, struct saved_node *out)
     };
     if (node_is_service(node))
         return desired->selected || desired->hold != HOLD_NONE || !node_is_down(node) ||
-               node->actual.previous.invocation;
+               node->actual.previous.invocation || node->actual.owes_teardown;
     if (node_is_pool(node) && (desired->selected || node->def.number != planned_number(node)))
         return true;
     return !desired->wanted || desired->hold != HOLD_NONE;

@@ -237,7 +237,9 @@ void check_reply(struct world *world, const struct call *call, enum reply reply)
         require(world, record->life == LIFE_NONE || record->stopped_at >= call->made_at,
                 "a stop is done only when the service has exited", record->name);
     else if (call->verb == VERB_RESTART || call->verb == VERB_CHILD_RESTART)
-        require(world, record->ready_at >= call->made_at || top->desired.leaving,
+        require(world,
+                record->ready_at >= call->made_at || top->desired.leaving ||
+                    record->leaving_at >= call->made_at,
                 "a restart is done only when the service has been ready again", record->name);
     else if (call->verb == VERB_START)
         require(world, record->ready_at > 0 || top->desired.leaving,
@@ -272,6 +274,7 @@ static void check_node(struct world *world, struct node *node)
             "the core knows where each process is", record->name);
     require(world, !record->must_stay_ready || has_ready_process(record) || world->is_stopping,
             "under `start_first` no fewer are ready than before", record->name);
+    record->leaving_at = node->desired.leaving ? world->step : record->leaving_at;
     record->is_done_task = (record->is_done_task || (node_is_finished_job(node) && !node->pending.start_due &&
                                                      !core_is_updating(world->core))) &&
                            !node->desired.hold && !node->desired.leaving && is_task(world, node);

@@ -52,6 +52,7 @@ struct record {
     bool is_done_task;    /* and no request has named it since */
     bool must_stay_ready; /* an experiment does nothing that would excuse a gap */
     entries relies_on;    /* what its process has depended on ever since it started */
+    unsigned leaving_at;  /* the last step at which it was to be removed */
     unsigned started_at, ready_at, stopped_at; /* the last steps at which it was started, ready and down */
 
     bool is_saved;

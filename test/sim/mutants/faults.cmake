@@ -116,6 +116,10 @@ mutant(restart_outlasts_its_graph reload.c "request && core->reload.rewired" "fa
        STORY "a reload that turns an edge around ends a restart")
 mutant(only_pools_are_deployed deploy.c "has_startable(node)" "node_is_startable(node)"
        STORY "instances that were started without their pool roll too")
+mutant(kept_surplus_stays_old reload.c "deploy_plan_the_rest(core, &request->rollout)" "false"
+       STORY "a surplus instance that `scale` keeps is replaced too")
+mutant(returning_instance_starts_old deploy.c "update_set_pinned(node, !node->desired.leaving)" "update_set_pinned(node, true)"
+       STORY "an instance that `scale` brings back during a deploy")
 mutant(old_exit_is_unnoticed process_events.c "scans_invalidate(core)" "(void)0"
        STORY "a dependent waits for the new process if the old one ends first")
 
@@ -148,3 +152,5 @@ mutant(pool_adopts_a_service saved.c "!node_is_service(node)" "false"
        STORY "after a kill, a pool does not take the state")
 mutant(adoption_leaves_a_child_down saved.c "start_afresh(core, node, saved)" "(void)0"
        STORY "after a kill, a template's instance returns")
+mutant(adoption_forgets_a_teardown saved.c "node->actual.previous.invocation || node->actual.owes_teardown"
+       "node->actual.previous.invocation" STORY "a job that a rollback has unselected is still torn down")
