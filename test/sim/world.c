@@ -243,6 +243,24 @@ void world_pass_time(struct world *world, millis duration)
     core_set_time(world->core, world->now);
 }
 
+static entries relied_on(const struct world *world, const struct node *node)
+{
+    entries needs = all_needs(world, node), absent = 0;
+    /* A chain of edges may have a gap: a rollback restores them without restarting anybody, and a restart
+     * ends at a task that has succeeded. */
+    bool has_gap = core_deploy_state(world->core);
+    EACH (other, world->records) {
+        const struct node *each = other->node;
+        if (!node_is_service(each) || !each->def.entry || each->def.is_removed ||
+            !(needs & bit_of(each->def.entry)))
+            continue;
+        has_gap |= node_has_had_its_run(each);
+        /* `child restart` starts a service without what it needs. */
+        absent |= each->desired.selected || node_is_instance(each) ? 0 : bit_of(each->def.entry);
+    }
+    return (has_gap ? ties_of(world, node).restarts_with : needs) & ~absent;
+}
+
 static void start(struct world *world, struct record *record)
 {
     trace(world, "    start %s, v%d", record->name, record->version);
@@ -252,9 +270,7 @@ static void start(struct world *world, struct record *record)
     record->starts++;
     record->life = LIFE_STARTING;
     record->started_at = record->stopped_at = world->step;
-    /* A rollback restores edges without restarting anybody, so a chain of them may have a gap. */
-    record->relies_on = core_deploy_state(world->core) ? ties_of(world, record->node).restarts_with
-                                                       : all_needs(world, record->node);
+    record->relies_on = relied_on(world, record->node);
     record->starts_alone = record->was_due = false;
 }
 
