@@ -2,7 +2,8 @@ add_library(stack_text STATIC stack_text.c)
 target_include_directories(stack_text PUBLIC .)
 target_link_libraries(stack_text PUBLIC plan)
 
-add_executable(schedules main.c schedule.c calm.c forecasts.c updates.c world.c operator.c rules.c design.c)
+add_executable(schedules main.c schedule.c calm.c forecasts.c updates.c world.c adoption.c operator.c rules.c
+               design.c)
 target_link_libraries(schedules PRIVATE core stack_text)
 # In parts, which run side by side. ASan keeps short stacks, and remembers what one schedule frees but little more,
 # which is quicker. A seed that is run alone has the full report.

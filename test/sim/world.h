@@ -126,11 +126,12 @@ struct world {
 /* world.c */
 void trace(const struct world *world, const char *format, ...) PRINTF(2);
 struct record *record_of(struct world *world, struct node *node);
+void drop_record(struct world *world, struct record *record);
+void swap_processes(struct record *record);
+void follow_shape(struct world *world);
 /* Writes the design out and loads it. */
 struct stack world_load(struct world *world);
 void world_boot(struct world *world);
-/* Kills the supervisor, and has a new one adopt what it has left. That one has yet to boot. */
-void world_adopt(struct world *world);
 void world_release(struct world *world);
 /* Carries out the core's actions, and checks the rules. */
 void world_obey(struct world *world);
@@ -147,6 +148,10 @@ bool world_progress(struct world *world);
 bool world_progress_all(struct world *world);
 /* Passes the time to the next deadline, if a new process is being monitored. */
 bool world_await_monitor(struct world *world);
+
+/* adoption.c */
+/* Kills the supervisor, and has a new one adopt what it has left. That one has yet to boot. */
+void world_adopt(struct world *world);
 
 /* operator.c */
 struct node *random_node(struct world *world);
