@@ -93,6 +93,14 @@ void handover_times(struct handover handover, const char *key, millis **times)
             json_array_append_new(list, json_integer(time));
 }
 
+void handover_list(struct handover handover, const char *key, json_t *list)
+{
+    if (handover.is_taking)
+        json_array_extend(list, json_object_get(handover.object, key));
+    else
+        json_object_set_nocheck(handover.object, key, list);
+}
+
 static char *copy_octets(const json_t *string, struct arena *arena)
 {
     AUTO_TEXT struct text text = {0};

@@ -41,6 +41,9 @@ int handover_descriptor(struct handover handover, const char *key, int fd);
 /* A growing array. */
 void handover_times(struct handover handover, const char *key, millis **times);
 
+/* A JSON array, to which what is taken is appended. */
+void handover_list(struct handover handover, const char *key, json_t *list);
+
 /* These take any bytes. What is taken is appended to the text, allocated, or put in the arena. */
 void handover_text(struct handover handover, const char *key, struct text *text);
 void handover_string(struct handover handover, const char *key, char **string);

@@ -212,6 +212,7 @@ static void carry_sockets(struct handover stack, struct supervisor *supervisor)
 
 void carry_tree(struct handover stack, struct supervisor *supervisor)
 {
+    on_event_carry(supervisor, stack); /* first, because the rest may report events */
     struct handover nodes = handover_part(stack, "nodes");
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root)
@@ -256,7 +257,6 @@ bool carry_must_wait(struct supervisor *supervisor, struct text *out)
     }
     const char *reason = root->wait.has_stop_due                ? "services are stopping"
                          : hooks_are_running(supervisor)        ? "a hook is running"
-                         : on_event_is_behind(supervisor)       ? "events wait for a hook"
                          : reaper_is_ending(supervisor->reaper) ? "what a command has left is being killed"
                          : !watcher_is_settled(supervisor)      ? "watched files are changing"
                          : store_owes_persistent(supervisor)    ? "the state folder cannot be written"

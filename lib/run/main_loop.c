@@ -79,9 +79,10 @@ static void before_sleep(uv_prepare_t *handle)
     supervisor_dispatch(supervisor);
     carry_out_instructions(supervisor);
     incidents_end_iteration(supervisor);
+    /* Before the next hook starts, or one that is behind would keep an upgrade waiting for ever. */
+    upgrade_end_iteration(supervisor);
     on_event_end_iteration(supervisor);
     reporter_flush(supervisor);
-    upgrade_end_iteration(supervisor);
     if (supervisor->server)
         server_flush(supervisor->server);
     stages_end_iteration(supervisor);

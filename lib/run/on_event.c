@@ -3,6 +3,7 @@
 #include "control/protocol.h"
 #include "run/explain.h"
 #include "run/hooks.h"
+#include "run/stages.h"
 #include "spec/event_hooks.h"
 
 #include <string.h>
@@ -46,6 +47,12 @@ static bool takes(struct supervisor *supervisor, const struct event_hook *hook, 
            (!hook->services.count || concerns(supervisor, hook, event));
 }
 
+static void keep_latest(struct event_queue *queue, size_t count)
+{
+    for (; json_array_size(queue->events) > count; queue->dropped++)
+        json_array_remove(queue->events, 0);
+}
+
 static struct event_queue *queue_at(struct supervisor *supervisor, ptrdiff_t index)
 {
     while (arrlen(supervisor->event_queues) <= index) {
@@ -65,10 +72,7 @@ void on_event_note(struct supervisor *supervisor, json_t *event)
             continue;
         struct event_queue *queue = queue_at(supervisor, (ptrdiff_t)hook_index);
         json_array_append(queue->events, event);
-        if (json_array_size(queue->events) > MOST_QUEUED) {
-            json_array_remove(queue->events, 0);
-            queue->dropped++;
-        }
+        keep_latest(queue, MOST_QUEUED);
     }
 }
 
@@ -104,7 +108,9 @@ static void serve(struct supervisor *supervisor, struct event_queue *queue, cons
 {
     while (!queue->is_running && json_array_size(queue->events)) {
         millis next_at = queue->rested_at - (millis)(BURST - 1) * INTERVAL_MS;
-        if (next_at > loop_now()) {
+        if (next_at > loop_now() && stages_is_finished(supervisor)) {
+            keep_latest(queue, 1); /* it cannot wait, and is the likeliest to tell why the stack has ended */
+        } else if (next_at > loop_now()) {
             timer_set_at(&queue->timer, next_at, on_rested);
             return;
         }
@@ -125,12 +131,16 @@ void on_event_end_iteration(struct supervisor *supervisor)
         serve(supervisor, supervisor->event_queues[i], i < arrlen(hooks) ? &hooks[i] : NULL);
 }
 
-bool on_event_is_behind(const struct supervisor *supervisor)
+void on_event_carry(struct supervisor *supervisor, struct handover stack)
 {
-    EACH (queue, supervisor->event_queues)
-        if (json_array_size(queue->events))
-            return true;
-    return false;
+    size_t count =
+        stack.is_taking ? handover_count(stack, "event_queues") : arrlenu(supervisor->event_queues);
+    for (size_t index = 0; index < count; index++) {
+        struct handover item = handover_item(stack, "event_queues", index);
+        struct event_queue *queue = queue_at(supervisor, (ptrdiff_t)index);
+        HANDOVER_NUMBER(item, "dropped", queue->dropped);
+        handover_list(item, "events", queue->events);
+    }
 }
 
 void on_event_close(struct supervisor *supervisor)

@@ -197,6 +197,7 @@ void upgrade_end_iteration(struct supervisor *supervisor)
     struct upgrade *upgrade = supervisor->upgrade;
     if (!upgrade)
         return;
+    reporter_flush(supervisor);
     if (refusal_of(supervisor))
         give_up(upgrade, "%s", refusal_of(supervisor));
     else if (supervisor->config != upgrade->checked_config)

@@ -5,5 +5,5 @@
 #include "run/request.h"
 
 void upgrade_serve(const struct control_request *request);
-/* Call it when an iteration's instructions and output have gone out. It may not return. */
+/* Call it when an iteration's instructions have been carried out. It may not return. */
 void upgrade_end_iteration(struct supervisor *supervisor);

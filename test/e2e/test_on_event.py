@@ -68,6 +68,25 @@ def test_a_storm_starts_one_command_at_a_time_and_keeps_the_latest(stack):
     assert len(received(stack, "seen")) < 100
 
 
+def test_a_hook_that_is_behind_holds_no_upgrade_up_and_gets_the_last_event(stack):
+    def storm():
+        with stack.connect() as connection:
+            for _ in range(95):
+                connection.call("signal", name="db", signal="CONT")
+
+    stack.define({"db": idle()}, on_event=[{"command": "cat >>seen", "events": ["signalled", "shutdown"]}])
+    stack.up()
+    storm()
+    wait_received(stack, "seen", 50)
+    stack.run("upgrade")
+    wait_received(stack, "seen", 95)
+    assert received(stack, "seen") == stack.events("signalled")
+    storm()
+    wait_received(stack, "seen", 101)
+    stack.run("down")
+    assert received(stack, "seen")[-1]["event"] == "shutdown"
+
+
 def test_a_hook_that_fails_warns_once_and_one_that_hangs_holds_nothing_up(stack):
     hooks = [
         {"command": "echo no route; exit 7", "events": ["booted", "warning"]},
