@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "ask.h"
@@ -42,6 +43,18 @@ static bool is_in_use(const char *state_folder)
     return client_open(&client, state_folder) == 0 || run_count_orphans(state_folder);
 }
 
+static int vacate(const char *state_folder)
+{
+    AUTO_JSON json_t *status = locate_status(state_folder);
+    if (status)
+        return fail_as(EXIT_FAILED, "refused",
+                       "--keep-services is only for a supervisor that has been killed");
+    int error = run_vacate_cgroup(state_folder);
+    if (error == -ENOENT)
+        return locate_fail(state_folder, NULL);
+    return error ? fail(EXIT_FAILED, "cannot free the supervisor's cgroup: %s", strerror(-error)) : EXIT_DONE;
+}
+
 static int run(const struct cli_args *cli)
 {
     AUTO_STACK_FILES struct stack_files files = stack_files_choose(cli);
@@ -52,7 +65,9 @@ static int run(const struct cli_args *cli)
             files.includer_file, files.includer_file);
     AUTO_FREE char *state_folder = locate_state_folder(cli);
     descriptors_prepare(); /* this process may have to become the supervisor */
-    int code = state_folder ? stop_stack(cli, state_folder) : EXIT_NO_STACK;
+    int code = !state_folder                      ? EXIT_NO_STACK
+               : flag_given(cli, "keep-services") ? vacate(state_folder)
+                                                  : stop_stack(cli, state_folder);
     if (!code && flag_given(cli, "json"))
         puts("{}");
     return code;
@@ -66,5 +81,10 @@ const struct command command_down = {
                "If the supervisor has been killed, it stops the services that were left, in the same order.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON | WITH_NO_WAIT,
+    .flags =
+        (const struct flag[]){
+            {.name = "keep-services",
+             .help = "After a kill: stop nothing, and only free the supervisor's cgroup for systemd"},
+            {0}},
     .run = run,
 };

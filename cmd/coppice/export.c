@@ -8,6 +8,7 @@
 
 #include "base/containers.h"
 #include "base/file.h"
+#include "control/address.h"
 #include "convert/export/export.h"
 #include "convert/export/image_paths.h"
 #include "load.h"
@@ -167,6 +168,22 @@ static const char *absolute(const char *path, struct arena *arena)
     return arena_strdup(arena, real);
 }
 
+/* It keeps its links, so that a reload follows one to the next release. */
+static const char *unresolved(const char *path, struct arena *arena)
+{
+    AUTO_FREE char *kept = address_unresolved_path(path);
+    return arena_strdup(arena, kept);
+}
+
+static const char *state_variable(struct arena *arena)
+{
+    AUTO_FREE char *chosen = address_state_folder(NULL, NULL);
+    const char *home = getenv("XDG_STATE_HOME");
+    if (chosen)
+        return arena_printf(arena, "COPPICE_STATE_DIR=%s", chosen);
+    return home && *home == '/' ? arena_printf(arena, "XDG_STATE_HOME=%s", home) : NULL;
+}
+
 static int to_systemd(struct job *job)
 {
     AUTO_FREE char *program = executable_path();
@@ -183,13 +200,16 @@ static int to_systemd(struct job *job)
         return fail(EXIT_USAGE, "a --user unit runs as its owner, so it takes no --run-as");
     if (options.run_as && !consists_of(options.run_as, WORD "@"))
         return fail(EXIT_USAGE, "'%s' is not the name of a user", options.run_as);
-    if (!options.run_as && !is_user_unit) {
-        const struct passwd *self = getpwuid(geteuid());
-        options.run_as =
-            self ? arena_strdup(job->arena, self->pw_name) : arena_printf(job->arena, "%u", geteuid());
-    }
+    const struct passwd *self = getpwuid(geteuid());
+    const char *caller =
+        self ? arena_strdup(job->arena, self->pw_name) : arena_printf(job->arena, "%u", geteuid());
+    /* Another user could not use the caller's folder. */
+    if (!options.run_as || strcmp(options.run_as, caller) == 0)
+        options.state_variable = state_variable(job->arena);
+    if (!options.run_as && !is_user_unit)
+        options.run_as = caller;
     for (const char **path = job->paths; *path; path++)
-        arrput(options.files, absolute(*path, job->arena));
+        arrput(options.files, unresolved(*path, job->arena));
     job->files = export_systemd(&job->source, &options);
     arrfree(options.files);
     return EXIT_DONE;

@@ -55,6 +55,7 @@ static int read_options(const struct cli_args *cli, struct run_options *options,
                  .keep_going = flag_given(cli, "keep-going")},
         .boot_timeout = FOREVER,
         .shows_output = !detaches && !flag_given(cli, "quiet"),
+        .keeps_last_good = flag_given(cli, "last-good"),
         .has_colour = {colour_wanted(STDOUT_FILENO), colour_wanted(STDERR_FILENO)},
         .detach = detaches ? detach_complete : NULL,
     };
@@ -97,6 +98,20 @@ static int reload_and_start(const struct cli_args *cli)
     return ask_and_print(cli, json_pack("{ss so}", "op", "start", "names", ask_words(cli, 0)), NULL);
 }
 
+/* In place of files with these errors. */
+static bool load_last_good(const char *state_folder, const struct diag *errors, struct run_options *options,
+                           struct stack *stack, struct arena *arena)
+{
+    AUTO(diag_release) struct diag diag = {0};
+    if (run_read_last_good(state_folder, &options->last_good) < 0 ||
+        stack_load(options->last_good, stack, &diag) < 0)
+        return false;
+    AUTO_TEXT struct text words = {0};
+    diag_render(errors, false, &words);
+    options->file_problem = arena_strndup(arena, words.bytes, words.length - 1);
+    return true;
+}
+
 static int run(const struct cli_args *cli)
 {
     struct run_options options;
@@ -117,6 +132,8 @@ static int run(const struct cli_args *cli)
     if (!code)
         rules_check(stack.plan, SEVERITY_WARNING, &diag);
     print_findings(&diag);
+    if (code && options.keeps_last_good && load_last_good(state_folder, &diag, &options, &stack, &arena))
+        code = EXIT_DONE;
     diag_release(&diag);
     if (!code)
         code = check_names(stack.spec, &options.boot);
@@ -124,10 +141,12 @@ static int run(const struct cli_args *cli)
         warn_if_running_by_name(paths[0]);
     if (!code && (!options.detach || detach_begin(&code))) {
         options.state_folder = state_folder;
-        return run_stack(&options, inputs, stack);
+        code = run_stack(&options, inputs, stack);
+    } else {
+        stack_release(&stack);
+        inputs_free(inputs);
     }
-    stack_release(&stack);
-    inputs_free(inputs);
+    inputs_free(options.last_good);
     return code;
 }
 
@@ -141,6 +160,8 @@ static const struct flag flags[] = {
      .help = "Print output as text, raw, or with the events as json"},
     {.name = "timeout", .value = "DURATION", .help = "Fail if boot takes longer"},
     {.name = "keep-going", .help = "After a failure during boot, keep supervising; with -d, still exit 1"},
+    {.name = "last-good",
+     .help = "Remember each configuration, and run the last one if the files cannot be loaded"},
     {.name = "exit-with",
      .value = "NAME",
      .completion = COMPLETE_SERVICE,

@@ -94,6 +94,25 @@ static bool holds_others(const char *folder, pid_t companion)
     return false;
 }
 
+unsigned controllers_for(const struct cgroup_limits *limits)
+{
+    unsigned set = 0;
+    for (int controller = 0; controller < CONTROLLER_COUNT; controller++)
+        set |= (unsigned)(limits->values[controller] != 0) << controller;
+    return set;
+}
+
+char *controllers_warning(unsigned missing)
+{
+    bool of_cpu = missing & 1U << CONTROLLER_CPU, of_tasks = missing & 1U << CONTROLLER_PIDS;
+    if (!of_cpu && !of_tasks)
+        return NULL;
+    return xasprintf(
+        "limits of %s%s%s are not enforced: that takes a delegated cgroup v2 with no other process in it, "
+        "as from 'coppice export systemd' or 'systemd-run --scope -p Delegate=yes'",
+        of_cpu ? "cpu" : "", of_cpu && of_tasks ? " and " : "", of_tasks ? "tasks" : "");
+}
+
 unsigned controllers_enabled(const char *folder)
 {
     return read_set(folder, "cgroup.subtree_control");

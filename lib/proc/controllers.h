@@ -16,8 +16,15 @@ struct cgroup_limits {
     int64_t values[CONTROLLER_COUNT];
 };
 
-/* A set of controllers has the bit `1 << controller` for each. This gives those that are on below `folder`.
- */
+/* How often memory is measured where no controller counts it. */
+enum { MEMORY_WATCH_MS = 1000 };
+
+/* Those that the limits need, as a set, which has the bit `1 << controller` for each. */
+unsigned controllers_for(const struct cgroup_limits *limits);
+/* What to say if these are needed but off, to be freed; NULL if watching memory makes up for them. */
+char *controllers_warning(unsigned missing);
+
+/* Those that are on below `folder`. */
 unsigned controllers_enabled(const char *folder);
 /* Switches on as many of them as are delegated. The supervisor's cgroup must hold no other process than
  * `companion`, which may be 0, and which moves with it. */

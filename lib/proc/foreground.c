@@ -28,6 +28,7 @@ struct child {
 
 struct foreground {
     const struct spawn_request *request;
+    struct foreground_limits limits;
     sigset_t mask;               /* as inherited */
     struct sigaction on_sigchld; /* likewise */
     pid_t caller, program;
@@ -73,6 +74,8 @@ static void end_child(struct child *child)
 static _Noreturn void be_program(struct foreground *self)
 {
     hear(self->start_pipe[0], &(int){0});
+    if (!foreground_limits_enter(&self->limits))
+        _exit(EXIT_NOT_EXECUTABLE);
     sigaction(SIGCHLD, &self->on_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &self->mask, NULL);
     struct text problem = {0};
@@ -100,7 +103,7 @@ static bool report_changes(const struct foreground *self)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (pid != self->program)
             continue;
-        tell(self->reaper.fd, status);
+        tell(self->reaper.fd, status == 0 && self->limits.is_exceeded ? W_EXITCODE(EXIT_FAILED, 0) : status);
         if (getppid() == self->caller && (!WIFSTOPPED(status) || WSTOPSIG(status) == SIGSTOP))
             kill(self->caller, WIFSTOPPED(status) ? SIGSTOP : SIGCONT);
         if (WIFEXITED(status) || WIFSIGNALED(status))
@@ -109,23 +112,32 @@ static bool report_changes(const struct foreground *self)
     return true;
 }
 
+static void await_program_or_caller(struct foreground *self, int changes_fd)
+{
+    struct pollfd sources[] = {{.fd = changes_fd, .events = POLLIN},
+                               {.fd = self->reaper.fd, .events = POLLIN}};
+    while (report_changes(self) && !sources[1].revents) {
+        blocking_poll(sources, COUNT_OF(sources), foreground_limits_watch(&self->limits, self->program));
+        blocking_read(changes_fd, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
+    }
+}
+
 static _Noreturn void be_reaper(struct foreground *self)
 {
     close(self->start_pipe[1]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    foreground_limits_open(&self->limits, self->caller);
     sigset_t changes = only(SIGCHLD);
-    int changes_fd = signalfd(-1, &changes, SFD_CLOEXEC);
-    if (changes_fd < 0 || (self->program = fork()) < 0)
-        _exit(EXIT_FAILED);
-    if (self->program == 0)
+    int changes_fd = signalfd(-1, &changes, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (changes_fd >= 0 && (self->program = fork()) == 0)
         be_program(self);
-    setsid();
-    tell(self->reaper.fd, self->program);
-    struct pollfd sources[] = {{.fd = changes_fd, .events = POLLIN},
-                               {.fd = self->reaper.fd, .events = POLLIN}};
-    while (report_changes(self) && blocking_poll(sources, COUNT_OF(sources), -1) > 0 && !sources[1].revents)
-        blocking_read(changes_fd, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
-    kill_descendants();
+    if (self->program > 0) {
+        setsid();
+        tell(self->reaper.fd, self->program);
+        await_program_or_caller(self, changes_fd);
+        kill_descendants();
+    }
+    foreground_limits_close(&self->limits);
     _exit(EXIT_DONE);
 }
 
@@ -205,9 +217,10 @@ static bool start(struct foreground *self)
     return true;
 }
 
-int foreground_run(const struct spawn_request *request)
+int foreground_run(const struct spawn_request *request, struct foreground_limits limits)
 {
     struct foreground self = {.request = request,
+                              .limits = limits,
                               .caller = getpid(),
                               .reaper = {-1, -1},
                               .listener = {-1, -1},

@@ -60,6 +60,13 @@ int run_count_orphans(const char *state_folder)
     return count;
 }
 
+int run_vacate_cgroup(const char *state_folder)
+{
+    AUTO_CONTENTS struct journal_contents contents = {0};
+    int error = read_journal(state_folder, &contents);
+    return error || !contents.reaper.cgroup ? error : controllers_disable(contents.reaper.cgroup);
+}
+
 /* With no process left, the stack boots afresh, unless that would run a job again only because of the kill:
  * work was under way, and no service that the job prepared for has been lost. */
 static bool is_worth_resuming(const struct journal_contents *contents)
@@ -76,12 +83,22 @@ static bool is_worth_resuming(const struct journal_contents *contents)
     return has_run_job && is_under_way && !has_lost_service;
 }
 
-int run_read_record(const char *state_folder, struct inputs **out)
+static int read_record(const char *state_folder, const char *file, struct inputs **out)
 {
-    AUTO_FREE char *path = xasprintf("%s/" RECORD_FILE, state_folder);
+    AUTO_FREE char *path = xasprintf("%s/%s", state_folder, file);
     AUTO_TEXT struct text record = {0};
     int error = file_read(AT_FDCWD, path, SIZE_MAX, &record);
     return error ? error : inputs_restore(&record, out);
+}
+
+int run_read_record(const char *state_folder, struct inputs **out)
+{
+    return read_record(state_folder, RECORD_FILE, out);
+}
+
+int run_read_last_good(const char *state_folder, struct inputs **out)
+{
+    return run_read_record(state_folder, out) == 0 ? 0 : read_record(state_folder, LAST_GOOD_FILE, out);
 }
 
 const char **run_changed_files(const char *state_folder, struct arena *arena)

@@ -29,6 +29,7 @@ void carry_options(struct handover stack, struct supervisor *supervisor, struct 
     HANDOVER_FLAG(up, "stays_up", options->boot.stays_up);
     HANDOVER_FLAG(up, "shows_output", options->shows_output);
     HANDOVER_FLAG(up, "for_run", options->is_for_run);
+    HANDOVER_FLAG(up, "last_good", options->keeps_last_good);
     HANDOVER_WORD(up, "log_format", options->log_format, formats);
     HANDOVER_FLAG(up, "colour_out", options->has_colour.out);
     HANDOVER_FLAG(up, "colour_error", options->has_colour.error);

@@ -8,6 +8,7 @@
 
 #define JOURNAL_FILE "state.jsonl"
 #define RECORD_FILE "stack.record"
+#define LAST_GOOD_FILE "last-good.record"
 enum { JOURNAL_FORMAT = 1 };
 
 extern const char *const journal_phases[PHASE_COUNT], *const journal_holds[HOLD_COUNT],

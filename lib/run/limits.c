@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WATCH_INTERVAL_MS = 1000 };
-
 /* Made when the first service with such a limit starts. */
 struct limiter {
     struct supervisor *supervisor;
@@ -21,7 +19,7 @@ struct limiter {
 static const char *const key_names[CONTROLLER_COUNT] = {
     [CONTROLLER_MEMORY] = "memory", [CONTROLLER_CPU] = "cpu", [CONTROLLER_PIDS] = "tasks"};
 
-static struct cgroup_limits limits_of(const struct service *service)
+struct cgroup_limits limits_of(const struct service *service)
 {
     const struct limits *limits = service->limits;
     if (!limits)
@@ -31,13 +29,10 @@ static struct cgroup_limits limits_of(const struct service *service)
                                    [CONTROLLER_PIDS] = limits->tasks}};
 }
 
-static unsigned controllers_for(const struct service *service)
+static unsigned needs_of(const struct service *service)
 {
     struct cgroup_limits limits = limits_of(service);
-    unsigned set = 0;
-    for (int controller = 0; controller < CONTROLLER_COUNT; controller++)
-        set |= (unsigned)(limits.values[controller] != 0) << controller;
-    return set;
+    return controllers_for(&limits);
 }
 
 /* Returns all that are on. */
@@ -47,22 +42,6 @@ static unsigned enable(const struct reaper *reaper, unsigned wanted, pid_t compa
     if (folder && wanted)
         controllers_enable(folder, wanted, companion);
     return folder ? controllers_enabled(folder) : 0;
-}
-
-static void add_to_request(const struct service *service, struct launch *launch)
-{
-    struct cgroup_limits limits = limits_of(service);
-    launch->request.cgroup_limits = arena_copy(&launch->arena, &limits, sizeof limits);
-}
-
-unsigned limits_request(const struct reaper *reaper, const struct service *service, pid_t companion,
-                        struct launch *launch)
-{
-    unsigned wanted = controllers_for(service);
-    if (!wanted)
-        return 0;
-    add_to_request(service, launch);
-    return wanted & ~enable(reaper, wanted, companion);
 }
 
 static bool is_watched(const struct invocation *invocation)
@@ -91,7 +70,7 @@ static void on_watch(struct timer *timer)
         EACH_INVOCATION (invocation, node->user) {
             if (!is_watched(invocation) || invocation->state >= INVOCATION_FAILED)
                 continue;
-            timer_set(timer, WATCH_INTERVAL_MS, on_watch);
+            timer_set(timer, MEMORY_WATCH_MS, on_watch);
             AUTO_ARRAY pid_t *members = process_tree_members(&invocation->tree, orphans);
             if (!invocation->instruction &&
                 usage_exceeds(members, (uint64_t)invocation->service->limits->memory))
@@ -127,21 +106,11 @@ static void enable_more(struct limiter *limiter, unsigned wanted)
     }
 }
 
-static void warn(struct supervisor *supervisor, unsigned unenforced)
-{
-    bool of_cpu = unenforced & 1U << CONTROLLER_CPU, of_tasks = unenforced & 1U << CONTROLLER_PIDS;
-    if (of_cpu || of_tasks)
-        report_warning(supervisor, NULL,
-                       "limits of %s%s%s are not enforced: that takes a delegated cgroup v2 with no other "
-                       "process in it, as the unit of 'coppice export systemd' has",
-                       of_cpu ? "cpu" : "", of_cpu && of_tasks ? " and " : "", of_tasks ? "tasks" : "");
-}
-
-static unsigned controllers_for_stack(const struct spec *spec)
+static unsigned needs_of_stack(const struct spec *spec)
 {
     unsigned set = 0;
     for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
-        set |= entry->service ? controllers_for(entry->service) : 0;
+        set |= entry->service ? needs_of(entry->service) : 0;
     return set;
 }
 
@@ -160,30 +129,33 @@ static void provide_for(struct invocation *invocation)
 {
     struct supervisor *supervisor = invocation->unit->supervisor;
     struct limiter *limiter = limiter_of(supervisor);
-    unsigned untried = controllers_for(invocation->service) & ~limiter->tried;
+    unsigned untried = needs_of(invocation->service) & ~limiter->tried;
     if (untried) {
-        untried |= controllers_for_stack(invocation->config->stack.spec) & ~limiter->tried;
+        untried |= needs_of_stack(invocation->config->stack.spec) & ~limiter->tried;
         limiter->tried |= untried;
         enable_more(limiter, untried);
-        warn(supervisor, untried & ~limiter->enabled);
+        AUTO_FREE char *warning = controllers_warning(untried & ~limiter->enabled);
+        if (warning)
+            report_warning(supervisor, NULL, "%s", warning);
     }
     if (is_watched(invocation) && !timer_is_set(&limiter->watch))
-        timer_set(&limiter->watch, WATCH_INTERVAL_MS, on_watch);
+        timer_set(&limiter->watch, MEMORY_WATCH_MS, on_watch);
 }
 
 void limits_prepare(struct invocation *invocation, struct launch *launch)
 {
     const struct service *service = invocation->service;
-    if (!controllers_for(service))
+    if (!needs_of(service))
         return;
     provide_for(invocation);
-    add_to_request(service, launch);
+    struct cgroup_limits limits = limits_of(service);
+    launch->request.cgroup_limits = arena_copy(&launch->arena, &limits, sizeof limits);
 }
 
 static void apply(struct invocation *invocation)
 {
     struct unit *unit = invocation->unit;
-    if (!invocation->tree.is_alive || !(controllers_for(invocation->service) || invocation->tree.has_limits))
+    if (!invocation->tree.is_alive || !(needs_of(invocation->service) || invocation->tree.has_limits))
         return;
     provide_for(invocation);
     struct cgroup_limits limits = limits_of(invocation->service);
@@ -224,7 +196,7 @@ void limits_carry(struct supervisor *supervisor, struct handover stack)
 
 void limits_describe(const struct service *service, const struct invocation *invocation, json_t *row)
 {
-    unsigned wanted = controllers_for(service);
+    unsigned wanted = needs_of(service);
     if (!wanted)
         return;
     const struct limits *limits = service->limits;

@@ -7,10 +7,7 @@
 
 #include <jansson.h>
 
-/* Switches on the controllers that the service needs, and makes the request ask for its limits. Returns those
- * that its cgroup will not enforce, as a set of controllers. See controllers_enable for `companion`. */
-unsigned limits_request(const struct reaper *reaper, const struct service *service, pid_t companion,
-                        struct launch *launch);
+struct cgroup_limits limits_of(const struct service *service);
 
 /* Before the process exists. */
 void limits_prepare(struct invocation *invocation, struct launch *launch);

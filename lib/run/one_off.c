@@ -2,6 +2,7 @@
 
 #include "proc/foreground.h"
 #include "run/launch.h"
+#include "run/limits.h"
 #include "spec/variables.h"
 
 #include <string.h>
@@ -57,5 +58,8 @@ int one_off_run(const struct one_off *one_off, struct text *problem)
         return -1;
     launch_set(&launch, "COPPICE_SERVICE", one_off->entry->name);
     launch_set(&launch, "COPPICE_INSTANCE", one_off->instance);
-    return foreground_run(&launch.request);
+    struct foreground_limits limits = {.wanted = limits_of(service),
+                                       .stop_signal = service->stop->signal,
+                                       .stop_timeout = service->stop->timeout};
+    return foreground_run(&launch.request, limits);
 }

@@ -259,10 +259,11 @@ int run_stack(const struct run_options *options, struct inputs *inputs, struct s
     struct supervisor *supervisor = &run.supervisor;
     supervisor->files = inputs_copy_files(inputs, &supervisor->arena);
     release_follow_links(supervisor, inputs);
-    supervisor->proposed = config_new(stack, inputs);
+    struct inputs *loaded = options->last_good ? options->last_good : inputs;
+    supervisor->proposed = config_new(stack, loaded);
     supervisor->environment = launch_inherit(inputs_environment(inputs), &supervisor->arena);
 
-    bool is_open = open_supervisor(&run) && has_no_double(&run) && choose_ports(&run, inputs);
+    bool is_open = open_supervisor(&run) && has_no_double(&run) && choose_ports(&run, loaded);
     inputs_free(inputs);
     const struct plan *plan = is_open ? supervisor->proposed->stack.plan : NULL;
     if (is_open && sockets_bind_for_boot(supervisor, plan, &run.problem) && open_server(&run)) {

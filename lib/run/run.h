@@ -11,7 +11,10 @@ struct run_options {
     const char *name; /* from --name, or NULL */
     struct boot_options boot;
     millis boot_timeout;
-    bool shows_output;
+    bool shows_output, keeps_last_good;
+    /* If the files could not be loaded: why, and the record that the stack was loaded from instead. */
+    const char *file_problem;
+    struct inputs *last_good;
     bool is_for_run;            /* the stack stops at the end of standard input */
     enum log_format log_format; /* AUTO is text, unless standard output is the journal */
     struct {
@@ -33,9 +36,14 @@ int run_stop_orphans(const char *state_folder);
 #define RUN_CHECK_PASSED "coppice can take over"
 int run_check_handover(int state_fd);
 int run_take_over(int state_fd);
+/* Leaves it running, but lets a process start in the killed supervisor's cgroup again, as systemd must. Until
+ * the next supervisor, no limit is enforced. Returns 0 or a negative errno. */
+int run_vacate_cgroup(const char *state_folder);
 /* How many of its services still run. */
 int run_count_orphans(const char *state_folder);
 /* What the stack was loaded from. Returns 0 or a negative errno. */
 int run_read_record(const char *state_folder, struct inputs **out);
+/* The same, or else what it was last loaded from by a supervisor that `keeps_last_good`. */
+int run_read_last_good(const char *state_folder, struct inputs **out);
 /* The files that differ on disk from those that the stack runs, as a growing array. */
 const char **run_changed_files(const char *state_folder, struct arena *arena);

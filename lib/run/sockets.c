@@ -281,6 +281,9 @@ bool sockets_bind_for_boot(struct supervisor *supervisor, const struct plan *pla
     AUTO_FORECAST struct forecast changes = {0};
     if (supervisor->core)
         changes = forecast_reload(core_now(supervisor), plan);
+    /* If the rest is to keep going, the service's own start fails instead. */
+    bool keeps_going = supervisor->options->boot.keep_going;
+    AUTO_TEXT struct text ignored = {0};
 
     /* A core of its own tells what this boot selects. */
     struct core *trial = core_new(plan);
@@ -292,7 +295,9 @@ bool sockets_bind_for_boot(struct supervisor *supervisor, const struct plan *pla
     EACH_IN_SUBTREE (node, root) {
         const struct node *adopted = supervisor->core ? core_find(supervisor->core, node->name) : NULL;
         if (node_is_service(node) && node->desired.selected && (!adopted || !adopted->desired.hold))
-            is_bound = is_bound && bind_ahead(supervisor, plan->spec, node->name, &changes, problem);
+            is_bound = is_bound && (bind_ahead(supervisor, plan->spec, node->name, &changes,
+                                               keeps_going ? &ignored : problem) ||
+                                    keeps_going);
     }
     core_free(trial);
     return is_bound;

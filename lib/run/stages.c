@@ -132,6 +132,9 @@ static void on_booted(struct stages *stages, struct node *failed)
 {
     struct supervisor *supervisor = stages->supervisor;
     AUTO_TEXT struct text words = {0};
+    if (supervisor->options->file_problem)
+        text_printf(&words, "the file cannot be loaded, so the stack runs as it last did: %s%s",
+                    supervisor->options->file_problem, failed ? "\n" : "");
     if (stages->failed_update.length)
         text_printf(&words, "the file could not be applied, and the stack runs as it did before: %s",
                     stages->failed_update.bytes);

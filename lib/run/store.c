@@ -360,6 +360,9 @@ static void rewrite(struct supervisor *supervisor)
         store->record_hash = hash_of(record);
         close_descriptor(&store->record_fd);
         store->record_fd = openat(store->journal.folder_fd, RECORD_FILE, O_RDONLY | O_CLOEXEC);
+        if (supervisor->options->keeps_last_good &&
+            (error = file_replace(store->journal.folder_fd, LAST_GOOD_FILE, record, 0600)))
+            complain(supervisor, LAST_GOOD_FILE, error);
     }
     text_release(record);
     error = journal_rewrite(&store->journal, reaper_identity(supervisor->reaper), core_root(supervisor->core),

@@ -53,7 +53,7 @@ def test_the_settings(stack):
     stack.write("services: {db: {shutdown: infinity}}", "slow.yaml")
     unit = settings(stack.run("export", "systemd", "-f", "coppice.yaml", "-f", "slow.yaml").out)
     assert unit["TimeoutStopSec"] == "infinity"
-    assert unit["ExecStart"].endswith(f"up -f {stack.dir}/coppice.yaml -f {stack.dir}/slow.yaml")
+    assert unit["ExecStart"].endswith(f"--last-good -f {stack.dir}/coppice.yaml -f {stack.dir}/slow.yaml")
 
 
 def test_names_and_paths_stay_text(stack):
@@ -65,7 +65,54 @@ def test_names_and_paths_stay_text(stack):
     assert "Description: The 100%n $HOME \"a\" 'b' \\ é [Service] stack, run by coppice\n" in understood
     # Specifiers and escapes are resolved by now; $$ becomes $ when the command runs.
     quoted = r"""100%n \$\$HOME \"a\" 'b' \\ é\n[Service]"""
-    assert f'up -f "{stack.dir}/{quoted}/coppice.yaml"\n' in understood
+    assert f'--last-good -f "{stack.dir}/{quoted}/coppice.yaml"\n' in understood
+
+
+def test_the_unit_keeps_its_state_where_the_callers_commands_look(stack):
+    stack.write(STACK, "first/coppice.yaml")
+    (stack.dir / "current").symlink_to("first")
+    export = ["export", "systemd", "-f", "current/coppice.yaml"]
+    env = {"COPPICE_STATE_DIR": None, "XDG_STATE_HOME": "/var/100%n $a"}
+    understood = verify(stack, stack.run(*export, "-o", ".", env=env).out.strip())
+    assert "Environment: XDG_STATE_HOME=/var/100%n $a\n" in understood
+    assert f"reload -f {stack.dir}/current/coppice.yaml\n" in understood
+    assert settings(stack.run(*export).out)["Environment"] == f'"COPPICE_STATE_DIR={stack.state_dir}"'
+    assert "Environment" not in settings(stack.run(*export, "--run-as", "www-data", env=env).out)
+
+
+def test_the_last_good_configuration_stands_in_for_a_broken_file(stack):
+    stack.write("services: {db: {comand: x}}")
+    stack.up("--last-good", code=2)
+    stack.define({"db": {"command": ["sleep", "infinity"], "ports": {"main": "auto"}}})
+    stack.up("--last-good")
+    stack.run("down", "--keep-services", code=1)
+    before = stack.row("db")
+
+    good = stack.read("coppice.yaml")
+    stack.write(good.replace("command", "comand"))
+    stack.kill_supervisor()
+    stack.up(code=2)
+    stack.up("--last-good", code=1)
+    assert (stack.pid("db"), stack.row("db")["ports"]) == (before["pid"], before["ports"])
+    assert "did you mean 'command'" in stack.wait_event("boot_failed")["message"]
+
+    stack.run("down")
+    stack.remove("coppice.yaml")
+    stack.up("--last-good", "-f", "coppice.yaml", code=1)
+    assert stack.states() == {"db": "running"}
+    stack.write(good.replace("db", "cache"))
+    stack.run("reload")
+    assert stack.states() == {"cache": "running"}
+
+
+def test_a_socket_that_cannot_be_bound_fails_only_its_service(stack):
+    port = stack.free_port()
+    sleep = ["sleep", "infinity"]
+    stack.define({"side": {"command": sleep, "listen": port}, "db": {"command": sleep}})
+    with socket.create_server(("127.0.0.1", port)):
+        stack.up("--keep-going", code=1)
+        assert list(stack.pids()) == ["db"] and str(port) in stack.wait_event("boot_failed")["message"]
+    stack.wait_state("side")
 
 
 def test_variables_are_named_but_their_values_are_not_written(stack):

@@ -72,6 +72,14 @@ def test_memory_is_watched_through_a_reload_and_adoption(undelegated):
     assert stack.wait_event("exited", "share")["message"] == "went past its memory limit of 60MiB"
 
 
+def test_run_has_the_limits_too(stack):
+    leak = "import time; held = b'x' * (64 << 20); time.sleep(1e6)"
+    stack.define({"task": {"command": [sys.executable, "-Sc", leak], "limits": {"memory": "32MiB"}}})
+    ended = stack.run("run", "task", code=-signal.SIGTERM)
+    assert ended.err == "coppice: the command went past its memory limit of 32MiB\n"
+    assert stack.run("run", "task", "--", "echo", "small").output == "small\n"
+
+
 def test_bad_limits_are_named(stack):
     complaints = {
         "memory: 512": "'memory' must be at least 1MiB",

@@ -41,10 +41,11 @@ struct kubernetes_options {
 };
 
 struct systemd_options {
-    const char *program; /* coppice itself */
-    const char **files;  /* absolute paths, as a growing array */
-    const char *name;    /* for --name, or NULL */
-    const char *run_as;  /* NULL for a unit of the user's own manager */
+    const char *program;        /* coppice itself */
+    const char **files;         /* absolute paths, as a growing array */
+    const char *name;           /* for --name, or NULL */
+    const char *run_as;         /* NULL for a unit of the user's own manager */
+    const char *state_variable; /* the NAME=VALUE by which the caller's commands find a stack; or NULL */
     struct strings profiles;
 };
 

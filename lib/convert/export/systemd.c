@@ -33,14 +33,15 @@ static void add_bare(struct text *unit, const char *text, size_t length)
         text_printf(unit, *at == '%' ? "%%%%" : "%c", iscntrl((unsigned char)*at) ? ' ' : *at);
 }
 
-static void add_word(struct text *unit, const char *word)
+/* `doubled` has the characters that the setting would otherwise expand. */
+static void add_quoted(struct text *unit, const char *word, const char *doubled)
 {
     bool is_plain = true;
     for (const char *at = word; *at; at++)
         is_plain &= isalnum((unsigned char)*at) || strchr("/_.-+", *at);
     text_add_string(unit, is_plain ? "" : "\"");
     for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
-        if (*at == '%' || *at == '$')
+        if (strchr(doubled, *at))
             text_printf(unit, "%c%c", *at, *at);
         else if (*at == '"' || *at == '\\')
             text_printf(unit, "\\%c", *at);
@@ -48,6 +49,11 @@ static void add_word(struct text *unit, const char *word)
             text_printf(unit, isprint(*at) ? "%c" : "\\x%02x", *at);
     }
     text_add_string(unit, is_plain ? "" : "\"");
+}
+
+static void add_word(struct text *unit, const char *word)
+{
+    add_quoted(unit, word, "%$");
 }
 
 static void add_command(struct text *unit, const char *setting, const char *verb,
@@ -132,13 +138,19 @@ struct export_file *export_systemd(const struct export_source *source, const str
     if (options->run_as)
         text_printf(&unit, "User=%s\n", options->run_as);
     add_environment(&unit, source, name, options->run_as != NULL);
-    add_command(&unit, "ExecStart=", "up", options);
+    if (options->state_variable) {
+        text_add_string(&unit, "# So that your commands find the stack.\nEnvironment=");
+        add_quoted(&unit, options->state_variable, "%");
+        text_add_string(&unit, "\n");
+    }
+    text_add_string(&unit, "# Neither a service that cannot start nor a broken file takes the rest down.\n");
+    add_command(&unit, "ExecStart=", "up --keep-going --last-good", options);
     add_command(&unit, "ExecReload=", "reload", options);
     text_add_string(&unit, "# To limit the start, give services a ready_timeout.\n"
                            "TimeoutStartSec=infinity\n");
     add_stop_timeout(&unit, source->plan->spec);
     text_add_string(
-        &unit, "# Exit code 2 is a bad file, which a restart cannot mend.\n"
+        &unit, "# Exit code 2 is a file that has never been good, which a restart cannot mend.\n"
                "Restart=on-failure\n"
                "RestartPreventExitStatus=2\n"
                "RestartSec=1\n"
@@ -146,8 +158,8 @@ struct export_file *export_systemd(const struct export_source *source, const str
                "# adopts them; after any other end, whatever is left is stopped.\n"
                "KillMode=process\n");
     add_command(&unit,
-                "ExecStopPost=-/bin/sh -c 'case $$SERVICE_RESULT in signal|core-dump) ;; *) exec \"$$@\" ;; "
-                "esac' sh ",
+                "ExecStopPost=-/bin/sh -c 'case $$SERVICE_RESULT in signal|core-dump) "
+                "exec \"$$@\" --keep-services ;; *) exec \"$$@\" ;; esac' sh ",
                 "down", options);
     text_printf(&unit,
                 "# A cgroup for each service, and one that runs out of memory is coppice's to restart.\n"
