@@ -25,11 +25,13 @@ def say(client, words):
 
 
 @pytest.mark.parametrize("tty", [False, True])
-def test_input_outlasts_clients_restarts_and_the_supervisor(stack, tty):
+def test_input_outlasts_clients_upgrades_restarts_and_the_supervisor(stack, tty):
     stack.define({"api": script(ECHO, stdin_open=True, tty=tty)})
     stack.up()
     client = attach(stack, "api")
     say(client, "één")
+    stack.run("upgrade")
+    say(client, "upgraded")
     stack.crash("api")
     wait_until(lambda: client.stdin.write(b"again\n") and "got again" in stack.log("api"))
     client.stdin.close()
@@ -104,6 +106,7 @@ def test_keys_and_the_window_size_in_a_terminal(stack):
     both = "a=$(stty -g); coppice attach tty && coppice attach pipe && [ $a = $(stty -g) ]"
     with Terminal(stack, "sh", "-c", both, size=(91, 31)) as terminal:
         terminal.wait("ready>", "31 91")
+        stack.run("upgrade")
         terminal.resize(72, 22)
         terminal.wait("22 72")
         terminal.press("C-c")
