@@ -14,7 +14,7 @@
 #define SERVICE_KEYS "#/properties/services/anyOf/0/additionalProperties/properties/"
 #define NUMBER "[0-9]*\\.?[0-9]+ *"
 #define PORT "([0-9]+|[Aa][Uu][Tt][Oo])"
-#define SOCKET "^(.+:)?" PORT "$|/|\\.sock$"
+#define SOCKET "^(?!unix:|.*://)((.+:)?" PORT "$|.*/|.*\\.sock$)"
 #define DURATION                                                                                             \
     "^(" NUMBER "[dD] *)?(" NUMBER "[hH] *)?(" NUMBER "[mM] *)?(" NUMBER "[sS] *)?(" NUMBER "[mM][sS])?$"
 
@@ -153,8 +153,9 @@ static json_t *type_forms(const struct key *key, const void *initial)
         json_t *item =
             json_pack("{s:[o, o, o]}", "anyOf", integer_within(1, LAST_PORT),
                       matching(key->type == KEY_PORTS ? "^" PORT "$" : SOCKET), reference("variable"));
-        return json_pack("[o, {s:s, s:O}, o]", list_of(json_incref(item), 0), "type", "object",
-                         "additionalProperties", item, item);
+        return json_pack("[o, {s:s, s:{s:s}, s:O}, o]", list_of(json_incref(item), 0), "type", "object",
+                         "propertyNames", "pattern", "^[A-Za-z0-9_][A-Za-z0-9_.-]*$", "additionalProperties",
+                         item, item);
     }
     case KEY_DURATION:
         return json_pack("[o, o*]", reference("duration"),

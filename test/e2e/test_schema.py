@@ -31,7 +31,9 @@ SAMPLES = [
     *({"tcp": None, "exec": ["x"]}, {"http": "http://a/"}, {"http": "https://a/"}, {"tcp": 1, "failures": 0}),
 ]
 # What a schema cannot know: other entries, other keys, the disk, and the values of variables.
-NOT_ABOUT_SHAPE = re.compile(r"which is no service or group|is only for|cannot read|is no schedule")
+NOT_ABOUT_SHAPE = re.compile(
+    r"which is no service or group|is only for|cannot read|is no schedule|listens on"
+)
 
 
 def test_the_kept_schema_is_current_and_valid(stack):
