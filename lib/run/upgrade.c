@@ -56,16 +56,18 @@ static refusal refusal_of(const struct supervisor *supervisor)
 }
 
 /* Returns the file's descriptor, or -1 and errno. It changes nothing. */
-static int pack(struct upgrade *upgrade, struct parcel *parcel)
+static int pack(struct upgrade *upgrade, struct parcel *parcel, bool is_for_check)
 {
     struct supervisor *supervisor = upgrade->supervisor;
     struct run_options options = *supervisor->options;
     parcel_begin(parcel);
     carry_options(parcel->values, supervisor, &options);
-    reporter_carry(supervisor, parcel->values);
-    store_carry(supervisor, parcel->values, repair_guard(supervisor));
-    carry_tree(parcel->values, supervisor);
-    server_give(supervisor->server, parcel->values, upgrade->call);
+    if (!is_for_check) {
+        reporter_carry(supervisor, parcel->values);
+        store_carry(supervisor, parcel->values, repair_guard(supervisor));
+        carry_tree(parcel->values, supervisor);
+        server_give(supervisor->server, parcel->values, upgrade->call);
+    }
     errno = -store_copy(supervisor, &parcel->record, &parcel->journal);
     return errno ? -1 : parcel_write(parcel);
 }
@@ -92,7 +94,7 @@ static bool begin_check(struct upgrade *upgrade, struct text *problem)
 {
     struct supervisor *supervisor = upgrade->supervisor;
     AUTO_PARCEL struct parcel parcel = {0};
-    AUTO_CLOSE int state = pack(upgrade, &parcel);
+    AUTO_CLOSE int state = pack(upgrade, &parcel, true);
     AUTO_FREE char *pipe = xasprintf("%s/pipes/upgrade:check", supervisor->options->state_folder);
     int error = state < 0 ? -errno : capture_open(&upgrade->output, pipe);
     if (error) {
@@ -180,7 +182,7 @@ static void execute(struct upgrade *upgrade)
         if (node->user)
             unit_release_idle(node->user);
     AUTO_PARCEL struct parcel parcel = {0};
-    AUTO_CLOSE int state = pack(upgrade, &parcel);
+    AUTO_CLOSE int state = pack(upgrade, &parcel, false);
     int error = state < 0 ? -errno : 0;
     AUTO_ARRAY int *fds = NULL;
     for (ptrdiff_t index = 0; index < hmlen(parcel.descriptors); index++)
