@@ -57,18 +57,18 @@ const char *process_expand_templates(struct process *process, struct scalar scal
     return arena_strdup(&model->arena, rendered.bytes);
 }
 
-const char *process_leave_bare_variables(struct model *model, const char *script)
+const char *process_leave_bare_variables(struct model *model, const char *text)
 {
-    if (!script)
+    if (!text)
         return NULL;
     AUTO_TEXT struct text left = {0};
-    for (const char *start = script; *script; start = script) {
-        const struct variable_reference *variable = template_string_next_variable(model, &script);
-        script += !variable;
+    for (const char *start = text; *text; start = text) {
+        const struct variable_reference *variable = template_string_next_variable(model, &text);
+        text += !variable;
         if (variable && variable->is_bare)
             text_printf(&left, "$%s", variable->name);
         else
-            text_add(&left, start, (size_t)(script - start));
+            text_add(&left, start, (size_t)(text - start));
     }
     return arena_strdup(&model->arena, text_string(&left));
 }
