@@ -164,7 +164,8 @@ def test_everything_carries_over(contained):
     with socket.create_connection(("127.0.0.1", port), DEADLINE):
         web = psutil.Process(stack.wait_replaced("web", old_web))
     assert web.environ()["PATH"] == stack.env["PATH"] and "COPPICE_HANDOVER" not in web.environ()
-    assert len(os.listdir(f"/proc/{stack.wait_replaced('pool@1', stack.kill('pool@1'))}/fd")) == 4
+    fresh = stack.wait_replaced("pool@1", stack.kill("pool@1"))
+    wait_until(lambda: len(os.listdir(f"/proc/{fresh}/fd")) == 4)  # A program opens files while it loads.
     stack.write(original)
     assert stack.json("reload")["changes"] == []
     assert "already running" in stack.run("up", code=1).err
