@@ -1,12 +1,34 @@
 #include "loop/signals.h"
 
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 
 static sigset_t ignored; /* at the start; remembered across a fork */
+
+/* A shared library may start threads as it loads, as OpenBLAS does under igraph. One that does not block a
+ * signal would take it from the signalfd. So all are blocked while libraries load, and their threads inherit
+ * that. */
+static sigset_t mask_at_start;
+static bool is_masked_for_libraries; /* musl runs no .preinit_array */
+
+static void before_libraries(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    is_masked_for_libraries = sigprocmask(SIG_SETMASK, &all, &mask_at_start) == 0;
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const preinit)(void) = before_libraries;
+
+__attribute__((constructor)) static void after_libraries(void)
+{
+    if (is_masked_for_libraries)
+        sigprocmask(SIG_SETMASK, &mask_at_start, NULL);
+}
 
 static void on_readable(struct fd_watch *watch, int events)
 {

@@ -485,3 +485,21 @@ def test_supervision_goes_on_when_the_disk_is_full(stack):
     assert all(map(json.loads, (stack.state_dir / "state.jsonl").read_text().splitlines()))
     up.terminate()
     up.finish()
+
+
+def test_a_thread_that_a_library_starts_as_it_loads_takes_no_signal(stack):
+    """As OpenBLAS does, when igraph is linked dynamically."""
+    source = """
+        #include <pthread.h>
+        #include <unistd.h>
+        static void *rest(void *unused) { for (;;) pause(); return unused; }
+        __attribute__((constructor)) static void load(void) { pthread_create(&(pthread_t){0}, 0, rest, 0); }
+    """
+    library = stack.home / "threaded.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, stack.write(source, "threaded.c")], check=True)
+    stack.define({"api": idle()})
+    stack.foreground(env={"LD_PRELOAD": library})
+    for thread in Path(f"/proc/{stack.supervisor().pid}/task").iterdir():
+        blocked = int(read_text(thread / "status").partition("SigBlk:")[2].split()[0], 16)
+        assert all(blocked >> (number - 1) & 1 for number in (signal.SIGCHLD, signal.SIGTERM))
+    assert stack.crash("api") == {"api"}
