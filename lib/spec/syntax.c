@@ -1,6 +1,5 @@
 #include "spec/syntax.h"
 
-#include <iconv.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -23,17 +22,40 @@ static bool is_utf16(const struct text *contents)
     return strncmp(start, "\xFF\xFE", 2) == 0 || strncmp(start, "\xFE\xFF", 2) == 0;
 }
 
-/* As far as it is valid. */
-static void add_utf16(struct text *out, char *bytes, size_t length)
+static uint32_t utf16_unit(const char *at, bool is_little_endian)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return;
-    size_t room = 2 * length;
-    char *end = text_reserve(out, room);
-    iconv(converter, &bytes, &length, &end, &room);
-    text_resize(out, (size_t)(end - out->bytes));
-    iconv_close(converter);
+    uint32_t first = (uint8_t)at[0], second = (uint8_t)at[1];
+    return is_little_endian ? second << 8 | first : first << 8 | second;
+}
+
+static void add_code_point(struct text *out, uint32_t point)
+{
+    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
+    size_t following = (size_t)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    uint8_t bytes[4];
+    for (size_t i = following; i > 0; i--, point >>= 6)
+        bytes[i] = 0x80 | (point & 0x3F);
+    bytes[0] = (uint8_t)(leads[following] | point);
+    text_add(out, bytes, following + 1);
+}
+
+/* What follows the byte-order mark, as far as it is valid. Not by iconv, which in glibc needs modules that a
+ * bare image lacks, and whose header another library's may hide. */
+static void add_utf16(struct text *out, const char *bytes, size_t length)
+{
+    enum { HIGH = 0xD800, LOW = 0xDC00, SURROGATE_MASK = 0xFC00 };
+    bool is_little_endian = bytes[0] == '\xFF';
+    for (size_t at = 2; at + 2 <= length; at += 2) {
+        uint32_t point = utf16_unit(bytes + at, is_little_endian);
+        uint32_t next = at + 4 <= length ? utf16_unit(bytes + at + 2, is_little_endian) : 0;
+        if ((point & SURROGATE_MASK) == HIGH && (next & SURROGATE_MASK) == LOW) {
+            point = 0x10000 + ((point - HIGH) << 10) + (next - LOW);
+            at += 2;
+        } else if ((point & SURROGATE_MASK) == HIGH || (point & SURROGATE_MASK) == LOW) {
+            return;
+        }
+        add_code_point(out, point);
+    }
 }
 
 void syntax_add_source(const char *file, const struct text *contents, struct diag *diag)

@@ -224,7 +224,7 @@ def test_the_file_is_found_above_and_overlays_are_named(stack):
     ],
 )
 def test_a_file_reads_the_same_however_it_is_saved(stack, mark, encoding, newline):
-    for text, code in (GOOD, 0), ("nme: é\n" + GOOD.replace("café", "café, tty: é"), 2):
+    for text, code in (GOOD, 0), ("nme: é€🌳\n" + GOOD.replace("café", "café, tty: é"), 2):
         stack.write(text)
         clean = stack.run("check", code=code).output
         stack.write(mark + text.replace("\n", newline).encode(encoding))
