@@ -21,6 +21,9 @@
 
 enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
+/* W_EXITCODE, which musl lacks. */
+#define WAIT_STATUS(code, signal) ((code) << 8 | (signal))
+
 struct child {
     pid_t pid;
     int fd; /* a socket to the other side, in both processes */
@@ -103,7 +106,7 @@ static bool report_changes(const struct foreground *self)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
         if (pid != self->program)
             continue;
-        tell(self->reaper.fd, status == 0 && self->limits.is_exceeded ? W_EXITCODE(EXIT_FAILED, 0) : status);
+        tell(self->reaper.fd, status == 0 && self->limits.is_exceeded ? WAIT_STATUS(EXIT_FAILED, 0) : status);
         if (getppid() == self->caller && (!WIFSTOPPED(status) || WSTOPSIG(status) == SIGSTOP))
             kill(self->caller, WIFSTOPPED(status) ? SIGSTOP : SIGCONT);
         if (WIFEXITED(status) || WIFSIGNALED(status))
@@ -230,7 +233,7 @@ int foreground_run(const struct spawn_request *request, struct foreground_limits
     sigprocmask(SIG_SETMASK, &all, &self.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &self.on_sigchld);
     AUTO_CLOSE int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-    int status = W_EXITCODE(EXIT_NOT_EXECUTABLE, 0);
+    int status = WAIT_STATUS(EXIT_NOT_EXECUTABLE, 0);
     if (signals >= 0 && start(&self))
         status = follow(&self, signals);
     else

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -22,9 +23,14 @@ ENTER = """
 
 def make_image(folder):
     libraries = subprocess.run(["ldd", COPPICE], capture_output=True, text=True).stdout
-    for library in re.findall(r"(/\S+) \(0x", libraries):
-        (folder / library[1:]).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(library, folder / library[1:])
+    for library in map(Path, re.findall(r"(/\S+) \(0x", libraries)):
+        copy = folder / library.relative_to("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, copy)
+        # ldd lists a file once, though it may be needed under several names, as OpenBLAS is.
+        for alias in library.parent.glob("*.so.?"):
+            if alias != library and alias.exists() and alias.samefile(library):
+                (copy.parent / alias.name).symlink_to(copy.name)
     shutil.copy(COPPICE, folder)
     (folder / "proc").mkdir()
     (folder / "dev").mkdir()
