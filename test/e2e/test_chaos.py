@@ -17,6 +17,7 @@ from harness import COPPICE, wait_until
 SECONDS = float(os.environ.get("CHAOS_SECONDS", 4))
 SEED = int(os.environ.get("CHAOS_SEED") or random.SystemRandom().randrange(1 << 32))
 SERVICES, CLUSTER = 200, 20
+BACKOFF = QUICK_BACKOFF | {"reset_after": "5s"}  # each incident stays in memory for this long
 UPDATED = {number: "start_first" if number % 8 else "stop_first" for number in range(0, SERVICES, 12)}
 UPDATED |= {49: "start_first", 99: "stop_first"}  # more of those with replicas
 
@@ -71,9 +72,7 @@ class Chaos:
             for name, service in services.items():
                 needs = [other for other in service.get("depends_on", []) if other != f"s{without}"]
                 services[name] = service | {"depends_on": needs}
-        self.stack.define(
-            services, supervisor={"backoff": QUICK_BACKOFF}, logs={"max_size": "64KiB", "keep": 1}
-        )
+        self.stack.define(services, supervisor={"backoff": BACKOFF}, logs={"max_size": "64KiB", "keep": 1})
 
     def start_coppice(self):
         self.up = self.stack.spawn("up", "--quiet", "--keep-going")
