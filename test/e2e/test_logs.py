@@ -123,12 +123,16 @@ def test_a_terminal_gets_colours_and_no_other_commands(stack):
         (["--since", "1m", "--until", "1h"], 2, "--since is later than --until"),
         (["--grep", r"\d"], 2, r"--grep cannot use '\d': POSIX has no \d; write [0-9]"),
         (["--raw", "--events"], 2, "choose one of --raw and --events"),
-        (["--raw", "--json"], 2, "choose one of --raw and --json"),
     ],
 )
 def test_mistakes(past, words, code, message):
     result = past.run("logs", *words, code=code)
     assert (result.out, result.err) == ("", f"coppice: {message}\n")
+
+
+def test_under_json_a_mistake_is_json(past):
+    result = past.run("logs", "--raw", "--json", code=2)
+    assert (result.out, json.loads(result.err)["error"]["message"]) == ("", "choose one of --raw and --json")
 
 
 @pytest.mark.parametrize("command", ["logs", "events"])
