@@ -4,8 +4,8 @@
 #include "control/address.h"
 #include "loop/paths.h"
 #include "proc/procfs.h"
-#include "run/adopt.h"
 #include "run/report.h"
+#include "run/stored.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -50,7 +50,7 @@ static void warn_of_moved(struct supervisor *supervisor)
     if (!stacks)
         return;
     for (const struct dirent *entry; (entry = readdir(stacks));) {
-        AUTO_FREE char *folder = xasprintf("%s/%s", home, entry->d_name), *file = adopt_recorded_file(folder);
+        AUTO_FREE char *folder = xasprintf("%s/%s", home, entry->d_name), *file = stored_stack_file(folder);
         if (file && access(file, F_OK) < 0 && errno == ENOENT && run_count_orphans(folder))
             report_warning(
                 supervisor, NULL,

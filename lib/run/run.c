@@ -8,6 +8,7 @@
 #include "loop/signals.h"
 #include "proc/replace.h"
 #include "run/adopt.h"
+#include "run/adopt_parcel.h"
 #include "run/auto_ports.h"
 #include "run/carry.h"
 #include "run/causes.h"

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "fuzz.h"
-#include "run/adopt.h"
+#include "run/adopt_parcel.h"
 #include "run/carry.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
