@@ -25,12 +25,14 @@ install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The coppice maintainers" CACHE STRING "The Maintainer field of the Debian package")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/arrange.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3) # for some of the examples
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "dependency-aware orchestrator that supervises as Erlang/OTP does")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Coppice runs the services in one YAML file. It starts each when its dependencies
-are ready, derives a supervision tree from them, and restarts what a crash
-affects. It comes with a terminal view and a web dashboard.")
+    "Coppice runs the services in one YAML file. It starts each when its
+dependencies are ready, derives a supervision tree from them, and restarts what
+a crash affects. It comes with a terminal view and a web dashboard.")
 include(CPack)

@@ -56,6 +56,18 @@ def test_the_settings(stack):
     assert unit["ExecStart"].endswith(f"--last-good -f {stack.dir}/coppice.yaml -f {stack.dir}/slow.yaml")
 
 
+def test_the_template_of_the_package_is_the_exported_unit(stack):
+    stack.write(STACK.replace("1m", "infinity"), "coppice/shop/coppice.yaml")
+    export = ["export", "systemd", "--run-as", "root", "-f", "coppice/shop/coppice.yaml"]
+    exported = stack.run(*export, env={"COPPICE_STATE_DIR": None, "XDG_STATE_HOME": None}).out
+    template = (REPO / "cmake/debian/coppice@.service").read_text()
+    template = re.sub("Documentation=.*", "", template).replace("/usr/bin/coppice", str(stack.binary))
+    assert settings(template.replace("%i", "shop")) == settings(exported.replace(str(stack.dir), "%E"))
+
+    stack.write(template, "coppice@.service")
+    assert "--last-good -f /etc/coppice/shop/coppice.yaml\n" in verify(stack, "./coppice@shop.service")
+
+
 def test_names_and_paths_stay_text(stack):
     folder = "100%n $HOME \"a\" 'b' \\ é\n[Service]"
     path = stack.write("services: {a: {command: x}}", f"{folder}/coppice.yaml")

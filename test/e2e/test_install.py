@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_the_demo_runs_from_a_package_and_from_a_clone(stack):
     tool("cmake", "-S", ".", "-B", "build", "-DBUILD_TESTING=OFF", cwd=checkout)
     tool("cmake", "--build", "build", "--parallel", str(os.cpu_count()), cwd=checkout)
     tool("cmake", "--install", "build", "--prefix", prefix, cwd=checkout)
-    tool("cpack", "-B", stack.scratch, cwd=checkout / "build")
+    tool("env", "DEBEMAIL=Test <test@example.org>", "cpack", "-B", stack.scratch, cwd=checkout / "build")
     shutil.rmtree(checkout)
     check_installation(stack, prefix, "", "site-functions")
     shutil.rmtree(prefix)
@@ -77,6 +78,16 @@ def test_the_demo_runs_from_a_package_and_from_a_clone(stack):
     needed = re.findall(r"NEEDED\s+(\S+)", tool("objdump", "-p", *(unpacked / "usr/bin").iterdir()))
     owners = tool("dpkg-query", "--search", *(f"*-linux-gnu*/{library}" for library in set(needed)))
     assert depends == {line.partition(":")[0] for line in owners.splitlines()}
+
+    assert (unpacked / "usr/lib/systemd/system/coppice@.service").is_file()
+    tool("lintian", "--fail-on=error,warning", package)
+
+    # Each library that the build needs is either loaded at run time or has its notice in the package.
+    build_packages = re.search(r"build_packages=\((.*?)\)", (REPO / "dev").read_text(), re.S)[1].split()
+    loaded = {"libc6-dev", "libncurses-dev", "libmicrohttpd-dev"}
+    notices = (unpacked / "usr/share/doc/coppice/copyright").read_text()
+    for library in {name for name in build_packages if name.endswith("-dev")} - loaded:
+        assert Path(f"/usr/share/doc/{library}/copyright").read_text() in notices, library
 
 
 @pytest.mark.parametrize(
