@@ -166,7 +166,7 @@ static const struct flag flags[] = {
      .value = "NAME",
      .completion = COMPLETE_SERVICE,
      .help = "Stop when this service exits, and exit with its code; if repeated, wait for all, and exit with "
-             "the first code that is not 0"},
+             "the first code that is not 0. It does not start the service"},
     {0},
 };
 

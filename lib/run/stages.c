@@ -76,6 +76,18 @@ static int first_bad_code(struct stages *stages)
     return EXIT_DONE;
 }
 
+/* The first that --exit-with names and that nothing has asked to start; or NULL. */
+static const struct node *unselected_exit_with(const struct supervisor *supervisor)
+{
+    struct strings names = supervisor->options->boot.exit_with;
+    for (size_t i = 0; i < names.count; i++) {
+        const struct node *node = core_find(supervisor->core, names.items[i]);
+        if (node && !node->desired.selected)
+            return node;
+    }
+    return NULL;
+}
+
 /* Words the failure, if it is one, and returns the exit code. */
 static int judge_ending(struct stages *stages, enum ending ending, struct node *node)
 {
@@ -88,8 +100,14 @@ static int judge_ending(struct stages *stages, enum ending ending, struct node *
         if (options->boot.exit_with.count)
             return EXIT_KILLED_BY + (stages->first_signal ? stages->first_signal : SIGTERM);
         return options->detach && !stages->has_booted ? EXIT_FAILED : EXIT_DONE;
-    case ENDING_COMPLETE:
-        return EXIT_DONE;
+    case ENDING_COMPLETE: {
+        const struct node *left_out = unselected_exit_with(stages->supervisor);
+        if (left_out)
+            text_printf(failure,
+                        "%s, which --exit-with names, has not run; name it too: coppice up --exit-with %s %s",
+                        left_out->name, left_out->name, left_out->name);
+        return left_out ? EXIT_FAILED : EXIT_DONE;
+    }
     case ENDING_JOB_FAILED:
         explain_failure(node, failure);
         return EXIT_FAILED;
@@ -150,6 +168,12 @@ static void on_booted(struct stages *stages, struct node *failed)
                                     .is_minor = supervisor->options->is_for_run},
                      "the stack is up, after %s", duration_format(loop_now() - supervisor->began).text);
     }
+    const struct node *left_out = unselected_exit_with(supervisor);
+    if (left_out)
+        report_warning(
+            supervisor, left_out->name,
+            "has not started, and --exit-with waits for it; name it to 'up' too, or use 'coppice start %s'",
+            left_out->name);
     stages->has_booted = true;
     stages->exit_code = words.length ? EXIT_FAILED : EXIT_DONE;
     timer_cancel(&stages->boot_timer);

@@ -137,6 +137,18 @@ def test_up_waits_for_every_exit_with_and_gives_the_first_bad_code(stack):
     assert stack.lines("tested") == ["ran"]
 
 
+def test_an_exit_with_that_was_not_started_is_no_success(stack):
+    stack.define({"db": idle(), "build": job("true"), "tests": job("exit 7", autostart=False)})
+    assert (
+        "tests, which --exit-with names, has not run"
+        in stack.run("up", "--exit-with", "tests", "build", code=1).err
+    )
+    up = stack.spawn("up", "--exit-with", "tests")
+    up.wait_output("--exit-with waits for it")
+    stack.run("start", "--no-wait", "tests")
+    up.finish(code=7)
+
+
 def test_an_exit_with_that_waits_for_one_that_failed_is_not_waited_for(stack):
     stack.define({"db": idle(), "lint": job("exit 7"), "tests": job("echo ran > tested", "db", "lint")})
     stack.run("up", "--exit-with", "tests", "--exit-with", "lint", code=7)
