@@ -127,10 +127,12 @@ static int judge_ending(struct stages *stages, enum ending ending, struct node *
     return EXIT_FAILED;
 }
 
-/* The event that ends a boot says when it began, for `timing`. */
+/* The event that ends a boot says when it began, for `timing`. A stack for a run boots nothing. */
 static json_t *boot_details(const struct stages *stages)
 {
-    return stages->has_booted ? NULL : json_pack("{ss}", "began", stages->supervisor->began_at.text);
+    return stages->has_booted || stages->supervisor->options->is_for_run
+               ? NULL
+               : json_pack("{ss}", "began", stages->supervisor->began_at.text);
 }
 
 static void on_shutting_down(struct stages *stages, const struct action *action)

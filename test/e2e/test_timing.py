@@ -40,6 +40,8 @@ def test_timing_is_of_the_last_boot_even_if_it_failed(stack):
         ("bad", True),
     ]
     assert timing["critical_path"] == ["db", "bad"]
+    stack.run("run", "bad", "--", "true")
+    assert stack.json("timing") == timing
 
 
 def test_status_takes_names_and_shows_usage(stack):
