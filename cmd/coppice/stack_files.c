@@ -16,8 +16,6 @@
 #include "spec/variables.h"
 #include "state_folders.h"
 
-#define FILES_VARIABLE "COPPICE_FILE"
-
 /* A file in the current folder goes by its bare name in messages. */
 static const char *shortest_path(const char *real_path)
 {

@@ -184,7 +184,9 @@ static void serve_reload(const struct control_request *request)
     EACH (path, overlays) {
         if (!is_file_of_stack(request->supervisor, path)) {
             call_fail(request->call, "bad_request",
-                      "a reload reads the files that 'up' was given, and %s is not among them", path);
+                      "a reload reads the files that 'up' was given, and %s is not among them; to run other "
+                      "files, use 'coppice down' and 'coppice up'",
+                      path);
             return;
         }
     }

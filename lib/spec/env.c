@@ -133,7 +133,8 @@ struct strings read_dotenv(struct reader *reader, const char *folder, bool is_un
 
     AUTO_ARRAY const char **kept = NULL;
     for (size_t i = 0; i < all.count; i++)
-        if (!variables_find(reader->spec->origin->environment, all.items[i]))
+        if (!variables_find(reader->spec->origin->environment, all.items[i]) &&
+            variable_compare(all.items[i], FILES_VARIABLE) != 0)
             arrput(kept, all.items[i]);
     return strings_keep(strings_view(kept), reader->arena);
 }

@@ -162,6 +162,7 @@ def test_coppice_file_names_the_files(stack):
     stack.write("COPPICE_FILE=coppice.yaml:mine.yaml\n", ".env")
     (stack.dir / "below").mkdir()
     assert list(resolved(stack, cwd=stack.dir / "below")) == ["a", "b"]
+    assert stack.run("run", "a", "--", "sh", "-c", "echo ${COPPICE_FILE-unset}").out == "unset\n"
     assert list(resolved(stack, env={"COPPICE_FILE": "mine.yaml"})) == ["b"]
     assert list(resolved(stack, "-f", "coppice.yaml", env={"COPPICE_FILE": "mine.yaml"})) == ["a"]
 
