@@ -50,23 +50,6 @@ struct inputs *load_inputs_if_any(const struct cli_args *cli)
     return paths ? load_inputs_of(cli, paths) : NULL;
 }
 
-/* Not the loader's rule, because a reload may remove the last service of a profile that is on. */
-static bool check_profile(const struct spec *spec, const char *profile, struct diag *diag)
-{
-    struct suggestion nearest = {.typed = profile};
-    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
-        for (size_t i = 0; entry->service && i < entry->service->profiles.count; i++) {
-            if (strcmp(entry->service->profiles.items[i], profile) == 0)
-                return true;
-            suggestion_offer(&nearest, entry->service->profiles.items[i]);
-        }
-    AUTO_FREE char *advice = nearest.best ? xasprintf("; did you mean '%s'?", nearest.best)
-                                          : xstrdup(strchr(profile, ',') ? "; give --profile for each" : "");
-    diag_error(diag, (struct position){.file = spec->files->name}, "no service has the profile '%s'%s",
-               profile, advice);
-    return false;
-}
-
 static void note_missing_overlays(const struct inputs *inputs, struct diag *diag)
 {
     AUTO(arena_release) struct arena arena = {0};
@@ -85,9 +68,7 @@ int load_from_inputs(const struct cli_args *cli, struct inputs *inputs, struct s
         note_missing_overlays(inputs, diag);
     if (stack_load(inputs, out, diag) < 0)
         return EXIT_USAGE;
-    bool are_known = true;
-    for (size_t i = 0; i < out->spec->profiles.count; i++)
-        are_known &= check_profile(out->spec, out->spec->profiles.items[i], diag);
+    bool are_known = spec_check_profiles(out->spec, out->spec->profiles, diag);
     if (!are_known)
         stack_release(out);
     return are_known ? EXIT_DONE : EXIT_USAGE;

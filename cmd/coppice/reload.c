@@ -98,6 +98,10 @@ static int run(const struct cli_args *cli)
         }
         json_array_append_new(json_object_get(request, "overlays"), json_text(path));
     }
+    AUTO_ARRAY const char **profiles = flag_values(cli, "profile");
+    json_object_set_new(request, "profiles", json_array());
+    EACH (profile, profiles)
+        json_array_append_new(json_object_get(request, "profiles"), json_text(profile));
     return ask_and_print(cli, request, flag_given(cli, "dry-run") ? print_forecast : print_changes);
 }
 

@@ -153,7 +153,8 @@ static int run(const struct cli_args *cli)
 static const struct flag flags[] = {
     {.name = "detach", .letter = 'd', .help = "Run in the background, and return when boot has ended"},
     {.name = "reload",
-     .help = "With -d: if the stack is up already, reload it, and start any that are named"},
+     .help = "With -d: if the stack is up already, reload it, and start any services and profiles that are "
+             "named"},
     {.name = "quiet", .letter = 'q', .help = "Do not show the services' output"},
     {.name = "log-format",
      .value = "FORMAT",

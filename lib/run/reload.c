@@ -49,7 +49,8 @@ static json_t *list_warnings(const struct plan *plan)
 }
 
 /* What it would change, or NULL if it is invalid. */
-static json_t *read_config(struct supervisor *supervisor, struct config **config, struct diag *diag)
+static json_t *read_config(struct supervisor *supervisor, struct strings new_profiles, struct config **config,
+                           struct diag *diag)
 {
     struct inputs *inputs = inputs_new(supervisor->files, (const char *const *)environ);
     inputs_set_folder(inputs, supervisor->folder);
@@ -58,9 +59,11 @@ static json_t *read_config(struct supervisor *supervisor, struct config **config
     struct strings profiles = supervisor_spec(supervisor)->profiles;
     for (size_t i = 0; i < profiles.count; i++)
         inputs_add_profile(inputs, profiles.items[i]);
+    for (size_t i = 0; i < new_profiles.count; i++)
+        inputs_add_profile(inputs, new_profiles.items[i]);
     *config = config_load(inputs, diag);
     inputs_free(inputs);
-    if (!*config)
+    if (!*config || !spec_check_profiles((*config)->stack.spec, new_profiles, diag))
         return NULL;
     const struct stack *stack = &(*config)->stack;
     AUTO_FORECAST struct forecast forecast = forecast_reload(core_now(supervisor), stack->plan);
@@ -96,7 +99,8 @@ static void report_deploy(struct supervisor *supervisor, const json_t *steps)
                  "a reload begins, and goes step by step");
 }
 
-void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_run, bool is_cast)
+void reload_serve(struct supervisor *supervisor, struct call *call, struct strings new_profiles,
+                  bool is_dry_run, bool is_cast)
 {
     /* Before the files are read: `down`, when it stops orphans, has none. */
     if (core_is_stopping(supervisor->core)) {
@@ -105,7 +109,7 @@ void reload_serve(struct supervisor *supervisor, struct call *call, bool is_dry_
     }
     AUTO_CONFIG struct config *config = NULL;
     AUTO(diag_release) struct diag diag = {0};
-    json_t *result = read_config(supervisor, &config, &diag);
+    json_t *result = read_config(supervisor, new_profiles, &config, &diag);
     if (!result) {
         AUTO_TEXT struct text errors = {0};
         diag_render(&diag, false, &errors);

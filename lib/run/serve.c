@@ -178,8 +178,9 @@ static bool is_file_of_stack(const struct supervisor *supervisor, const char *pa
 static void serve_reload(const struct control_request *request)
 {
     bool is_dry_run;
-    AUTO_ARRAY const char **overlays = NULL;
-    if (!request_flag(request, "dry_run", &is_dry_run) || !request_strings(request, "overlays", &overlays))
+    AUTO_ARRAY const char **overlays = NULL, **profiles = NULL;
+    if (!request_flag(request, "dry_run", &is_dry_run) || !request_strings(request, "overlays", &overlays) ||
+        !request_strings(request, "profiles", &profiles))
         return;
     EACH (path, overlays) {
         if (!is_file_of_stack(request->supervisor, path)) {
@@ -190,7 +191,7 @@ static void serve_reload(const struct control_request *request)
             return;
         }
     }
-    reload_serve(request->supervisor, request->call, is_dry_run, request->is_cast);
+    reload_serve(request->supervisor, request->call, strings_view(profiles), is_dry_run, request->is_cast);
 }
 
 static void serve_down(const struct control_request *request)

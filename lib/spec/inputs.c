@@ -85,6 +85,9 @@ const char *const *inputs_environment(const struct inputs *inputs)
 
 void inputs_add_profile(struct inputs *inputs, const char *profile)
 {
+    EACH (known, inputs->profiles)
+        if (known && strcmp(known, profile) == 0)
+            return;
     arrlast(inputs->profiles) = arena_strdup(&inputs->arena, profile);
     arrput(inputs->profiles, NULL);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/suggest.h"
 #include "spec/origin.h"
 
 bool spec_is_name(const char *name)
@@ -82,4 +83,28 @@ void spec_free(struct spec *spec)
     arena_release(&spec->origin->arena);
     arena_release(&spec->arena);
     free(spec);
+}
+
+static bool check_profile(const struct spec *spec, const char *profile, struct diag *diag)
+{
+    struct suggestion nearest = {.typed = profile};
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
+        for (size_t i = 0; entry->service && i < entry->service->profiles.count; i++) {
+            if (strcmp(entry->service->profiles.items[i], profile) == 0)
+                return true;
+            suggestion_offer(&nearest, entry->service->profiles.items[i]);
+        }
+    AUTO_FREE char *advice = nearest.best ? xasprintf("; did you mean '%s'?", nearest.best)
+                                          : xstrdup(strchr(profile, ',') ? "; give --profile for each" : "");
+    diag_error(diag, (struct position){.file = spec->files->name}, "no service has the profile '%s'%s",
+               profile, advice);
+    return false;
+}
+
+bool spec_check_profiles(const struct spec *spec, struct strings profiles, struct diag *diag)
+{
+    bool are_known = true;
+    for (size_t i = 0; i < profiles.count; i++)
+        are_known &= check_profile(spec, profiles.items[i], diag);
+    return are_known;
 }

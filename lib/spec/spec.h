@@ -294,6 +294,9 @@ static inline bool service_holds_port(const struct service *service, int port)
 struct strings service_dotenv(const struct spec *spec, const struct service *service);
 /* Whether a plain `up` starts it even if nothing needs it. */
 bool service_starts_by_itself(const struct spec *spec, const struct service *service);
+/* Reports each that no service has. Not the loader's rule, because a reload may remove the last service of a
+ * profile that is on. */
+bool spec_check_profiles(const struct spec *spec, struct strings profiles, struct diag *diag);
 
 /* An entry's `service` is that of instance 1 if it is replicated or a template. This gives any instance, with
  * COPPICE_REPLICA in its environment and its values; NULL if one of those is invalid for this number. */

@@ -154,6 +154,9 @@ def test_profiles_select_and_hold_through_a_reload(stack):
         "debugger",
         "new",
     }
+    assert "did you mean 'other'" in stack.run("up", "-d", "--reload", "--profile", "ohter", code=2).err
+    stack.run("up", "-d", "--reload", "--profile", "other")
+    assert set(stack.states().values()) == {"running"}
 
 
 def test_coppice_file_names_the_files(stack):
