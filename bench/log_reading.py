@@ -12,7 +12,7 @@ from peers import Peer
 
 SERVICES, LINES_PER_MS, LINE_BYTES = 4, 10, 100
 PATTERNS = {"word": "ERROR", "either": "(ERROR|FATAL) .*[0-9]+ms", "no_text": "[A-Z]{5} [a-z]+"}
-MARGIN_MS, SINCE_RUNS = 10, 21
+MARGIN_MS, RUNS, SINCE_RUNS = 10, 5, 21
 
 
 def stamp(ms: int) -> str:
@@ -40,6 +40,10 @@ def cpu_ms(command: list[str], state: str, sink: str = os.devnull) -> float:
     return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1e3
 
 
+def ratio(ours: list[str], theirs: list[str], state: str, sink: str, runs: int) -> float:
+    return statistics.median(cpu_ms(ours, state, sink) / cpu_ms(theirs, state, sink) for _ in range(runs))
+
+
 def since_ms(state: str, last: int) -> float:
     command = ["coppice", "logs", "--since", stamp(last - MARGIN_MS)]
     return statistics.median(cpu_ms(command, state) for _ in range(SINCE_RUNS))
@@ -51,11 +55,12 @@ def log_reading(_: type[Peer], n: int, tools: Path) -> dict[str, float]:
         last = write_logs(Path(state, "logs"), n)
         files = [str(path) for path in Path(state, "logs").iterdir()]
         cpu_ms(["cat", *files], state)
-        figures = {"all_x_cat": cpu_ms(["coppice", "logs"], state) / cpu_ms(["cat", *files], state)}
+        figures = {"all_x_cat": ratio(["coppice", "logs"], ["cat", *files], state, os.devnull, RUNS)}
         matches = f"{state}/matches"  # grep stops at the first match if it writes to /dev/null
         for name, pattern in PATTERNS.items():
-            ours = cpu_ms(["coppice", "logs", "--grep", pattern], state, matches)
-            figures[f"{name}_x_grep"] = ours / cpu_ms(["grep", "-E", pattern, *files], state, matches)
+            ours, theirs = ["coppice", "logs", "--grep", pattern], ["grep", "-E", pattern, *files]
+            runs = 1 if name == "no_text" else RUNS  # grep takes many seconds over that one
+            figures[f"{name}_x_grep"] = ratio(ours, theirs, state, matches, runs)
         figures["since_ms"] = since_ms(state, last)
     with tempfile.TemporaryDirectory(dir=tools) as state:
         last = write_logs(Path(state, "logs"), max(n // 10, 1))
