@@ -1,3 +1,5 @@
+#include <assert.h>
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -63,10 +65,24 @@ static void merge_release(struct merge *merge)
     arena_release(&merge->arena);
 }
 
+static uint64_t word_at(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return be64toh(word);
+}
+
+/* Stamps are compared a word at a time, because strcmp was the greatest cost of a large merge. */
 static bool comes_before(const struct source *one, const struct source *other)
 {
-    int order = strcmp(one->line.time, other->line.time);
-    return order ? order < 0 : one->rank < other->rank;
+    static_assert(LOG_TIME_LENGTH % sizeof(uint64_t) == 0, "a stamp is whole words");
+    const char *time = one->line.time, *other_time = other->line.time;
+    if (!*time != !*other_time)
+        return !*time;
+    for (size_t at = 0; *time && at < LOG_TIME_LENGTH; at += sizeof(uint64_t))
+        if (word_at(time + at) != word_at(other_time + at))
+            return word_at(time + at) < word_at(other_time + at);
+    return one->rank < other->rank;
 }
 
 static void heap_push(struct merge *merge, struct source *source)

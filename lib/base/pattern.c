@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <regex.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -205,13 +206,32 @@ struct pattern *pattern_compile(const char *source, struct text *problem)
     return pattern;
 }
 
+typedef char block __attribute__((vector_size(16)));
+
+/* strstr goes a few bytes at a time. So first, blocks are passed over in which no place has both the needle's
+ * first byte and its last. */
+static bool contains(const char *text, size_t length, const char *needle)
+{
+    size_t at = 0;
+    for (size_t last = strlen(needle) - 1; at + last + sizeof(block) <= length; at += sizeof(block)) {
+        block starts, ends;
+        memcpy(&starts, text + at, sizeof starts);
+        memcpy(&ends, text + at + last, sizeof ends);
+        block places = (block)((starts == needle[0]) & (ends == needle[last]));
+        uint64_t halves[2];
+        memcpy(halves, &places, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+    }
+    return strstr(text + at, needle);
+}
+
 bool pattern_may_match(const struct pattern *pattern, const char *lines)
 {
-    EACH (needle, pattern->needles) {
-        const char *first = strchr(lines, *needle); /* several times as fast as strstr */
-        if (first && strstr(first, needle))
+    size_t length = strlen(lines);
+    EACH (needle, pattern->needles)
+        if (contains(lines, length, needle))
             return true;
-    }
     return !pattern->needles;
 }
 
