@@ -180,6 +180,11 @@ void desired_set_ends_stack(struct node *node)
     node->desired.ends_stack = true;
 }
 
+void desired_set_leftover(struct node *node)
+{
+    node->desired.is_leftover = true;
+}
+
 void desired_select(struct core *core, struct node *node)
 {
     if (!node->desired.selected)

@@ -33,6 +33,7 @@ void desired_set_halted(struct node *node, bool is_halted);
 
 void desired_set_needed(struct node *node, bool is_needed);
 void desired_set_ends_stack(struct node *node);
+void desired_set_leftover(struct node *node);
 void desired_select(struct core *core, struct node *node);
 void desired_unselect(struct core *core, struct node *node);
 /* A service that is held is no longer wanted. */

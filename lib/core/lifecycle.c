@@ -18,6 +18,7 @@ void core_boot(struct core *core, const struct plan *plan, const struct boot_opt
     if (core->stage != STAGE_IDLE)
         return;
     core->stage = STAGE_BOOTING;
+    selection_mark_leftovers(core);
     reload_begin(core, NULL, plan);
 }
 
@@ -76,12 +77,29 @@ static void review_completion(struct core *core)
                        failed);
 }
 
+/* The node whose progress is that of the boot, or NULL if nothing is left to wait for. */
+static struct node *boot_laggard(struct core *core)
+{
+    struct node *root = core->root, *laggard = NULL;
+    if (!core->has_leftover_task)
+        return root->wait.progress == PROGRESS_IDLE ? NULL : root;
+    for (struct node *node = root; node && !(laggard && laggard->wait.own == PROGRESS_BUSY);) {
+        if (node->wait.own > (laggard ? laggard->wait.own : PROGRESS_IDLE) &&
+            !node_is_outside_boot(node_root_cause(node)))
+            laggard = node;
+        node = node->wait.progress == PROGRESS_IDLE ? node_next_skipping_children(node, root)
+                                                    : node_next(node, root);
+    }
+    return laggard;
+}
+
 static struct node *first_failure(struct core *core)
 {
-    if (core->root->wait.progress != PROGRESS_IDLE)
-        return node_root_cause(core->root);
+    struct node *laggard = boot_laggard(core);
+    if (laggard)
+        return node_root_cause(laggard);
     EACH_IN_SUBTREE (node, core->root)
-        if (node->actual.outcome == OUTCOME_FAILED && !node->actual.is_adopted)
+        if (node->actual.outcome == OUTCOME_FAILED && !node->actual.is_adopted && !node_is_outside_boot(node))
             return node;
     return NULL;
 }
@@ -101,9 +119,12 @@ static void end_boot(struct core *core)
 
 static void review_boot(struct core *core)
 {
-    enum progress progress = core->reload.plan ? PROGRESS_BUSY : core->root->wait.progress;
+    struct node *laggard = boot_laggard(core);
+    enum progress progress = core->reload.plan ? PROGRESS_BUSY
+                             : laggard         ? laggard->wait.progress
+                                               : PROGRESS_IDLE;
     /* The failure of one that --exit-with names gives the exit code, and is no failure of the boot. */
-    if (progress == PROGRESS_STALLED && node_root_cause(core->root)->desired.ends_stack)
+    if (progress == PROGRESS_STALLED && node_root_cause(laggard)->desired.ends_stack)
         progress = PROGRESS_IDLE;
     if (progress == PROGRESS_IDLE) {
         if (core->boot_ends == FOREVER)
@@ -112,8 +133,8 @@ static void review_boot(struct core *core)
             end_boot(core);
     } else if (progress != PROGRESS_BUSY && core->options.keep_going) {
         end_boot(core);
-    } else if (progress == PROGRESS_STALLED && !node_is_delayed(node_root_cause(core->root))) {
-        shutdown_if_booting(core, node_root_cause(core->root));
+    } else if (progress == PROGRESS_STALLED && !node_is_delayed(node_root_cause(laggard))) {
+        shutdown_if_booting(core, node_root_cause(laggard));
     } else {
         core->boot_ends = FOREVER;
     }

@@ -91,12 +91,13 @@ enum start_mode {
 };
 
 struct desired {
-    bool selected : 1;   /* by `up` or `start` */
-    bool needed : 1;     /* by a selected service other than a manual job */
-    bool ends_stack : 1; /* --exit-with names it */
-    bool listed : 1;     /* in its supervisor's list of children */
-    bool wanted : 1;     /* a service is to run; a supervisor is alive */
-    bool leaving : 1;    /* to be removed from the tree once it has stopped */
+    bool selected : 1;    /* by `up` or `start` */
+    bool needed : 1;      /* by a selected service other than a manual job */
+    bool ends_stack : 1;  /* --exit-with names it */
+    bool is_leftover : 1; /* a task that was started under an earlier supervisor, and not by this `up` */
+    bool listed : 1;      /* in its supervisor's list of children */
+    bool wanted : 1;      /* a service is to run; a supervisor is alive */
+    bool leaving : 1;     /* to be removed from the tree once it has stopped */
     /* A shutdown stops it, although it may be `wanted`. That is left as it was, because it is saved for a
      * later supervisor that may adopt the stack. */
     bool halted : 1;
@@ -318,6 +319,12 @@ static inline bool node_has_had_its_run(const struct node *node)
 static inline bool node_is_failed_job(const struct node *node)
 {
     return node->def.is_job && node->actual.outcome == OUTCOME_FAILED;
+}
+
+/* Boot neither waits for it nor fails with it. */
+static inline bool node_is_outside_boot(const struct node *node)
+{
+    return node->desired.is_leftover && node->def.is_manual_job && !node->desired.needed;
 }
 
 /* True if it is waiting out a backoff or a cooldown. */

@@ -32,6 +32,19 @@ void selection_release_named(struct core *core, struct node ***covered)
     want_with_dependents(core, to_start, covered);
 }
 
+void selection_mark_leftovers(struct core *core)
+{
+    if (core->options.exit_with.count)
+        return;
+    AUTO_ARRAY struct node **named = named_nodes(core);
+    AUTO_SET struct node_set asked_for = reach_needs(named);
+    EACH_IN_SUBTREE (node, core->root)
+        if (node->def.is_manual_job && node->desired.selected && !node_set_has(&asked_for, node)) {
+            desired_set_leftover(node);
+            core->has_leftover_task = true;
+        }
+}
+
 void selection_keep_holds(struct core *core)
 {
     core->named_are_released = true;

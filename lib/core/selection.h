@@ -6,6 +6,9 @@
 
 /* Naming a service to `up` overrides, once, a hold that an earlier supervisor was keeping. */
 void selection_release_named(struct core *core, struct node ***covered);
+/* Before a boot selects anything: marks the tasks that an earlier supervisor had, unless `up` asks for them.
+ */
+void selection_mark_leftovers(struct core *core);
 /* Selects what is named, or else autostarts, and all that is needed by what is selected. */
 void selection_extend(struct core *core, struct node ***covered);
 

@@ -45,7 +45,7 @@ void shutdown_begin(struct core *core, enum ending ending, struct node *culprit)
 
 bool shutdown_if_booting(struct core *core, struct node *culprit)
 {
-    if (core->stage != STAGE_BOOTING || core->options.keep_going)
+    if (core->stage != STAGE_BOOTING || core->options.keep_going || node_is_outside_boot(culprit))
         return false;
     restart_later(core, culprit);
     actual_claim(culprit); /* what has failed is not worth sparing */

@@ -129,6 +129,7 @@ struct core {
     struct boot_options options;
     struct node **exit_with;
     millis boot_ends;
+    bool has_leftover_task;
     bool domain_gave_up;
 };
 

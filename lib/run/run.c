@@ -184,7 +184,9 @@ static int close_supervisor(struct run *run)
     incidents_close(supervisor);
     int left_running = supervisor->core ? release_tree(supervisor) : 0;
     if (left_running)
-        text_printf(&last_words, "\nthe %d adopted services still run; 'coppice down' stops them",
+        text_printf(&last_words,
+                    "\nthe %d adopted services still run, unsupervised: 'coppice up --keep-going' supervises "
+                    "them, and 'coppice down' stops them",
                     left_running);
     sockets_close(supervisor);
     reporter_flush(supervisor);

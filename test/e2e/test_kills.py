@@ -60,12 +60,22 @@ def start_backup(stack, code):
 @pytest.mark.parametrize("code", [0, 7])
 def test_an_adopted_job_has_its_true_exit(stack, code):
     start_backup(stack, code)
-    up = stack.spawn("up", "-d", "--keep-going")
-    stack.wait_event("adopted", "backup")
+    stack.up()
     stack.touch("go")
     assert stack.wait_event("exited", "backup")["code"] == code
-    up.finish(1 if code else 0)
     assert len(stack.lines("runs")) == 1
+
+
+def test_a_failing_task_of_the_last_supervisor_fails_no_boot_unless_it_is_named(stack):
+    stack.define({"api": idle(), "seed": job("exit 5", autostart=False)})
+    stack.up()
+    stack.run("start", "seed", code=1)
+    stack.kill_supervisor()
+    stack.up()
+    assert stack.row("api")["state"] == "running"
+    stack.kill_supervisor()
+    assert "'coppice up --keep-going'" in stack.run("up", "-d", "seed", code=1).err
+    stack.run("down")
 
 
 def test_a_job_whose_exit_is_unknown_is_warned_of_and_not_run_again(stack):
