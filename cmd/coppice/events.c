@@ -12,6 +12,7 @@
 struct selection {
     const struct follower *follower;
     const char **names; /* NULL for all */
+    json_int_t chain;   /* whose actor was printed last */
 };
 
 static bool is_selected(const struct selection *selection, const json_t *event)
@@ -26,7 +27,18 @@ static bool is_selected(const struct selection *selection, const json_t *event)
     return follower_matches(selection->follower, words, strlen(words));
 }
 
-static void print_event(const struct selection *selection, const struct log_line *line)
+/* Once for a chain, at the first of its events that is shown: a filter may hide the one that began it. */
+static const json_t *actor_to_print(struct selection *selection, const json_t *event)
+{
+    const json_t *actor = json_object_get(event, "actor");
+    json_int_t chain = json_get_integer(event, json_object_get(event, "cause") ? "cause" : "id");
+    if (!actor || selection->follower->raw || chain == selection->chain)
+        return NULL;
+    selection->chain = chain;
+    return actor;
+}
+
+static void print_event(struct selection *selection, const struct log_line *line)
 {
     const struct follower *follower = selection->follower;
     /* A supervisor that is killed in the middle of a write leaves part of a line. */
@@ -53,8 +65,7 @@ static void print_event(const struct selection *selection, const struct log_line
         printf("%s %-12s %s%s", time, kind, name, separator);
     for (const char *end; (end = strchr(message, '\n')); message = end + 1)
         follower_print_text(follower, message, (size_t)(end - message));
-    const json_t *actor =
-        follower->raw || json_object_get(event, "cause") ? NULL : json_object_get(event, "actor");
+    const json_t *actor = actor_to_print(selection, event);
     AUTO_FREE char *last_line =
         !actor ? xstrdup(message)
         : json_object_get(actor, "via")
@@ -89,7 +100,7 @@ static size_t count_lines(const struct selection *selection, const char *path)
 }
 
 /* Returns 0, or a negative errno. */
-static int print_events(const struct selection *selection, struct log_reader *reader)
+static int print_events(struct selection *selection, struct log_reader *reader)
 {
     int result;
     for (struct log_line line; (result = log_reader_next(reader, &line)) > 0;) {
@@ -120,7 +131,7 @@ static int run(const struct cli_args *cli)
     if ((code = log_names_resolve(cli, state_folder, NULL, &arena, &names)))
         return code;
 
-    struct selection selection = {&follower, names};
+    struct selection selection = {.follower = &follower, .names = names};
     follower.query.last = count_lines(&selection, path);
     struct log_reader *reader = log_reader_query(path, &follower.query);
     int result;

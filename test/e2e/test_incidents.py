@@ -116,7 +116,10 @@ def test_what_was_asked_for_names_who_asked(stack):
         actor = {"user": pwd.getpwuid(os.geteuid()).pw_name, "pid": command.pid}
         assert all(event["actor"] == actor for event in [first, *rest]), words
         assert all(event["cause"] == first["id"] for event in rest)
-    assert f"(asked for by {actor['user']}, pid {command.pid})" in stack.run("events").out
+        asked = f"(asked for by {actor['user']}, pid {command.pid})"
+        assert stack.run("events").out.count(asked) == 1
+        if words[-1] == "db":  # the chain begins with api, which stops first
+            assert f"db: stopping {asked}" in stack.run("events", "db").out
     assert incidents(stack) == []
 
 
