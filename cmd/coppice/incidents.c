@@ -20,6 +20,24 @@ static bool is_since(const json_t *incident, millis since)
            began >= since - json_integer_value(duration);
 }
 
+static bool has_same(const json_t *one, const json_t *other, const char *key)
+{
+    return json_equal(json_object_get(one, key), json_object_get(other, key));
+}
+
+static void print_failure(const struct follower *follower, const json_t *failure)
+{
+    const char *reason = json_get_string(failure, "reason");
+    follower_print_text(follower, reason, strlen(reason));
+    const json_t *lines = json_object_get(failure, "lines");
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const json_t *line = json_array_get(lines, i);
+        printf("  | ");
+        follower_print_text(follower, json_is_string(line) ? json_string_value(line) : "",
+                            json_string_length(line));
+    }
+}
+
 static void print_incident(const struct follower *follower, const json_t *incident)
 {
     const char *state = json_get_string(incident, "state");
@@ -27,18 +45,19 @@ static void print_incident(const struct follower *follower, const json_t *incide
     printf("%s #%lld %s%s%s ", json_get_string(incident, "time"), json_get_integer(incident, "id"),
            follower->colour ? colour : "", json_get_string(incident, "name"),
            follower->colour ? COLOUR_OFF : "");
-    const char *reason = json_get_string(incident, "reason");
-    follower_print_text(follower, reason, strlen(reason));
+    print_failure(follower, incident);
 
-    const json_t *lines = json_object_get(incident, "lines"), *names = json_object_get(incident, "restarted");
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        const json_t *line = json_array_get(lines, i);
-        printf("  | ");
-        follower_print_text(follower, json_is_string(line) ? json_string_value(line) : "",
-                            json_string_length(line));
-    }
+    const json_t *last = json_object_get(incident, "last_failure");
+    bool has_changed = last && !(has_same(last, incident, "name") && has_same(last, incident, "reason"));
     if (json_get_integer(incident, "failures") > 1)
-        printf("  %lld failures in all\n", json_get_integer(incident, "failures"));
+        printf("  %lld failures in all%s", json_get_integer(incident, "failures"), has_changed ? "" : "\n");
+    if (has_changed) {
+        printf("; the last time, %s ", json_get_string(last, "name"));
+        print_failure(follower, last);
+    }
+    if (json_object_get(incident, "rolled_back"))
+        printf("  a reload was rolled back for it\n");
+    const json_t *names = json_object_get(incident, "restarted");
     size_t count = json_array_size(names);
     for (size_t i = 0; i < count && i < NAMES_SHOWN; i++)
         printf("%s%s", i ? ", " : "  it took down ", json_string_value(json_array_get(names, i)));

@@ -83,6 +83,8 @@ static void note_update_failure(struct supervisor *supervisor, const struct acti
                  words.bytes);
     replies_note_failure(action, words.bytes);
     stages_note_update_failure(supervisor, words.bytes);
+    if (core_deploy_state(supervisor->core) && !action->is_rollback)
+        incidents_note_rollback(supervisor, action->other ? action->other : action->node);
     struct config *proposed = supervisor->proposed;
     if (core_deploy_state(supervisor->core) && (!proposed->failure || action->is_rollback)) {
         free(proposed->failure);

@@ -106,11 +106,23 @@ void incidents_note_failure(struct invocation *invocation)
         millis runtime = invocation_runtime(invocation);
         incident->calm = MIN(MAX(2 * runtime, LEAST_CALM_MS), memory_of(unit->supervisor));
     }
+    if (json_object_get(incident->record, "failures"))
+        set(incident, "last_failure",
+            json_pack("{ss so so}", "name", unit->node->name, "reason", json_text(unit->last_exit), "lines",
+                      explain_last_lines(unit->node)));
     unit->incident = incident->cause;
     add_member(incident, unit->node->name, true);
     set(incident, "failures", json_integer(json_get_integer(incident->record, "failures") + 1));
     set(incident, "state", json_string("open"));
     set(incident, "duration_ms", json_null());
+}
+
+void incidents_note_rollback(struct supervisor *supervisor, const struct node *culprit)
+{
+    const struct unit *unit = culprit->user;
+    struct incident *incident = unit ? find(supervisor, unit->incident) : NULL;
+    if (incident && incident->is_open)
+        set(incident, "rolled_back", json_true());
 }
 
 void incidents_follow(struct supervisor *supervisor, const struct action *action)
@@ -154,7 +166,8 @@ static void conclude(struct incident *incident, bool has_recovered)
                                     .name = json_get_string(incident->record, "name"),
                                     .details = json_pack("{sI}", "duration_ms", (json_int_t)duration),
                                     .cause = incident->cause},
-                     "recovered after %s", duration_format(duration).text);
+                     "recovered after %s%s", duration_format(duration).text,
+                     json_object_get(incident->record, "rolled_back") ? ", by a rollback" : "");
 }
 
 static void on_calm(struct timer *timer)

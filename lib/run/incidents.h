@@ -11,6 +11,8 @@ bool incidents_has(struct supervisor *supervisor, cause_id cause);
 size_t incidents_count_open(const struct supervisor *supervisor);
 /* Begins or continues the incident of its cause. The failure's event must have been reported. */
 void incidents_note_failure(struct invocation *invocation);
+/* The failure of this node has ended a deploy. */
+void incidents_note_rollback(struct supervisor *supervisor, const struct node *culprit);
 void incidents_follow(struct supervisor *supervisor, const struct action *action);
 /* Ends those that are over, and writes what has changed. */
 void incidents_end_iteration(struct supervisor *supervisor);

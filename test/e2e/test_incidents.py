@@ -65,6 +65,24 @@ def test_a_crash_loop_is_one_incident_through_backoff_and_adoption(stack):
     assert ids == sorted(set(ids))
 
 
+def test_an_incident_tells_a_later_failure_that_differs(stack):
+    stack.define(
+        {
+            "api": {
+                "command": "test -e bad && { echo no disk; exit 7; }; echo up; exec sleep infinity",
+                "ready": {"log": "up"},
+            }
+        }
+    )
+    stack.up()
+    stack.touch("bad")
+    stack.kill("api")
+    stack.wait_event("backoff", "api")
+    told = stack.run("incidents").out
+    assert "api was killed by signal KILL\n" in told
+    assert "failures in all; the last time, api exited with code 7 before it was ready\n  | no disk\n" in told
+
+
 def test_failed_runs_last_until_one_succeeds(stack):
     stack.define({"backup": script("test -e disk", schedule="@yearly")})
     stack.up()

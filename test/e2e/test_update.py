@@ -86,6 +86,8 @@ def test_a_failed_migration_runs_once_and_changes_nothing(stack):
     assert "migrate exited with code 5" in stack.run("reload", code=1).err
     assert stack.lines("journal") == ["migrate 1", "start 1 api", "migrate 2"]
     assert stack.pids() == before and stack.states() == {"migrate": "done", "api": "running"}
+    assert stack.wait_event("recovered", "migrate")["message"].endswith(", by a rollback")
+    assert "  a reload was rolled back for it\n" in stack.run("incidents").out
 
 
 def test_status_shows_an_update_and_a_crash_within_monitor_fails_it(stack):
