@@ -18,7 +18,7 @@ static void add_pending_services(const json_t *rows, struct text *out)
         const json_t *row = json_array_get(rows, index);
         const char *state = json_get_string(row, "state"), *exit = json_get_string(row, "last_exit");
         const char *step = json_get_string(json_object_get(row, "update"), "step");
-        if (!strcmp(step, "monitoring") || !strcmp(step, "draining"))
+        if (*step && strcmp(step, "waiting") != 0)
             state = step;
         else if (strcmp(state, "starting") != 0 && strcmp(state, "stopping") != 0 &&
                  strcmp(state, "backoff") != 0)

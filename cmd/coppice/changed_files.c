@@ -3,7 +3,15 @@
 #include "base/containers.h"
 #include "base/exit_code.h"
 #include "fail.h"
+#include "locate.h"
 #include "run/run.h"
+
+/* Until a deploy has passed, the record has the files from before it. */
+static bool is_deploying(const char *state_folder)
+{
+    AUTO_JSON json_t *status = locate_status(state_folder);
+    return json_object_get(status, "deploy");
+}
 
 json_t *changed_files_note(const char *state_folder)
 {
@@ -15,7 +23,7 @@ json_t *changed_files_note(const char *state_folder)
         json_array_append_new(list, json_text(file));
         text_printf(&names, "%s%s", file_index ? ", " : "", file);
     }
-    if (files)
+    if (files && !is_deploying(state_folder))
         fail(EXIT_DONE,
              "%s %s changed on disk, and the stack still runs what it read before; see 'coppice reload "
              "--dry-run'",

@@ -1,10 +1,12 @@
 #include "progress.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/colour.h"
+#include "base/file.h"
 #include "control/event.h"
 #include "log/printable.h"
 
@@ -18,10 +20,23 @@ static bool is_step(const char *kind)
     return false;
 }
 
+/* Whoever interrupts a deploy may believe that this has ended it. */
+static void on_interrupt(int number)
+{
+    static const char words[] = "coppice: the update goes on; 'coppice status' shows it\n";
+    file_write_all(STDERR_FILENO, words, sizeof words - 1);
+    raise(number);
+}
+
 static void follow(struct progress *progress, const char *name)
 {
-    if (!progress->names)
+    if (!progress->names) {
         progress->names = json_object();
+        sigaction(SIGINT, NULL, &progress->interrupt);
+        if (progress->interrupt.sa_handler == SIG_DFL)
+            sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND},
+                      NULL);
+    }
     json_object_set_new(progress->names, name, json_true());
 }
 
@@ -51,5 +66,7 @@ bool progress_show(struct progress *progress, const json_t *event)
 
 void progress_release(struct progress *progress)
 {
+    if (progress->names)
+        sigaction(SIGINT, &progress->interrupt, NULL);
     json_decref(progress->names);
 }

@@ -1,13 +1,15 @@
 /* Prints the steps of an update on standard error, from the stack's events. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include "control/protocol.h"
 
 /* A zeroed one is new. It prints nothing until an event says that an update has begun. */
 struct progress {
-    json_t *names; /* as keys: the services that the update concerns */
+    json_t *names;              /* as keys: the services that the update concerns */
+    struct sigaction interrupt; /* as it was before there were any */
 };
 
 #define AUTO_PROGRESS AUTO(progress_release)

@@ -109,7 +109,7 @@ static void dispatch(struct supervisor *supervisor, const struct action *action,
         queue_instruction(supervisor, action, INSTRUCTION_TEAR_DOWN);
         break;
     case ACTION_REPLY:
-        replies_deliver(action);
+        replies_deliver(supervisor, action);
         break;
     case ACTION_SAVE:
         save(supervisor, action->node);

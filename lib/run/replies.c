@@ -48,12 +48,14 @@ static const char *aftermath(const struct open_request *request, enum reply repl
     return request->failure.length ? "\nthe restart has gone no further, and has nothing to go back to" : "";
 }
 
-static void reply(const struct open_request *request, const struct action *action)
+static void reply(const struct supervisor *supervisor, const struct open_request *request,
+                  const struct action *action)
 {
     if (action->reply == REPLY_DONE) {
         call_succeed(request->call, json_incref(request->result));
     } else if (action->reply == REPLY_SUPERSEDED) {
-        call_fail(request->call, "superseded", "superseded by a later request, or by the end of the stack");
+        call_fail(request->call, "superseded", "superseded by %s",
+                  core_is_stopping(supervisor->core) ? "the end of the stack" : "a later request");
     } else {
         AUTO_TEXT struct text reason = {0};
         if (request->failure.length)
@@ -79,10 +81,10 @@ void replies_note_failure(const struct action *action, const char *words)
     request->has_rollback_failed |= action->is_rollback;
 }
 
-void replies_deliver(const struct action *action)
+void replies_deliver(const struct supervisor *supervisor, const struct action *action)
 {
     struct open_request *request = request_of(action);
     if (request->call)
-        reply(request, action);
+        reply(supervisor, request, action);
     request_free(request);
 }

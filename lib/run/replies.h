@@ -19,4 +19,4 @@ void open_request_submitted(struct supervisor *supervisor, struct open_request *
 /* Takes an ACTION_UPDATE_FAILED, and keeps its words for the reply. */
 void replies_note_failure(const struct action *action, const char *words);
 /* Takes an ACTION_REPLY, and frees its request. */
-void replies_deliver(const struct action *action);
+void replies_deliver(const struct supervisor *supervisor, const struct action *action);

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 from actors import idle, job, script
 from harness import alive, wait_until
@@ -102,6 +103,28 @@ def test_status_shows_an_update_and_a_crash_within_monitor_fails_it(stack):
     stack.kill("api")
     reload.finish(1)
     assert stack.pid("api") == old and "update" not in stack.row("api")
+
+
+def test_the_commands_say_what_has_become_of_an_update(stack):
+    def begin(version):
+        stack.define({"api": api(version, update={"order": "start_first", "monitor": "1h"})})
+        count = len(stack.events("monitoring"))
+        reload = stack.spawn("reload")
+        wait_until(
+            lambda: len(stack.events("monitoring")) > count and "must stay so" in reload.err, "the monitor"
+        )
+        return reload
+
+    stack.define({"api": api("1")})
+    stack.up()
+    interrupted = begin("2")
+    os.kill(interrupted.pid, signal.SIGINT)
+    assert "the update goes on" in interrupted.finish(-signal.SIGINT).err
+    assert stack.run("status").err == ""
+    earlier, later = begin("3"), begin("4")
+    assert earlier.finish(1).err.endswith("superseded by a later request\n")
+    stack.run("down")
+    assert later.finish(1).err.endswith("superseded by the end of the stack\n")
 
 
 def test_after_a_kill_in_mid_update_up_ends_with_one_process_for_each_instance(contained):
