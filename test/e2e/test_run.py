@@ -15,10 +15,10 @@ from terminal import Terminal
 LEAVE = "(setsid sleep infinity & echo $! >left);"
 COUNT = """
 import signal, sys
-wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGRTMIN}
+wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGRTMAX}
 signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
 print("listening", flush=True)
-while (number := signal.sigwait(wanted)) != signal.SIGRTMIN:
+while (number := signal.sigwait(wanted)) != signal.SIGRTMAX:
     print(signal.Signals(number).name, flush=True)
 """
 
@@ -125,7 +125,7 @@ def test_each_signal_arrives_once(stack):
     program.suspend()
     wait_until(lambda: psutil.Process(run.pid).status() == psutil.STATUS_STOPPED)
     run.send_signal(signal.SIGCONT)
-    run.send_signal(signal.SIGRTMIN)
+    run.send_signal(signal.SIGRTMAX)
     assert run.finish().out.split() == ["listening", "SIGINT", "SIGTERM"]
 
     flood = stack.spawn("run", "count", "--", "yes", stdout=subprocess.PIPE)
