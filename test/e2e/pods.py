@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import yaml
 from harness import COPPICE, read_text, wait_until
+from libraries import copy_library, libraries
 
 ENTER_ROOT = """
     root=$1; shift
@@ -90,6 +91,9 @@ class Pod:
         for link in "bin", "sbin", "lib", "lib64":
             (root / link).symlink_to(f"usr/{link}")
         shutil.copy(COPPICE, root / "opt")
+        for library in libraries():
+            if not library.resolve().is_relative_to("/usr"):
+                copy_library(library, root)
         (root / "etc/nsswitch.conf").write_text("hosts: files\n")
         (root / "etc/hosts").hardlink_to(self.hosts)
         for mount in container["volumeMounts"]:

@@ -1,16 +1,14 @@
 """An image that holds only coppice and its libraries: no shell, locale, /etc, /tmp or home."""
 
 import json
-import re
 import shutil
 import signal
-import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
 
 from harness import COPPICE, needs_root, unshare, wait_until
+from libraries import copy_library, libraries
 
 # What an engine adds to any image. The root is read-only, and the environment empty.
 ENTER = """
@@ -22,15 +20,8 @@ ENTER = """
 
 
 def make_image(folder):
-    libraries = subprocess.run(["ldd", COPPICE], capture_output=True, text=True).stdout
-    for library in map(Path, re.findall(r"(/\S+) \(0x", libraries)):
-        copy = folder / library.relative_to("/")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(library, copy)
-        # ldd lists a file once, though it may be needed under several names, as OpenBLAS is.
-        for alias in library.parent.glob("*.so.?"):
-            if alias != library and alias.exists() and alias.samefile(library):
-                (copy.parent / alias.name).symlink_to(copy.name)
+    for library in libraries():
+        copy_library(library, folder)
     shutil.copy(COPPICE, folder)
     (folder / "proc").mkdir()
     (folder / "dev").mkdir()
