@@ -11,10 +11,6 @@
 #include "spec/substitute.h"
 #include "spec/variables.h"
 
-/* Stands for the `$` of a reference that is kept, until every other `${` has been escaped. YAML has no such
- * text, since it is not UTF-8. */
-#define KEPT "\xff"
-
 struct resolver {
     struct observer observer;
     struct reader *reader;

@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "spec/document.h"
 #include "spec/dotenv.h"
+#include "spec/port_variables.h"
 #include "spec/scope.h"
 #include "spec/variables.h"
 
@@ -87,6 +88,14 @@ static struct env_file *find_env_file(struct reader *reader, const char *path)
     return shgetp_null(origin->env_files, path);
 }
 
+static const char *look_up_to_expand(void *context, const char *name)
+{
+    struct reader *reader = context;
+    if (reader->scope.keeps_ports && port_look_up(reader, name))
+        return arena_printf(&reader->scope.arena, KEPT "{%s}", name);
+    return scope_look_up(reader, name);
+}
+
 void read_env_file(struct reader *reader, const struct env_file_fields *fields, struct position at)
 {
     struct env_file *file = find_env_file(reader, fields->path);
@@ -103,8 +112,8 @@ void read_env_file(struct reader *reader, const struct env_file_fields *fields, 
     struct strings variables = file->variables;
     int error = 0;
     if (fields->expands) {
-        error = dotenv_expand(file->key, &file->contents, scope_look_up, reader, reader->arena, &variables,
-                              reader->diag);
+        error = dotenv_expand(file->key, &file->contents, look_up_to_expand, reader, reader->arena,
+                              &variables, reader->diag);
     } else if (!file->is_parsed) {
         error =
             dotenv_parse(file->key, &file->contents, &reader->spec->origin->arena, &variables, reader->diag);

@@ -10,6 +10,7 @@ struct scope {
     const char *service; /* NULL outside a service */
     int number;          /* of the instance, or 0 */
     bool sees_dotenv;
+    bool keeps_ports;                /* `expand` leaves a port's variable as a KEPT reference */
     bool skips_variables;            /* values that use variables are not read */
     const char **env;                /* a set of variables in a growing array: the layers above `up`'s */
     const struct value *env_keys[2]; /* the service's `env` and the default one, for messages; or NULL */
@@ -28,6 +29,10 @@ struct uses {
 };
 
 struct reader;
+
+/* Stands for the `$` of a reference that is kept for an observer, until it has escaped every other `${`. YAML
+ * has no such text, since it is not UTF-8. */
+#define KEPT "\xff"
 
 /* Is shown each definition as it is read, while the reader's scope is that of the definition. */
 struct observer {

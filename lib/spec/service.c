@@ -382,7 +382,9 @@ static void show_observer(struct service_reader *state, const char *name)
         given[i] = state->is_refused[i] ? NULL : value_of(state, i);
     struct uses uses = reader->uses;
     ARRAY_CLEAR(reader->scope.env);
+    reader->scope.keeps_ports = true;
     read_env_files(state);
+    reader->scope.keeps_ports = false;
     reader->observer->env_files_vary = reader->uses.number != uses.number;
     reader->observer->on_definition(reader->observer, reader, &service_table, name, given);
     reader->uses = uses;

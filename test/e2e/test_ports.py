@@ -59,6 +59,14 @@ def test_variables_are_set_for_the_service_and_where_they_are_mentioned(stack):
     assert "did you mean 'web'" in stack.run("port", "wbe", code=2).err
 
 
+def test_config_keeps_a_port_of_an_expanded_file_as_its_variable(stack):
+    stack.write("URL=db:$COPPICE_PORT_DB\n", "app.env")
+    api = {"command": ["x", "${URL}"], "env_file": {"path": "app.env", "expand": True}}
+    stack.define({"db": shows(ports="auto"), "api": api})
+    api = stack.json("config", "--show-secrets")["services"]["api"]
+    assert api["env"]["URL"] == api["command"][1] == "db:${COPPICE_PORT_DB}"
+
+
 def test_a_port_is_kept_through_reload_adoption_and_down_while_it_is_free(stack):
     stack.define({"api": shows(ports="auto")})
     stack.up()
