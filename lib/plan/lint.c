@@ -233,7 +233,7 @@ static void lint_ports(struct lint *lint)
 
 static void lint_variables(struct lint *lint, const struct entry *entry)
 {
-    AUTO_FREE char *warning = script_variable_warning(entry->service);
+    AUTO_FREE char *warning = script_variable_warning(lint->plan->spec, entry->service);
     if (warning)
         add_finding(lint, TOPIC_VARIABLE, entry->at, "'%s' %s", entry->name, warning);
 }

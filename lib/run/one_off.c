@@ -49,12 +49,12 @@ int one_off_run(const struct one_off *one_off, struct text *problem)
         diag_render(&diag, false, problem);
         return -1;
     }
+    if (one_off->argv.count)
+        service = service_with_command(one_off->spec, one_off->entry, service, one_off->argv, &launch.arena);
     AUTO_ARRAY const char **environment = choose_environment(one_off, service, &launch.arena);
     struct supervisor inherited = {.environment = environment};
     getrlimit(RLIMIT_NOFILE, &inherited.open_files);
-    struct command_line command =
-        one_off->argv.count ? (struct command_line){.argv = one_off->argv} : service->command;
-    if (!launch_prepare(&launch, &inherited, one_off->spec, service, &command, NULL, problem))
+    if (!launch_prepare(&launch, &inherited, one_off->spec, service, &service->command, NULL, problem))
         return -1;
     launch_set(&launch, "COPPICE_SERVICE", one_off->entry->name);
     launch_set(&launch, "COPPICE_INSTANCE", one_off->instance);

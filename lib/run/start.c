@@ -38,7 +38,9 @@ static void warn_of_variable(const struct invocation *invocation)
 {
     struct unit *unit = invocation->unit;
     AUTO_FREE char *warning =
-        unit->has_warned_of_variable ? NULL : script_variable_warning(invocation->service);
+        unit->has_warned_of_variable
+            ? NULL
+            : script_variable_warning(supervisor_spec(unit->supervisor), invocation->service);
     if (warning) {
         report_warning(unit->supervisor, unit->node->name, "it %s", warning);
         unit->has_warned_of_variable = true;

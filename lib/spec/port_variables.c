@@ -5,6 +5,8 @@
 #include "base/containers.h"
 #include "base/suggest.h"
 #include "spec/peers.h"
+#include "spec/substitute.h"
+#include "spec/variables.h"
 
 enum { FIRST_PLACEHOLDER = 60000 };
 
@@ -139,6 +141,63 @@ bool port_report_unusable(struct reader *reader, struct position at, const char 
             suggestion_offer(&nearest, variables[i].key + strlen(PORT_PREFIX));
     return reader_error(reader, at, "%.250s names no port%s", name,
                         reader_suggest(reader, nearest.best ? nearest.best - strlen(PORT_PREFIX) : NULL));
+}
+
+/* The name in the first $COPPICE_PORT_… or ${COPPICE_PORT_…} of the text, or NULL. */
+static const char *find_reference(const char *text)
+{
+    for (const char *at = text; (at = strchr(at, '$'));) {
+        at += at[1] == '{' ? 2 : 1;
+        if (strncmp(at, PORT_PREFIX, strlen(PORT_PREFIX)) == 0)
+            return at;
+    }
+    return NULL;
+}
+
+char *port_unfilled_warning(const struct spec *spec, const struct service *service)
+{
+    if (!spec->origin->ports.are_in_use)
+        return NULL;
+    const struct strings layers[] = {service->env, service_dotenv(spec, service)};
+    for (size_t layer = 0; layer < COUNT_OF(layers); layer++)
+        for (size_t i = 0; i < layers[layer].count; i++) {
+            const char *variable = layers[layer].items[i], *name = find_reference(variable);
+            if (!name || (layer && variables_find(service->env, variable)))
+                continue;
+            int length = (int)variable_name_length(name);
+            return xasprintf(
+                "gets the text $%.*s in %.*s, and not the port; write ${%.*s} under 'env', or in an "
+                "'env_file' with 'expand: true'",
+                length, name, (int)strcspn(variable, "="), variable, length, name);
+        }
+    for (size_t i = 0; i < service->command.argv.count; i++) {
+        const char *word = service->command.argv.items[i], *name = find_reference(word);
+        /* Several words are probably a script, for a shell to expand. */
+        if (!name || strpbrk(word, " \t\n"))
+            continue;
+        int length = (int)variable_name_length(name);
+        return xasprintf("gets the text $%.*s as an argument, and not the port; in a list, write \"${%.*s}\"",
+                         length, name, length, name);
+    }
+    return NULL;
+}
+
+const struct service *port_add_mentioned(const struct spec *spec, const struct service *service,
+                                         struct strings words, struct arena *arena)
+{
+    AUTO_ARRAY const char **variables = NULL;
+    for (size_t i = 0; i < words.count; i++)
+        for (const char *at = words.items[i]; (at = strstr(at, PORT_PREFIX));
+             at += variable_name_length(at)) {
+            const char *name = arena_strndup(arena, at, variable_name_length(at));
+            const struct port_variable *variable = find(spec, name);
+            const struct endpoint *port =
+                variable && !variable->rival ? service_port(variable->entry->service, variable->port) : NULL;
+            /* An instance has its own already. */
+            if (port && !variables_find(service->env, name))
+                arrput(variables, arena_printf(arena, "%s=%d", name, port->port));
+        }
+    return variables ? service_with_variables(service, variables_sort(variables), arena) : service;
 }
 
 int port_choose(struct reader *reader, const char *owner)

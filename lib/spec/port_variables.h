@@ -29,5 +29,12 @@ bool port_report_unusable(struct reader *reader, struct position at, const char 
 /* Whether the stack has `listen`, or a port with a name or `auto`. */
 bool port_variables_are_in_use(struct reader *reader);
 
+/* A warning, to be freed, if a variable or an argument of the service still has a reference to a port as
+ * text; or NULL. */
+char *port_unfilled_warning(const struct spec *spec, const struct service *service);
+/* The service, or a copy whose env also has the ports that these words mention. For a loaded spec. */
+const struct service *port_add_mentioned(const struct spec *spec, const struct service *service,
+                                         struct strings words, struct arena *arena);
+
 /* The number of an automatic port, such as "api@2:http"; 0 if none is free. */
 int port_choose(struct reader *reader, const char *owner);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "spec/port_variables.h"
 
 #define BLANKS " \t\n"
 
@@ -49,7 +50,7 @@ bool script_may_drop(const char *variable)
     return *end != '=' || isdigit((unsigned char)*variable);
 }
 
-char *script_variable_warning(const struct service *service)
+char *script_variable_warning(const struct spec *spec, const struct service *service)
 {
     const char *script = service->command.script;
     for (size_t i = 0; script && i < service->env.count; i++) {
@@ -60,5 +61,5 @@ char *script_variable_warning(const struct service *service)
                              "'command' a list, or a single program",
                              (int)strcspn(variable, "="), variable);
     }
-    return NULL;
+    return port_unfilled_warning(spec, service);
 }

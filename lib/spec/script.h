@@ -13,5 +13,6 @@ bool script_is_one_command(const char *script);
 bool script_is_one_program(const char *script);
 /* Whether a shell may leave this K=V out of its programs' environment, as dash does if K is no identifier. */
 bool script_may_drop(const char *variable);
-/* A warning, to be freed, if the service's command may lose a variable in that way; or NULL. */
-char *script_variable_warning(const struct service *service);
+/* A warning, to be freed, if the service's command may lose a variable in that way, or gets a port's as mere
+ * text; or NULL. */
+char *script_variable_warning(const struct spec *spec, const struct service *service);

@@ -528,3 +528,12 @@ const struct service *spec_plain_service(const struct spec *spec, struct strings
         service->env = (struct strings){unbuffered, 1};
     return service;
 }
+
+const struct service *service_with_command(const struct spec *spec, const struct entry *entry,
+                                           const struct service *service, struct strings argv,
+                                           struct arena *arena)
+{
+    struct service *copy = arena_copy(arena, service, sizeof *service);
+    copy->command = (struct command_line){.argv = argv};
+    return port_add_mentioned(spec, peers_add(spec, entry, copy, arena), argv, arena);
+}

@@ -302,6 +302,10 @@ bool spec_check_profiles(const struct spec *spec, struct strings profiles, struc
  * COPPICE_REPLICA in its environment and its values; NULL if one of those is invalid for this number. */
 const struct service *spec_instance(const struct spec *spec, const struct entry *entry, int number,
                                     struct arena *arena, struct diag *diag);
+/* A copy with another command which, like its own, gets the hosts and ports that it mentions. */
+const struct service *service_with_command(const struct spec *spec, const struct entry *entry,
+                                           const struct service *service, struct strings argv,
+                                           struct arena *arena);
 
 /* The service's own settings on top of the file's. `service` may be NULL. */
 struct log_settings spec_logs(const struct spec *spec, const struct service *service);

@@ -67,6 +67,23 @@ def test_config_keeps_a_port_of_an_expanded_file_as_its_variable(stack):
     assert api["env"]["URL"] == api["command"][1] == "db:${COPPICE_PORT_DB}"
 
 
+def test_a_port_that_is_left_as_text_is_a_warning(stack):
+    stack.write("URL=db:${COPPICE_PORT_DB}\n", "app.env")
+    stack.define(
+        {
+            "db": {"command": ["sh", "-c", "serve $COPPICE_PORT_DB"], "ports": "auto"},
+            "list": {"command": ["x", "--port=$COPPICE_PORT_DB"]},
+            "bare": {"command": "x", "env": {"PORT": "$COPPICE_PORT_DB"}},
+            "file": {"command": "x", "env_file": "app.env"},
+        }
+    )
+    assert [finding["message"].split(",")[0] for finding in stack.json("check")["findings"]] == [
+        "'list' gets the text $COPPICE_PORT_DB as an argument",
+        "'bare' gets the text $COPPICE_PORT_DB in PORT",
+        "'file' gets the text $COPPICE_PORT_DB in URL",
+    ]
+
+
 def test_a_port_is_kept_through_reload_adoption_and_down_while_it_is_free(stack):
     stack.define({"api": shows(ports="auto")})
     stack.up()

@@ -56,6 +56,8 @@ def test_in_a_running_stack(app):
     assert app.run("run", "api", "--", "true").output == ""
     assert len(app.lines("migrated")) == 1
     assert app.run("run", "pool@2", *sh("echo $COPPICE_INSTANCE $COPPICE_REPLICA")).out == "pool@2 2\n"
+    mentions = sh("echo $COPPICE_HOST_DB:$COPPICE_PORT_DB")
+    assert app.run("run", "other", *mentions).out == f"127.0.0.1:{port}\n"
 
     app.run("stop", "db")
     assert "which has been stopped" in app.run("run", "api", "--", "true", code=1).err
