@@ -50,7 +50,8 @@ bool progress_show(struct progress *progress, const json_t *event)
             follow(progress, json_string_value(service));
     else if (strcmp(kind, "updating") == 0)
         follow(progress, name);
-    if (!json_object_get(progress->names, name) || !is_step(kind))
+    bool is_skipped = json_is_true(json_object_get(event, "skipped"));
+    if (!is_skipped && (!json_object_get(progress->names, name) || !is_step(kind)))
         return false;
 
     /* The reply gives the reason of a failure, with the last lines. */
@@ -60,6 +61,8 @@ bool progress_show(struct progress *progress, const json_t *event)
     AUTO_TEXT struct text line = {0};
     text_printf(&line, "%s: %s", name, colour);
     printable_add(&line, message, strlen(message), false);
+    if (is_skipped)
+        text_printf(&line, "; to run it: coppice restart --force %s", name);
     fprintf(stderr, "%s%s\n", line.bytes, *colour ? COLOUR_OFF : "");
     return true;
 }

@@ -6,7 +6,7 @@
 
 #include "control/protocol.h"
 
-/* A zeroed one is new. It prints nothing until an event says that an update has begun. */
+/* A zeroed one is new. Until an update begins, it prints only the jobs that `creates` skips. */
 struct progress {
     json_t *names;              /* as keys: the services that the update concerns */
     struct sigaction interrupt; /* as it was before there were any */

@@ -157,7 +157,10 @@ static void conclude(struct spawn_task *task)
     } else if (task->creates == CREATES_SKIP) {
         unit_clear_last_exit(unit);
         report_event(unit->supervisor,
-                     (struct event){.kind = "ready", .name = unit->node->name, .cause = invocation->cause},
+                     (struct event){.kind = "ready",
+                                    .name = unit->node->name,
+                                    .details = json_pack("{sb}", "skipped", true),
+                                    .cause = invocation->cause},
                      "done without running, since %s exists", invocation->service->creates);
         exit_without_process(invocation, NULL);
     } else {
