@@ -32,6 +32,8 @@ static const struct command *find_command(const char *name)
     }
     if (strcmp(name, "ps") == 0)
         nearest.best = "status";
+    else if (strcmp(name, "exec") == 0)
+        nearest.best = "run";
     if (nearest.best)
         fail(EXIT_USAGE, "unknown command '%s'; did you mean '%s'?", name, nearest.best);
     else

@@ -39,9 +39,10 @@ static int run(const struct cli_args *cli)
     struct suggestion nearest = {.typed = name};
     const json_t *row = find_row(status, name, &nearest);
     if (!row && nearest.best)
-        return fail(EXIT_USAGE, "there is no service '%s'; did you mean '%s'?", name, nearest.best);
+        return fail_as(EXIT_USAGE, "not_found", "there is no service '%s'; did you mean '%s'?", name,
+                       nearest.best);
     if (!row)
-        return fail(EXIT_USAGE, "there is no service '%s'", name);
+        return fail_as(EXIT_USAGE, "not_found", "there is no service '%s'", name);
 
     const json_t *number = port ? json_object_get(json_object_get(row, "named_ports"), port)
                                 : json_array_get(json_object_get(row, "ports"), 0);

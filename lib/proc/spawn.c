@@ -297,6 +297,8 @@ static void explain_exec(const struct child *child, struct text *problem)
     text_printf(problem, "cannot run '%s': ", child->program_exists ? child->program : name);
     if (child->error == ENOENT && child->program_exists)
         text_add_string(problem, "its interpreter is not found; see its #! line, which must not end in CRLF");
+    else if (child->error == ENOENT && !strchr(name, '/') && strchr(name, ' '))
+        text_add_string(problem, "not found; give each word by itself, or a shell's line to sh -c");
     else if (child->error == ENOENT && !strchr(name, '/'))
         text_printf(problem, "not found on PATH (%s)", child->request->search_path);
     else if (child->error == ENOEXEC)

@@ -35,7 +35,10 @@ static const int64_t largest[] = {INT64_MAX}, yes[] = {true};
     .name = (key_name), .type = KEY_##key_type, .offset = offsetof(struct fields, member), \
     .size = sizeof((struct fields *)0)->member
 #define WORDS(names, values) .words = {names, values, COUNT_OF(names)}
-#define TABLE(what, keys, initial) {what, keys, COUNT_OF(keys), initial}
+#define TABLE_REFUSING(what, keys, initial, foreign_names, advice) \
+    {what, keys, COUNT_OF(keys), initial, foreign_names, advice}
+#define TABLE(what, keys, initial) TABLE_REFUSING(what, keys, initial, NULL, NULL)
+#define USE_IMPORT "; 'coppice import' converts a Compose file"
 
 static const struct key backoff_keys[] = {
     {KEY("initial", DURATION, backoff, initial), .min = 1,
@@ -183,7 +186,9 @@ static const struct key dependency_keys[] = {
      .help = "If false, the service is not restarted or stopped with this dependency"},
 };
 static const struct dependency_fields initial_dependency = {.restart = true};
-static const struct table dependency_table = TABLE("a dependency", dependency_keys, &initial_dependency);
+static const struct table dependency_table =
+    TABLE_REFUSING("a dependency", dependency_keys, &initial_dependency, " condition ",
+                   "; a service always waits until its dependency is 'ready'");
 
 #define RESTART_KEY(fields) \
     {KEY("restart", WORD, fields, entry.restart), WORDS(restart_names, NULL), .foreign_words = foreign_restarts, \
@@ -371,7 +376,8 @@ static const struct service_fields initial_service = {
     .limits = {.values = {UNSET, UNSET, UNSET, UNSET}},
     .logs = {.keep = UNSET, .max_size = UNSET, .max_age = UNSET},
 };
-const struct table service_table = TABLE("a service", service_keys, &initial_service);
+const struct table service_table =
+    TABLE_REFUSING("a service", service_keys, &initial_service, " image build volumes networks container_name ", USE_IMPORT);
 
 static const struct key group_keys[] = {
     {KEY("children", NAMES, group_fields, group.children), .is_required = true, .is_ordered = true,
@@ -457,7 +463,8 @@ static const struct file_fields initial_file = {
     .supervisor.policy = {.intensity = {3, 5000}, .backoff = {1000, 30000, 10000}},
     .logs = {.keep = 3, .max_size = 10 << 20},
 };
-const struct table file_table = TABLE("the file", file_keys, &initial_file);
+const struct table file_table =
+    TABLE_REFUSING("the file", file_keys, &initial_file, " version volumes networks ", USE_IMPORT);
 /* clang-format on */
 
 void key_store(const struct key *key, void *field, int64_t number)

@@ -79,7 +79,9 @@ struct table {
     const char *what; /* for messages: "a service" */
     const struct key *keys;
     size_t count;
-    const void *initial; /* the default fields, for a table of the file or of an entry */
+    const void *initial;       /* the default fields, for a table of the file or of an entry */
+    const char *foreign_names; /* other tools' keys that have no counterpart, each between spaces; or NULL */
+    const char *foreign_advice;
 };
 
 struct env_file_fields {

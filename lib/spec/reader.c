@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/suggest.h"
+#include "spec/substitute.h"
 
 enum { SUGGESTION_BUDGET = 100000000 };
 
@@ -96,6 +97,11 @@ bool reader_mismatch(struct reader *reader, const struct key *key, const struct 
         text_printf(&message, ", not '%.100s'", text);
     else
         text_printf(&message, ", not %s", text ? "empty" : value_describe_kind(value));
+    const char *dollar = text && !nearest.best ? strchr(text, '$') : NULL;
+    size_t name_length = dollar ? variable_name_length(dollar + 1) : 0;
+    if (name_length)
+        text_printf(&message, "; a variable needs braces: ${%.*s}",
+                    (int)(name_length < 100 ? name_length : 100), dollar + 1);
     return reader_error(reader, value->at, "'%s' must be %s%s", key->name, message.bytes,
                         reader_suggest(reader, nearest.best));
 }

@@ -17,17 +17,17 @@ static const struct key *find_key(const struct table *table, const char *name)
     return NULL;
 }
 
-static bool is_foreign_name(const struct key *key, const char *typed)
+static bool is_foreign_name(const char *foreign_names, const char *typed)
 {
     AUTO_FREE char *word = xasprintf(" %.100s ", typed);
-    return key->foreign_names && strstr(key->foreign_names, word);
+    return foreign_names && strstr(foreign_names, word);
 }
 
 static const struct key *nearest_key(const struct table *table, const char *typed)
 {
     struct suggestion nearest = {.typed = typed};
     for (const struct key *key = table->keys; key < table->keys + table->count; key++) {
-        if (is_foreign_name(key, typed))
+        if (is_foreign_name(key->foreign_names, typed))
             return key;
         suggestion_offer(&nearest, key->name);
     }
@@ -42,9 +42,11 @@ static const struct key *report_unknown_key(struct reader *reader, const struct 
     const char *advice = reader_suggest(reader, meant ? meant->name : NULL);
     if (!meant && strchr(name->text, ':'))
         advice = "; a space must follow the colon";
+    else if (!meant && is_foreign_name(table->foreign_names, name->text))
+        advice = table->foreign_advice;
     else if (!meant && table == &file_table && find_key(&service_table, name->text))
         advice = "; it belongs in a service";
-    bool says_more = meant && meant->foreign_advice && is_foreign_name(meant, name->text);
+    bool says_more = meant && meant->foreign_advice && is_foreign_name(meant->foreign_names, name->text);
     reader_error(reader, name->at, "unknown key '%.100s' in %s%s%s", name->text, what, advice,
                  says_more ? meant->foreign_advice : "");
     return meant;

@@ -261,14 +261,17 @@ def test_config_with_secrets_is_the_same_stack(secrets):
 @pytest.mark.parametrize(
     "keys, hint",
     [
-        ({"healthcheck": {}}, "'ready'"),
-        ({"restart": "no"}, "'temporary'"),
-        ({"restart": "on-failure"}, "'transient'"),
+        ({"healthcheck": {}}, "did you mean 'ready'?"),
+        ({"restart": "no"}, "did you mean 'temporary'?"),
+        ({"restart": "on-failure"}, "did you mean 'transient'?"),
+        ({"image": "redis"}, "'coppice import' converts a Compose file"),
+        ({"depends_on": {"b": {"condition": "service_healthy"}}}, "until its dependency is 'ready'"),
+        ({"ready": {"tcp": "$PORT"}}, "a variable needs braces: ${PORT}"),
     ],
 )
 def test_another_tools_word_leads_to_the_right_one(stack, keys, hint):
-    stack.define({"a": {**IDLE, **keys}})
-    assert f"did you mean {hint}?" in stack.run("check", code=2).err
+    stack.define({"a": {**IDLE, **keys}, "b": IDLE})
+    assert hint in stack.run("check", code=2).err
 
 
 def test_under_json_an_error_is_json(stack):
@@ -288,5 +291,6 @@ def test_under_json_an_error_is_json(stack):
         error("restart", "b", code=1)
         == error("status", "b", code=1)
         == error("impact", "b", code=2)
+        == error("port", "b", code=2)
         == "not_found"
     )

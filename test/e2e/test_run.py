@@ -68,6 +68,8 @@ def test_in_a_running_stack(app):
 def test_mistakes(app):
     assert "'nope': not found" in app.run("run", "api", "--", "nope", code=127).err
     assert "Permission denied" in app.run("run", "--no-deps", "api", "--", "./main", code=126).err
+    assert "to sh -c" in app.run("run", "other", "--", "ls | wc", code=127).err
+    assert "did you mean 'run'" in app.run("exec", "api", code=2).err
     assert "did you mean 'api'" in app.run("run", "apo", code=2).err
     assert "put -- before" in app.run("run", "api", "ls", code=2).err
     failed = app.run("run", "report", code=1)
