@@ -17,7 +17,7 @@ BAD_SERVICES = {
     "»depends: db": "unknown key 'depends' in a service; did you mean 'depends_on'?",
     "»Restart: permanent": "unknown key 'Restart' in a service; did you mean 'restart'?",
     "»environment: {}": "unknown key 'environment' in a service; did you mean 'env'?",
-    "»image: nginx": "unknown key 'image' in a service",
+    "»image: nginx": "unknown key 'image' in a service; 'coppice import' converts a Compose file",
     "ready: {»tcp:80 }": "unknown key 'tcp:80' in 'ready'; a space must follow the colon",
     "dir: a, »dir: b": "duplicate key 'dir'; the first is on line LINE",
     "»<<: text": "'<<' takes a map or a list of maps, as in '<<: *name'",

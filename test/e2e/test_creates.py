@@ -63,7 +63,7 @@ def test_force_and_watch_run_only_that_job_and_only_once(stack):
     stack.touch("schema")
     stack.define({"make": job("true", watch="schema"), "next": job("true", depends_on="make"), "api": idle()})
     stack.up()
-    stack.run("restart", "make")
+    assert "exists; to run it: coppice restart --force make" in stack.run("restart", "make").err
     assert runs(stack) == 0
     stack.run("restart", "--force", "make")
     assert runs(stack) == 1

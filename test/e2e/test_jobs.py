@@ -130,13 +130,6 @@ def test_a_manual_job_that_a_service_needs_is_no_task(stack):
     assert stack.lines("runs") == ["ran", "ran"]
 
 
-def test_restart_says_that_it_has_skipped_a_job(stack):
-    stack.define({"db": idle(), "build": job("echo ran >> out", creates="out")})
-    stack.up()
-    assert "exists; to run it: coppice restart --force build" in stack.run("restart", "build").err
-    assert stack.lines("out") == ["ran"]
-
-
 def test_up_waits_for_every_exit_with_and_gives_the_first_bad_code(stack):
     tests = "until test -e linted; do sleep 0.02; done; sleep 0.1; echo ran > tested"
     stack.define({"db": idle(), "lint": job("touch linted; exit 7"), "tests": job(tests, "db")})
