@@ -42,7 +42,7 @@ BAD_SERVICES = {
     "every: »99999d": "'every' is too large: 99999d",
     "stop_signal: »DIE": "'stop_signal' must be a signal such as TERM or INT, not 'DIE'",
     "tty: »1": "'tty' must be true or false, not '1'",
-    "ports: [80, »'80:80']": f"'ports' must be {NUMBERS}, not '80:80'",
+    "ports: [80, »'80:80']": f"'ports' must be auto or {NUMBERS}, not '80:80'",
     "replicas: »-1": "'replicas' must be a whole number from 0 to 200000, not '-1'",
     "limits: {core: »1G}": "'core' must be unlimited or a size such as 512KiB or 10MB, not '1G'",
     "ready: »exti, creates: x": "'ready' must be started, notify, exit or a map, not 'exti'; "
@@ -81,7 +81,7 @@ BAD_SERVICES = {
     "user: »'${A-b}'": "cannot substitute '${A-b}'; write ${VAR}, ${VAR:-default} or ${VAR:?message}, or "
     "$${ for a literal ${",
     "user: »'${COPPICE_REPLICA}'": "COPPICE_REPLICA is set only for a service with 'replicas' or 'template'",
-    "replicas: 10, ports: »'800${COPPICE_REPLICA}'": f"'ports' must be {NUMBERS}, not '80010'",
+    "replicas: 10, ports: »'800${COPPICE_REPLICA}'": f"'ports' must be auto or {NUMBERS}, not '80010'",
     "command: »ping $COPPICE_HOST_DV": "COPPICE_HOST_DV names no service or group; did you mean "
     "'COPPICE_HOST_DB'?",
     "user: »'${COPPICE_HOST_CACHE}'": "COPPICE_HOST_CACHE names no service or group",
