@@ -223,7 +223,8 @@ refusal core_trigger(struct core *core, uint64_t request, struct node *node)
     if (is_stopping(core))
         return REFUSAL_STOPPING;
     if (!node->def.is_periodic)
-        return "only periodic work can be triggered; 'coppice restart' runs a job again";
+        return node->def.is_job ? "only periodic work can be triggered; 'coppice restart' runs a job again"
+                                : "only periodic work can be triggered: a service with 'schedule' or 'every'";
     if (!node_is_service(node))
         return "it has instances; name one of them";
     if (!node->desired.wanted)

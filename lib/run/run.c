@@ -185,8 +185,8 @@ static int close_supervisor(struct run *run)
     int left_running = supervisor->core ? release_tree(supervisor) : 0;
     if (left_running)
         text_printf(&last_words,
-                    "\nthe %d adopted services still run, unsupervised: 'coppice up --keep-going' supervises "
-                    "them, and 'coppice down' stops them",
+                    "\nwhat was adopted still runs (%d in all), unsupervised: 'coppice up --keep-going' "
+                    "supervises it, and 'coppice down' stops it",
                     left_running);
     sockets_close(supervisor);
     reporter_flush(supervisor);
