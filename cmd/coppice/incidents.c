@@ -118,7 +118,7 @@ const struct command command_incidents = {
         "all was back. A crash loop is one incident. It reads the stack's record, so it works after "
         "'down' too.\n\n"
         "With --json: incidents, each with id, time, name, reason, lines, failures, restarted, state and "
-        "duration_ms, which is null while it lasts.",
+        "duration_ms, which is null while it lasts; and, where they apply, last_failure and rolled_back.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,
     .flags = flags,

@@ -12,7 +12,8 @@ const struct command command_wait = {
     .usage = "[NAME...]",
     .summary = "Wait until services are ready",
     .details = "With no name, for everything that is meant to be up, which a temporary service that has "
-               "exited is not. Exits 1 if one of them is down and will not start.",
+               "exited is not. Exits 1 if one of them is down and will not start. During an update, it waits "
+               "until each instance has passed or the update has ended, unless --any-instance.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,
     .flags =

@@ -184,6 +184,14 @@ static enum attainment attainment_of_run(unsigned run, const struct node *node)
     return node->actual.invocation ? GOAL_PENDING : node->periodic.has_succeeded ? GOAL_MET : GOAL_MISSED;
 }
 
+static bool is_to_be_replaced(const struct core *core, const struct node *node)
+{
+    EACH (request, core->requests)
+        if (request->rollout.steps && rollout_has_remaining(&request->rollout, node))
+            return true;
+    return false;
+}
+
 static enum attainment attainment_of(const struct core *core, const struct request *request,
                                      struct node *node)
 {
@@ -197,7 +205,9 @@ static enum attainment attainment_of(const struct core *core, const struct reque
                                node->desired.start_mode == START_BY_HAND;
         return node->pending.stop_due ? GOAL_PENDING : failed_to_start ? GOAL_MISSED : GOAL_MET;
     }
-    if (node->wait.own == PROGRESS_BUSY)
+    bool waits_for_update =
+        request->goal == GOAL_READY && !request->takes_any_instance && node->def.has_update;
+    if (node->wait.own == PROGRESS_BUSY || (waits_for_update && is_to_be_replaced(core, node)))
         return GOAL_PENDING;
     if (node_is_up(node) || node->actual.outcome == OUTCOME_DONE)
         return GOAL_MET;

@@ -334,6 +334,17 @@ struct node **rollout_remaining(const struct rollout *rollout)
     return nodes;
 }
 
+bool rollout_has_remaining(const struct rollout *rollout, const struct node *node)
+{
+    EACH (awaited, rollout->awaited)
+        if (awaited == node)
+            return true;
+    for (ptrdiff_t i = rollout->next; i < arrlen(rollout->steps); i++)
+        if (rollout->steps[i].node == node)
+            return true;
+    return false;
+}
+
 bool rollout_defers_any(const struct rollout *rollout)
 {
     for (ptrdiff_t i = rollout->next; i < arrlen(rollout->steps); i++)

@@ -36,5 +36,6 @@ void rollout_release(struct rollout *rollout);
 
 /* The nodes that it has yet to finish with, as a growing array. */
 struct node **rollout_remaining(const struct rollout *rollout);
+bool rollout_has_remaining(const struct rollout *rollout, const struct node *node);
 /* True if it keeps a node from starting. */
 bool rollout_defers_any(const struct rollout *rollout);

@@ -127,6 +127,18 @@ def test_the_commands_say_what_has_become_of_an_update(stack):
     assert later.finish(1).err.endswith("superseded by the end of the stack\n")
 
 
+def test_wait_does_not_take_the_old_process_for_the_new_one(stack):
+    update = {"order": "start_first", "monitor": "300ms"}
+    stack.define({"api": api("1", replicas=2, update=update)})
+    stack.up()
+    stack.define({"api": api("2", replicas=2, update=update)})
+    for command in ["restart", "api"], ["reload"]:
+        passed = len(stack.events("updated"))
+        stack.run(*command, "--no-wait")
+        stack.run("wait", "api")
+        assert len(stack.events("updated")) == passed + 2
+
+
 def test_after_a_kill_in_mid_update_up_ends_with_one_process_for_each_instance(contained):
     stack = contained
     stack.define({"api": api("1", replicas=2)})
