@@ -115,20 +115,31 @@ static void add_work(struct rollout_work *work, struct node *service)
                node_is_instance(service) && service->parent->update.is_changed ? service->parent : service);
 }
 
-/* One that runs is restarted if it now depends on a service that is only about to start. */
+static bool has_nothing_to_restart(const struct node *node)
+{
+    return node_is_pool(node) ? !node->children
+                              : node_is_service(node) && !node_is_instance(node) && !node_is_active(node);
+}
+
+/* One that runs is restarted if it now depends on a service that is only about to start, directly or through
+ * one that has nothing to restart. */
 static void mark_dependents_of_new(struct node **new)
 {
-    AUTO_SET struct node_set seen = {0};
-    EACH (node, new) {
-        if (node_is_instance(node) || !node->desired.selected || node->update.was_selected)
-            continue;
+    AUTO_SET struct node_set sources = {0}, seen = {0};
+    EACH (node, new)
+        if (!node_is_instance(node) && node->desired.selected && !node->update.was_selected)
+            node_set_add(&sources, node);
+    EACH (node, sources.nodes)
         for (struct node *level = node; level && node_set_add(&seen, level); level = level->parent)
             EACH (edge, level->def.dependents)
-                EACH_IN_SUBTREE (dependent, edge.node)
-                    if (edge.kind == EDGE_DEPENDS_ON && node_is_active(dependent) &&
-                        !node_has_had_its_run(dependent))
+                EACH_IN_SUBTREE (dependent, edge.node) {
+                    if (edge.kind != EDGE_DEPENDS_ON || node_has_had_its_run(dependent))
+                        continue;
+                    if (node_is_active(dependent))
                         update_mark_changed(dependent);
-    }
+                    if (has_nothing_to_restart(dependent))
+                        node_set_add(&sources, dependent);
+                }
 }
 
 static struct node_set jobs_before_updates(const struct core *core)
@@ -270,9 +281,11 @@ static void restore_dropped(struct core *core, struct node ***stopped)
                                 : tree_find(core, dropped->name);
         if (node_is_pool(dropped))
             pool = node;
-        if (!node || !dropped->desired.selected || node->desired.leaving)
+        if (!node || node->desired.leaving)
             continue;
         update_inherit(node, dropped);
+        if (!dropped->desired.selected)
+            continue;
         desired_select(core, node);
         desired_hold(core, node, dropped->desired.hold);
         tree_set_number(core, node, dropped->def.number);
@@ -289,6 +302,7 @@ static void restore_kind(struct core *core, struct node *node, struct node ***st
     if (!node->update.is_unrecorded || node->update.is_obsolete || !node_is_service(node))
         return;
     actual_waive_teardown(node);
+    actual_set_outcome(core, node, OUTCOME_NONE);
     update_inherit(node, node);
     if (node_is_startable(node))
         desired_want_by_request(core, node, stopped);
@@ -324,6 +338,15 @@ static void restore(struct core *core, struct node *node, struct rollout_work *w
     }
 }
 
+/* True if it had ended, and lives only because the deploy has restarted it or made it anew. */
+static bool is_needlessly_revived(const struct node *pool)
+{
+    EACH_CHILD (instance, pool)
+        if (instance->desired.wanted)
+            return false;
+    return pool->update.had_step && !pool->update.was_wanted && !pool->update.is_obsolete;
+}
+
 void deploy_roll_back(struct core *core, struct rollout *rollout, struct node ***stopped)
 {
     rollout_cancel(core, rollout);
@@ -338,19 +361,28 @@ void deploy_roll_back(struct core *core, struct rollout *rollout, struct node **
     AUTO_WORK struct rollout_work work = {0};
     EACH_IN_SUBTREE (node, core->root)
         restore(core, node, &work, stopped);
+    EACH_IN_SUBTREE (node, core->root)
+        if (node_is_pool(node) && is_needlessly_revived(node))
+            desired_want(core, node, false);
     begin_all(core, &work, *stopped);
     *rollout = (struct rollout){.is_reload = true, .is_rollback = true};
     rollout_plan(core, rollout, &work);
 }
 
-bool deploy_plan_the_rest(struct core *core, struct rollout *rollout)
+struct node **deploy_left_behind(const struct core *core)
 {
-    AUTO_WORK struct rollout_work work = {0};
+    struct node **instances = NULL;
     EACH_IN_SUBTREE (node, core->root)
         if (node_is_instance(node) && node_has_update(node) && node->desired.wanted && !node_is_down(node) &&
             !is_surplus(node) && !node->update.is_obsolete &&
             node->actual.version != version_wanted(core, node))
-            arrput(work.replaced, node);
+            arrput(instances, node);
+    return instances;
+}
+
+bool deploy_plan_the_rest(struct core *core, struct rollout *rollout)
+{
+    AUTO_WORK struct rollout_work work = {.replaced = deploy_left_behind(core)};
     if (!work.replaced)
         return false;
     bool is_rollback = rollout->is_rollback;
@@ -371,7 +403,12 @@ bool deploy_may_end(const struct core *core)
 
 void deploy_end(struct core *core)
 {
+    AUTO_ARRAY struct node **finished = NULL;
     EACH_IN_SUBTREE (node, core->root) {
+        if (node_awaits_commit(node)) {
+            desired_set_leaving(core, node, true);
+            arrput(finished, node);
+        }
         if (node_is_service(node))
             actual_commit_version(core, node, version_wanted(core, node));
         if (node->update.stays_done && (node->update.is_obsolete || is_surplus(node)))
@@ -379,6 +416,7 @@ void deploy_end(struct core *core)
     }
     EACH_IN_SUBTREE (node, core->root)
         update_forget(core, node);
+    transaction_begin(core, finished);
     node_unpin_all(&core->deploy.dropped);
     core->deploy.recorded = core->deploy.proposed = NULL;
 }

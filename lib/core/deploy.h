@@ -24,8 +24,10 @@ struct node **deploy_prepare_rollback(struct core *core);
 void deploy_begin(struct core *core, const struct plan *plan, struct rollout *rollout,
                   struct node ***stopped);
 void deploy_roll_back(struct core *core, struct rollout *rollout, struct node ***stopped);
-/* For a rollout that has passed: plans another for the surplus instances that `scale` has since kept. False
- * if there are none. */
+/* Once a rollout has passed: the surplus instances that `scale` has kept, and that run the other version, as
+ * a growing array. */
+struct node **deploy_left_behind(const struct core *core);
+/* Plans another rollout for them. False if there are none. */
 bool deploy_plan_the_rest(struct core *core, struct rollout *rollout);
 /* False while a job that the rollback spares has its turn to stop to come, and so would be torn down. */
 bool deploy_may_end(const struct core *core);

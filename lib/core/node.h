@@ -217,7 +217,7 @@ struct update {
     bool had_step : 1, was_replaced : 1;
     bool stays_done : 1; /* a job that the rollback neither runs nor tears down */
     bool is_newly_selected : 1;
-    bool was_selected : 1, was_finished : 1, is_resized : 1;
+    bool was_selected : 1, was_wanted : 1, was_finished : 1, is_resized : 1;
     int recorded_number;
 };
 
@@ -306,6 +306,12 @@ static inline bool node_is_finished_job(const struct node *node)
     return node->def.is_job && node->actual.outcome == OUTCOME_DONE;
 }
 
+/* A template's instance that has finished as a job, which it is only under the proposed plan of a deploy. */
+static inline bool node_awaits_commit(const struct node *node)
+{
+    return node->update.is_unrecorded && node->def.is_added && node_is_finished_job(node);
+}
+
 /* True if it runs again only when a request names it: a task that has succeeded, or a service that
  * --exit-with names and that has exited. */
 static inline bool node_has_had_its_run(const struct node *node)
@@ -342,7 +348,8 @@ static inline bool node_is_startable(const struct node *node)
  * these are the dependents that start again. */
 static inline bool node_is_active(const struct node *node)
 {
-    return node->desired.wanted || (node_is_finished_job(node) && node->parent->desired.wanted);
+    return node->desired.wanted ||
+           (node_is_finished_job(node) && node_is_startable(node) && node->parent->desired.wanted);
 }
 
 /* True if it would not come up by itself, so that a request to start a dependent must start it too. False for

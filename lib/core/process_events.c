@@ -22,6 +22,16 @@ static bool is_previous(const struct node *service, invocation_id invocation)
     return invocation && invocation == service->actual.previous.invocation;
 }
 
+/* Its dependents have to wait from now on, even those that are examined first, although no transaction
+ * begins. */
+static void lose_previous(struct core *core, struct node *service)
+{
+    if (!node_has_previous_up(service) || service->actual.phase != PHASE_STARTING)
+        return;
+    progress_set(core, service, PROGRESS_BUSY);
+    scans_invalidate(core);
+}
+
 /* The exit of a service that a transaction is about to stop counts as its stop. */
 static bool is_supervised(const struct core *core, const struct node *service)
 {
@@ -84,8 +94,8 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
                          enum exit_reason reason)
 {
     if (is_previous(service, invocation)) {
+        lose_previous(core, service);
         actual_previous_exited(core, service);
-        scans_invalidate(core); /* its dependents may have to wait now, although no transaction begins */
         return VERDICT_IGNORED;
     }
     if (!is_current(service, invocation))
@@ -112,8 +122,8 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
 enum verdict core_faulted(struct core *core, struct node *service, invocation_id invocation)
 {
     if (is_previous(service, invocation)) {
+        lose_previous(core, service);
         actual_stop_previous(core, service);
-        scans_invalidate(core);
     }
     if (!is_current(service, invocation) || service->actual.is_aborted || !is_supervised(core, service))
         return VERDICT_IGNORED;

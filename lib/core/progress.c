@@ -65,6 +65,9 @@ void progress_set(struct core *core, struct node *node, enum progress own)
         if (progress == node->wait.progress && has_stop_due == node->wait.has_stop_due &&
             standing == node->wait.standing)
             return;
+        /* An instance that was not waited for may be so again, although no transaction begins. */
+        if (node_is_pool(node) && node->wait.progress == PROGRESS_IDLE && progress != PROGRESS_IDLE)
+            scans_invalidate(core);
         count_in_parent(node, -1);
         node->wait.progress = progress;
         node->wait.standing = standing;

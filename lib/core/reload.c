@@ -37,6 +37,7 @@ static struct node **thaw(struct core *core)
 static void clear(struct core *core)
 {
     core->reload.phase = RELOAD_NONE;
+    core->reload.has_passed = false;
     core->reload.plan = core->next_reload.plan = NULL;
     core->reload.request = core->next_reload.request = NULL;
 }
@@ -131,8 +132,8 @@ static bool stops_are_over(struct core *core)
         if (node->pending.stop_due)
             return false;
 
-    /* An instance may have been added to a changed pool meanwhile. */
-    AUTO_ARRAY struct node **latecomers = NULL;
+    /* Meanwhile `scale` may have kept a surplus instance, or added one to a changed pool. */
+    AUTO_ARRAY struct node **latecomers = core->reload.has_passed ? deploy_left_behind(core) : NULL;
     EACH (node, core->reload.frozen)
         if (node_is_pool(node))
             EACH_CHILD (instance, node)
@@ -144,7 +145,8 @@ static bool stops_are_over(struct core *core)
     return !latecomers && core->terminating == 0;
 }
 
-/* Those that are down for good under their restart type get another start under a new one. */
+/* Those that are down for good under their restart type get another start under a new one. A rollback gives
+ * it only to those that have ended during the deploy. */
 static void revive_retyped(struct core *core, struct node ***due)
 {
     AUTO_ARRAY struct node **lacking = NULL;
@@ -152,7 +154,8 @@ static void revive_retyped(struct core *core, struct node ***due)
         EACH_IN_SUBTREE (node, top)
             if (node_is_service(node) && !node->def.is_removed && node_is_startable(node) &&
                 !node_is_finished_job(node) && (!node->desired.wanted || !node->desired.listed) &&
-                !node->desired.leaving) {
+                !node->desired.leaving &&
+                (!is_deploying(core) || (node->update.was_wanted && !node->def.is_job))) {
                 limits_reset_backoff(core, node);
                 arrput(lacking, node);
             }
@@ -218,10 +221,16 @@ static void begin_rollout(struct core *core)
     struct request *request = core->reload.request;
     AUTO_ARRAY struct node **stopped = thaw(core);
     core->reload.phase = RELOAD_UPDATING;
-    if (is_deploying(core))
+    if (is_deploying(core)) {
+        AUTO_ARRAY struct node **revived = NULL;
         deploy_roll_back(core, &request->rollout, &stopped);
-    else
+        revive_retyped(core, &revived);
+        begin_starts(core, revived);
+        EACH (node, revived)
+            arrput(stopped, node);
+    } else {
         deploy_begin(core, core->reload.plan, &request->rollout, &stopped);
+    }
     requests_supersede_updates(core, request);
     request_track(core, request, stopped);
 }
@@ -230,7 +239,6 @@ static void begin_rollback(struct core *core, enum reply failure)
 {
     request_note_rollback(core->reload.request, failure);
     node_unpin_all(&core->reload.rewired);
-    node_unpin_all(&core->reload.retyped);
     AUTO_ARRAY struct node **held_back = deploy_prepare_rollback(core);
     EACH (node, held_back)
         freeze(core, node);
@@ -255,6 +263,7 @@ static bool review_rollout(struct core *core)
     }
     AUTO_ARRAY struct node **obsolete = deploy_obsolete(core);
     rollout_cancel(core, &request->rollout);
+    core->reload.has_passed = status.kind == ROLLOUT_PASSED;
     core->reload.phase = RELOAD_STOPPING;
     stop_outdated(core, obsolete);
     return true;

@@ -88,7 +88,7 @@ static struct node *first_contested(const struct request *request, const struct 
     AUTO_ARRAY struct node **remaining = rollout_remaining(&request->rollout);
     EACH (node, remaining)
         if (node_set_has(later, node) && !node->desired.wanted && !node->desired.leaving &&
-            node_is_service(node) && (node->desired.hold || !node->def.is_job))
+            node_is_service(node) && (node->desired.hold || !node->def.is_job || node->update.stays_done))
             return node;
     return NULL;
 }

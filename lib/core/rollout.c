@@ -157,9 +157,14 @@ static void take_batch(struct core *core, struct rollout *rollout, struct node *
         node_set_add(&stopped, node);
         arrput(*covered, node);
     }
-    for (struct step *step = first; due && step <= last; step++)
-        if (!step->is_begun && !step->replaces && node_set_has(&stopped, step->node))
+    for (struct step *step = rollout->steps; due && step <= last; step++) {
+        if (step->is_begun || step->replaces || !node_set_has(&stopped, step->node))
+            continue;
+        if (step < first) /* its own batch is over, but it shares state with one of this */
+            update_note_step(step->node, false);
+        else
             begin_step(core, step);
+    }
     for (struct step *step = first; step < end; step++) {
         struct node *node = step->node;
         if (step->is_begun && step->has_trial && node_is_service(node) && node->desired.wanted)
@@ -168,14 +173,18 @@ static void take_batch(struct core *core, struct rollout *rollout, struct node *
     }
 }
 
-static bool starts_first(const struct node *node)
+/* A step has no trial if its service has gained `update` since it was planned. */
+static bool starts_first(const struct step *step)
 {
-    return node->def.starts_first && node->actual.phase == PHASE_RUNNING && !node->pending.start_due;
+    const struct node *node = step->node;
+    return step->has_trial && node->def.starts_first && node->actual.phase == PHASE_RUNNING &&
+           !node->pending.start_due;
 }
 
 /* A process that runs is not given up while its successor could not start. */
-static struct rollout_status check_replaceable(struct node *node)
+static struct rollout_status check_replaceable(const struct step *step)
 {
+    struct node *node = step->node;
     if (node->actual.previous.invocation)
         return pending;
     EACH_LEVEL (level, node)
@@ -186,7 +195,7 @@ static struct rollout_status check_replaceable(struct node *node)
             if (progress != PROGRESS_IDLE && edge.kind != EDGE_AFTER)
                 return (struct rollout_status){ROLLOUT_FAILED, node, node_root_cause(edge.node)};
         }
-    bool takes_one_away = node_is_instance(node) && node_is_up(node) && !starts_first(node);
+    bool takes_one_away = node_is_instance(node) && node_is_up(node) && !starts_first(step);
     bool is_another_away =
         node->parent->wait.children_at[PROGRESS_BUSY] > (node->wait.progress == PROGRESS_BUSY);
     return takes_one_away && is_another_away ? pending : passed;
@@ -208,7 +217,7 @@ static struct rollout_status take_replacement(struct core *core, struct rollout 
     struct step *step = &rollout->steps[rollout->next];
     struct node *node = step->node;
     bool is_needed = needs_replacing(rollout, node);
-    struct rollout_status status = is_needed ? check_replaceable(node) : passed;
+    struct rollout_status status = is_needed ? check_replaceable(step) : passed;
     if (status.kind != ROLLOUT_PASSED)
         return status;
     rollout->next++;
@@ -220,7 +229,7 @@ static struct rollout_status take_replacement(struct core *core, struct rollout 
     reach_announce(core, &alone);
     await(core, rollout, step);
     limits_reset_backoff(core, node);
-    if (starts_first(node)) {
+    if (starts_first(step)) {
         desired_set_start_mode(node, START_BY_RESTART);
         actual_start_beside(core, node);
     } else {

@@ -82,6 +82,9 @@ void core_restore(struct core *core, struct node *node, const struct saved_node 
     pending_restore(node, saved->pending || saved->phase == PHASE_STOPPING);
     if (node_is_pool(node) && (node_is_template(node) || saved->number <= SPEC_MAX_SERVICES))
         tree_set_number(core, node, saved->number);
+    /* It was a job only in a deploy, whose rollback had given it up. */
+    if (saved->is_stale && saved->outcome == OUTCOME_DONE && !node->def.is_job)
+        desired_enlist(core, node, START_BY_RESTART);
     /* Whoever runs `up` again wants another try at the job that held everything back. */
     if (!saved->is_handed_over && node_is_failed_job(node) && node_is_startable(node) &&
         node->parent->desired.wanted)
@@ -107,9 +110,24 @@ static void add_dependents(struct core *core, struct node ***due)
     }
 }
 
+/* During a deploy, a supervisor that had ended may have had other children than it has in the record. */
+static void revive_supervisors_of_wanted(struct core *core)
+{
+    AUTO_SET struct node_set seen = {0};
+    AUTO_ARRAY struct node **revived = NULL;
+    EACH_IN_SUBTREE (node, core->root) {
+        if (!node_is_service(node) || !node->desired.wanted)
+            continue;
+        for (struct node *level = node->parent; level && node_set_add(&seen, level); level = level->parent)
+            if (!level->desired.wanted)
+                desired_want_by_request(core, level, &revived);
+    }
+}
+
 void core_resume(struct core *core)
 {
     AUTO_ARRAY struct node **due = NULL;
+    revive_supervisors_of_wanted(core);
     EACH_IN_SUBTREE (node, core->root) {
         bool is_not_as_wanted = (node_is_service(node) && node->desired.wanted == node_is_down(node)) ||
                                 (node->def.is_job && node->actual.phase == PHASE_RUNNING);

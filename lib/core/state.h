@@ -108,6 +108,7 @@ struct core {
         struct node **rewired; /* those whose edges it changes */
         struct node **retyped; /* those whose restart type it changes */
         ptrdiff_t stopped;
+        bool has_passed; /* the rollout of a deploy, or of its rollback */
     } reload;
     struct {
         const struct plan *plan;

@@ -103,9 +103,9 @@ static void leave_down(struct core *core, struct node *node, bool is_unlisted)
     desired_want(core, node, false);
     if (is_unlisted || node->def.restart == RESTART_TEMPORARY)
         desired_unlist(core, node);
-    /* A template keeps no record of an instance that has finished. */
+    /* A template keeps no record of an instance that has finished, unless a rollback may want it back. */
     if (node->def.is_added && node_is_instance(node))
-        desired_set_leaving(core, node, true);
+        desired_set_leaving(core, node, !node_awaits_commit(node));
     if (node->desired.leaving || !node_is_down(node))
         transaction_begin_one(core, node);
     else /* its pool must not count it as ready for whoever is examined before it */

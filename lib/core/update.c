@@ -53,6 +53,7 @@ void update_remember(struct node *node, const struct entry *new_entry)
 {
     struct update *update = &node->update;
     update->was_selected = node->desired.selected;
+    update->was_wanted = node->desired.wanted;
     update->was_finished |= node_is_finished_job(node);
     update->is_resized =
         node_is_pool(node) && new_entry && new_entry->service->replicas != node->def.entry->service->replicas;
@@ -64,6 +65,7 @@ void update_inherit(struct node *node, const struct node *dropped)
     node->update = (struct update){.had_step = true,
                                    .is_newly_selected = dropped->update.is_newly_selected,
                                    .was_selected = dropped->update.was_selected,
+                                   .was_wanted = dropped->update.was_wanted,
                                    .was_finished = dropped->update.was_finished};
 }
 

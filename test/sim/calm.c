@@ -1,7 +1,8 @@
 /* With no faults and one thing at a time, much more can be demanded. */
 #include "world.h"
 
-enum { MAX_CALM_STEPS = 5000, MAX_CALM_DELAYS = 20, MAX_CRASHES_IN_A_ROW = 100 };
+/* An intrinsic job restarts its supervisors until the root gives up, and each level multiplies the steps. */
+enum { MAX_CALM_STEPS = 100000, MAX_CALM_DELAYS = 20, MAX_CRASHES_IN_A_ROW = 100 };
 
 void let_processes_finish(struct world *world)
 {

@@ -13,7 +13,7 @@ enum { MAX_STEP_DELAYS = 20, MAX_UPDATE_ROUNDS = 1000 };
 struct baseline {
     char name[32];
     unsigned serial, starts;
-    bool was_live, was_up;
+    bool was_live, was_up, was_leaving;
     bool starts_anyway, is_up_anyway; /* by what was under way */
     entries needs;                    /* with itself and its groups */
     struct ties ties;
@@ -82,6 +82,7 @@ static struct forecast_trial trial_begin(struct world *world)
                                     .starts = record->starts,
                                     .was_live = record->life != LIFE_NONE,
                                     .was_up = is_up(record),
+                                    .was_leaving = record->node->desired.leaving,
                                     .needs = needs_and_self(world, record->node),
                                     .ties = ties_of(world, record->node)};
         snprintf(baseline.name, sizeof baseline.name, "%s", record->name);
@@ -128,8 +129,9 @@ static bool is_as_forecast(const struct forecast_trial *trial, const struct base
         return !ends_up;
     if (lists(trial, before->name, EFFECT_RESTART))
         return has_started && before->was_up;
-    if (lists(trial, before->name, EFFECT_START))
-        return has_started && !before->was_up;
+    if (lists(trial, before->name,
+              EFFECT_START)) /* one that was being removed goes, and another takes its name */
+        return now ? has_started && !before->was_up : before->was_leaving;
     if (has_started)
         return before->starts_anyway && before->is_up_anyway;
     return ends_up || !before->was_live || !before->is_up_anyway;
@@ -201,9 +203,10 @@ static bool trial_check(struct world *world, const struct forecast_trial *trial,
         world_progress_all(world);
         world_obey(world);
     }
-    /* So does the rest of an update: what it restarts at its end depends on what is ready by then. */
-    for (int left = MAX_UPDATE_ROUNDS; left > 0 && trial->was_updating && core_is_updating(world->core);
-         left--) {
+    /* So does the rest of an update, and a plain reload's wait for its stops: what either restarts at its end
+     * depends on what is ready by then. */
+    bool races = trial->was_updating || (trial->was_in_motion && !core_deploy_state(world->core));
+    for (int left = MAX_UPDATE_ROUNDS; left > 0 && races && core_is_updating(world->core); left--) {
         if (world->broken_rule || (!world_progress_all(world) && !world_await_monitor(world)))
             break;
         world_obey(world);
@@ -288,7 +291,8 @@ static entries those_not_up(const struct world *world)
     entries down = 0;
     EACH (record, world->records) {
         const struct node *node = record->node;
-        bool is_down = node_is_service(node) ? !is_up(record) : node_is_pool(node) && !node->desired.selected;
+        bool is_down = (node_is_service(node) && !is_up(record)) ||
+                       ((node_is_service(node) || node_is_pool(node)) && !node->desired.selected);
         if (is_down || node->wait.own != PROGRESS_IDLE || node->actual.version != VERSION_RECORDED)
             down |= ties_of(world, node).is;
     }

@@ -178,6 +178,9 @@ void check_start(struct world *world, struct record *record)
         /* If it is covered again already, the tree has moved on since it gave this instruction. */
         bool is_awaited = other->life == LIFE_NONE ? is_meant_to_start(other->node) && !node->pending.stop_due
                                                    : !has_ready_process(other);
+        /* So it has if a job's restart is yet to be announced, which need not cover this one. */
+        is_awaited &= !other->was_finished || other->life != LIFE_NONE ||
+                      (ties.restarts_with & ties_of(world, other->node).is);
         if (is_awaited && ties.needs && !is_excused(world, other))
             require(world, !(ties.needs & ties_of(world, other->node).is),
                     "nothing starts before its dependencies are ready", record->name);
@@ -277,7 +280,7 @@ static void check_node(struct world *world, struct node *node)
     record->leaving_at = node->desired.leaving ? world->step : record->leaving_at;
     record->is_done_task = (record->is_done_task || (node_is_finished_job(node) && !node->pending.start_due &&
                                                      !core_is_updating(world->core))) &&
-                           !node->desired.hold && !node->desired.leaving && is_task(world, node);
+                           node_is_startable(node) && !node->desired.leaving && is_task(world, node);
 
     world->may_leave_down |= node->def.restart == RESTART_INTRINSIC ||
                              (node->def.kind == NODE_GROUP && node->def.restart != RESTART_PERMANENT);

@@ -248,8 +248,9 @@ static bool play_line(struct story *story, char *line)
     AUTO_FREE char *steps = xasprintf("%.*s", (int)(arrow ? (size_t)(arrow - line) : strlen(line)), line);
     text_release(&story->told);
     for (char *rest = steps, *step; (step = strsep(&rest, ";")); drain(story))
-        if (!act(story, step))
-            tell(story, "no such step:", step);
+        for (char *part; (part = strsep(&step, "&"));)
+            if (!act(story, part))
+                tell(story, "no such step:", part);
     bool agrees = strcmp(text_string(&story->told), expected) == 0;
     if (!agrees)
         printf("differs: %s\n  %s\n  but: %s\n", story->title, line, text_string(&story->told));

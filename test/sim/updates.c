@@ -154,6 +154,15 @@ static bool take_step(struct world *world)
     return has_moved;
 }
 
+/* Its success ends a supervisor, and so other services. */
+static bool has_intrinsic_job(const struct spec *spec)
+{
+    for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++)
+        if (entry->service && service_is_job(entry->service) && entry->restart == RESTART_INTRINSIC)
+            return true;
+    return false;
+}
+
 static void kill_in_mid_deploy(struct world *world, bool was_scaled_to_zero)
 {
     end_demands(world);
@@ -161,13 +170,14 @@ static void kill_in_mid_deploy(struct world *world, bool was_scaled_to_zero)
     if (chance(&world->dice, 50))
         world->design = world->earlier_design;
     world->next_stack = world_load(world);
+    bool may_end = has_intrinsic_job(world->next_stack.spec);
     world_boot(world);
     world_obey(world);
     calm_down(world);
     const char *rule = "after a kill in mid-update there is one process for each instance";
     EACH (record, world->records) {
         const struct node *node = record->node;
-        if (world->is_stopping || !node->desired.selected)
+        if (world->is_stopping || may_end || !node->desired.selected)
             continue;
         int instances = 0;
         EACH_CHILD (instance, node)
@@ -207,19 +217,15 @@ void try_deploy(struct world *world)
         has_empty_pool |=
             node_is_pool(record->node) && !node_is_template(record->node) && record->node->def.number == 0;
     struct stack stack = operator_edit(world);
-    bool has_intrinsic_job = false;
-    for (const struct entry *entry = stack.spec->entries; entry < stack.spec->entries + stack.spec->count;
-         entry++)
-        has_intrinsic_job |=
-            entry->service && service_is_job(entry->service) && entry->restart == RESTART_INTRINSIC;
-    if (!has_intrinsic_job)
+    bool may_end = has_intrinsic_job(stack.spec);
+    if (!may_end)
         demand_readiness(world, stack.spec);
     operator_reload(world, stack);
     world_obey(world);
 
     int odds = 3 + roll(&world->dice, 30);
     bool kills = chance(&world->dice, 25);
-    for (int steps = 0; steps < MAX_DEPLOY_STEPS && !has_intrinsic_job && !world->is_stopping; steps++) {
+    for (int steps = 0; steps < MAX_DEPLOY_STEPS && !may_end && !world->is_stopping; steps++) {
         struct record *victim = random_on_trial(world);
         bool is_time = core_deploy_state(world->core) && chance(&world->dice, odds);
         if (is_time && kills) {

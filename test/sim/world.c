@@ -245,7 +245,7 @@ void world_pass_time(struct world *world, millis duration)
 
 static entries relied_on(const struct world *world, const struct node *node)
 {
-    entries needs = all_needs(world, node), absent = 0;
+    entries needs = all_needs(world, node), absent = 0, bypassed = 0, due = 0;
     /* A chain of edges may have a gap: a rollback restores them without restarting anybody, and a restart
      * ends at a task that has succeeded. */
     bool has_gap = core_deploy_state(world->core);
@@ -257,7 +257,15 @@ static entries relied_on(const struct world *world, const struct node *node)
         has_gap |= node_has_had_its_run(each);
         /* `child restart` starts a service without what it needs. */
         absent |= each->desired.selected || node_is_instance(each) ? 0 : bit_of(each->def.entry);
+        struct ties ties = ties_of(world, each);
+        if (other->life != LIFE_NONE)
+            bypassed |= ties.restarts_with & ~other->relies_on;
+        else if (node_is_finished_job(each) && !each->pending.start_due)
+            bypassed |= ties.restarts_with;
+        due |= each->pending.start_due ? ties.is : 0;
     }
+    /* Either gap outlasts its cause, until the service behind it has started. */
+    has_gap |= (bypassed & due) != 0;
     return (has_gap ? ties_of(world, node).restarts_with : needs) & ~absent;
 }
 
@@ -425,6 +433,10 @@ static void take_news(struct world *world, const struct action *action)
     world->may_be_stale |= action->kind == ACTION_UPDATE_FAILED && action->is_rollback;
     world->blocked_updates += action->kind == ACTION_UPDATE_FAILED && action->other != action->node;
     world->forbids_jobs |= action->kind == ACTION_UPDATE_FAILED && world->awaits_rollback;
+    if (action->kind ==
+        ACTION_BOOTED) /* what is down at the end of a boot has failed, or waits for one that has */
+        EACH (record, world->records)
+            record->was_failing |= record->life == LIFE_NONE;
     if (action->kind == ACTION_MONITORING)
         note_deed(world, "monitor", action->node);
     if (action->kind == ACTION_SHUTTING_DOWN) {
@@ -446,6 +458,8 @@ static void obey(struct world *world, const struct action *action)
     follow_shape(world);
     switch (action->kind) {
     case ACTION_COVERED:
+        if (action->node->user)
+            record_of(world, action->node)->was_finished = false;
         break;
     case ACTION_START:
         obey_start(world, record_of(world, action->node), action);
@@ -500,6 +514,7 @@ void world_obey(struct world *world)
         world->commanded_at = world->step;
     EACH (record, world->records) {
         record->was_due = record->node->pending.stop_due;
+        record->was_finished = node_is_finished_job(record->node);
         record->was_failing =
             record->node->wait.own == PROGRESS_STALLED || record->node->wait.own == PROGRESS_RETRYING;
     }

@@ -46,6 +46,7 @@ struct record {
     bool owes_teardown;
     bool was_due;         /* its stop was due before any action of this step */
     bool was_failing;     /* likewise, it was stalled or being retried */
+    bool was_finished;    /* likewise, it was a finished job, and no restart has been announced since */
     bool is_held;         /* `stop` has named it, and nothing has been started since */
     bool is_disturbed;    /* something has happened to it, and its domain has not been at rest since */
     bool starts_alone;    /* after `child restart` or a failed trial, which follow no edge */
