@@ -25,6 +25,7 @@ struct forecast_trial {
     uint64_t rollbacks;
     unsigned blocked_updates, last_serial;
     bool was_in_motion, was_updating, was_at_rest, was_all_up;
+    bool had_intrinsic_job; /* an instance of a template is forgotten when it has finished */
     struct forecast forecast;
 };
 
@@ -73,6 +74,7 @@ static struct forecast_trial trial_begin(struct world *world)
     trial.was_updating = core_is_updating(world->core);
     trial.was_at_rest = !world->next_stack.plan && arrlen(world->calls) == 0 && !trial.was_updating &&
                         core_root(world->core)->wait.progress == PROGRESS_IDLE;
+    trial.had_intrinsic_job = ends_by_itself(world);
     trial.was_all_up = trial.was_at_rest && is_all_up(world);
     ARRAY_CLEAR(world->deeds);
     EACH (record, world->records) {
@@ -214,7 +216,7 @@ static bool trial_check(struct world *world, const struct forecast_trial *trial,
     if (trial->forecast.steps && trial->was_at_rest && !trial->was_in_motion)
         check_steps(world, trial->forecast.steps);
     calm_down(world);
-    if (core_awaits_time(world->core) || ends_by_itself(world) ||
+    if (core_awaits_time(world->core) || ends_by_itself(world) || trial->had_intrinsic_job ||
         (world->tally->rollbacks > trial->rollbacks &&
          (!trial->was_updating || world->blocked_updates > trial->blocked_updates)))
         return false;
