@@ -34,7 +34,7 @@ void help_overview(FILE *out)
         fprintf(out, "\n%s:\n", section_titles[section]);
         for (const struct command *const *command = commands; *command; command++)
             if ((*command)->section == section)
-                fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+                fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
     }
     fputs("\n'coppice COMMAND --help' explains one; 'coppice --version' prints the version.\n"
           "Exit codes: 0 done, 1 failed, 2 a bad file or usage, 3 the root gave up,\n"
