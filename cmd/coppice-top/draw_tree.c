@@ -41,7 +41,7 @@ static const struct state_style *find_state_style(const char *state)
     return state_style;
 }
 
-enum style style_of_state(const char *state)
+static enum style style_of_state(const char *state)
 {
     return find_state_style(state)->style;
 }

@@ -6,6 +6,5 @@
 /* A heading on row `y`, and `height` rows below it. */
 void draw_tree(struct top *top, int y, int height);
 
-enum style style_of_state(const char *state);
 /* The text of the row's note. The caller frees it. */
 char *describe_row(const struct row *row);

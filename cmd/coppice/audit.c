@@ -174,12 +174,9 @@ const struct command command_audit = {
     .name = "audit",
     .summary = "Find connections between services that no edge declares",
     .details = "Samples the kernel's tables of TCP and Unix sockets, up to ten times a second; it connects "
-               "to no service "
-               "and traces nothing. Reports each connection that no chain of edges declares, with the line "
-               "to write, and "
-               "exits 1 if there is one. Lists apart the edges to servers that it never saw used, and what "
-               "it cannot see. "
-               "Ctrl-C ends it early, with the report.",
+               "to no service and traces nothing. Reports each connection that no chain of edges declares, "
+               "with the line to write, and exits 1 if there is one. Lists apart the edges to servers that "
+               "it never saw used, and what it cannot see. Ctrl-C ends it early, with the report.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,
     .flags =

@@ -24,8 +24,7 @@ json_t *changed_files_note(const char *state_folder)
         text_printf(&names, "%s%s", file_index ? ", " : "", file);
     }
     if (files && !is_deploying(state_folder))
-        fail(EXIT_DONE,
-             "%s %s changed on disk, and the stack still runs what it read before; see 'coppice reload "
+        note("%s %s changed on disk, and the stack still runs what it read before; see 'coppice reload "
              "--dry-run'",
              names.bytes, arrlen(files) == 1 ? "has" : "have");
     return list;

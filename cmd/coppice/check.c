@@ -1,6 +1,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "ask.h"
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "load.h"
@@ -34,8 +35,7 @@ static void print_json(const struct diag *diag)
     AUTO_JSON json_t *report =
         json_pack("{s:b, s:I, s:I, s:o}", "ok", !diag->errors, "errors", (json_int_t)diag->errors, "warnings",
                   (json_int_t)diag->warnings, "findings", findings);
-    json_dumpf(report, stdout, JSON_COMPACT);
-    putchar('\n');
+    ask_print_json(report);
 }
 
 static void print_count(const char *before, size_t count, const char *noun)
@@ -95,9 +95,8 @@ const struct command command_check = {
     .name = "check",
     .summary = "Find every error in the file, and review its design",
     .details = "A broken item of the file's 'rules' is an error. Each finding goes to standard error as "
-               "FILE:LINE:COLUMN, with the line quoted. Nothing is run, "
-               "and without --host no program or path is looked for. Exits 0 if there is no error, and "
-               "otherwise 2.",
+               "FILE:LINE:COLUMN, with the line quoted. Nothing is run, and without --host no program or "
+               "path is looked for. Exits 0 if there is no error, and otherwise 2.",
     .section = SECTION_FILE,
     .common_flags = WITH_FILE | WITH_PROFILE | WITH_JSON,
     .flags = check_flags,

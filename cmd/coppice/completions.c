@@ -8,11 +8,6 @@
 
 static const struct escape choices_as_words[] = {{'|', " "}, {0}};
 
-static const char *summary_of(const struct command *command)
-{
-    return command->summary ? command->summary : "";
-}
-
 static const char bash_engine[] =
     "_coppice() {\n"
     "    local line=${COMP_LINE:0:COMP_POINT} words word command='' expected='' options_ended='' count=0\n"
@@ -158,7 +153,7 @@ void completions_zsh(struct text *out)
                          "local -a whole_line=(${(Q)words}) subcommands=(\n");
     for (const struct command *const *command = commands; *command; command++) {
         text_printf(out, "    '%s:", (*command)->name);
-        add_escaped(out, summary_of(*command), (struct escape[]){{'\'', "'\\''"}, {0}});
+        add_escaped(out, (*command)->summary, (struct escape[]){{'\'', "'\\''"}, {0}});
         text_add_string(out, "'\n");
     }
     text_add_string(
@@ -224,7 +219,7 @@ static void add_fish_description(struct text *out, const char *description)
 static void add_fish_command(struct text *out, const struct command *command)
 {
     text_printf(out, "\ncomplete -c coppice -n '__coppice_in; or __coppice_in help' -a %s", command->name);
-    add_fish_description(out, summary_of(command));
+    add_fish_description(out, command->summary);
     AUTO_FREE char *within = xasprintf("complete -c coppice -n '__coppice_in %s", command->name);
     AUTO_ARRAY struct flag *flags = command_flags(command);
     EACH (flag, flags) {

@@ -39,8 +39,7 @@ static int stop_stack(const struct cli_args *cli, const char *state_folder)
 
 static bool is_in_use(const char *state_folder)
 {
-    AUTO_CLIENT struct client client = CLIENT_CLOSED;
-    return client_open(&client, state_folder) == 0 || run_count_orphans(state_folder);
+    return client_can_open(state_folder) || run_count_orphans(state_folder);
 }
 
 static int vacate(const char *state_folder)
@@ -76,9 +75,9 @@ static int run(const struct cli_args *cli)
 const struct command command_down = {
     .name = "down",
     .summary = "Stop the stack",
-    .details = "Services stop in reverse order, and it returns when everything has exited. It does not read "
-               "the file. "
-               "If the supervisor has been killed, it stops the services that were left, in the same order.",
+    .details =
+        "Services stop in reverse order, and it returns when everything has exited. It does not read the "
+        "file. If the supervisor has been killed, it stops the services that were left, in the same order.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON | WITH_NO_WAIT,
     .flags =

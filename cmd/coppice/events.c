@@ -11,8 +11,8 @@
 
 struct selection {
     const struct follower *follower;
-    const char **names; /* NULL for all */
-    json_int_t chain;   /* whose actor was printed last */
+    const struct name_index *names; /* empty for all */
+    json_int_t chain;               /* whose actor was printed last */
 };
 
 static bool is_selected(const struct selection *selection, const json_t *event)
@@ -85,7 +85,7 @@ static size_t count_lines(const struct selection *selection, const char *path)
 {
     struct log_query query = selection->follower->query;
     size_t wanted = query.last, count = 0;
-    if (!selection->names || !wanted || wanted == LOG_EVERY_LINE)
+    if (!selection->names->count || !wanted || wanted == LOG_EVERY_LINE)
         return wanted;
     AUTO_ARRAY size_t *places = NULL;
     struct log_reader *reader =
@@ -127,11 +127,11 @@ static int run(const struct cli_args *cli)
         return code;
 
     AUTO(arena_release) struct arena arena = {0};
-    AUTO_ARRAY const char **names = NULL;
+    AUTO(name_index_release) struct name_index names = {0};
     if ((code = log_names_resolve(cli, state_folder, NULL, &arena, &names)))
         return code;
 
-    struct selection selection = {.follower = &follower, .names = names};
+    struct selection selection = {.follower = &follower, .names = &names};
     follower.query.last = count_lines(&selection, path);
     struct log_reader *reader = log_reader_query(path, &follower.query);
     int result;

@@ -54,3 +54,11 @@ int fail_as(int code, const char *protocol_code, const char *format, ...)
     va_end(arguments);
     return code;
 }
+
+void note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print(EXIT_DONE, NULL, format, arguments);
+    va_end(arguments);
+}

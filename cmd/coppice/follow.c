@@ -186,5 +186,5 @@ void follower_print_text(const struct follower *follower, const char *bytes, siz
 void follower_print_gap(const char *name, const struct log_line *gap)
 {
     fflush(stdout);
-    fail(EXIT_DONE, "%s: %s", name, gap->text);
+    note("%s: %s", name, gap->text);
 }

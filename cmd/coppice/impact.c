@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ask.h"
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "core/simulation.h"
@@ -15,8 +16,7 @@ static int wider(int width, const char *name)
 
 static void print_json(json_t *report)
 {
-    json_dumpf(report, stdout, JSON_COMPACT);
-    putchar('\n');
+    ask_print_json(report);
     json_decref(report);
 }
 

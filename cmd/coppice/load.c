@@ -106,18 +106,12 @@ int load_entry(const struct spec *spec, const char *name)
     AUTO_FREE char *stem = xasprintf("%.*s", (int)strcspn(name, "@"), name);
     int entry = spec_find(spec, stem);
     const struct service *service = entry == UNSET ? NULL : spec->entries[entry].service;
-    bool has_instances = service && (service->replicas != UNSET || service->is_template);
+    bool has_instances = service && service_has_instances(service);
     if (entry != UNSET && (has_instances || !strchr(name, '@')))
         return entry;
 
-    struct suggestion nearest = {.typed = stem};
-    for (size_t i = 0; i < spec->count; i++)
-        suggestion_offer(&nearest, spec->entries[i].name);
-    if (nearest.best)
-        fail_as(EXIT_USAGE, "not_found", "no service or group is called '%s'; did you mean '%s'?", name,
-                nearest.best);
-    else
-        fail_as(EXIT_USAGE, "not_found", "no service or group is called '%s'", name);
+    AUTO_FREE char *advice = did_you_mean(spec_nearest_name(spec, stem));
+    fail_as(EXIT_USAGE, "not_found", "no service or group is called '%s'%s", name, advice);
     return UNSET;
 }
 

@@ -7,7 +7,6 @@
 #include "base/containers.h"
 #include "control/address.h"
 #include "control/event.h"
-#include "loop/paths.h"
 #include "run/run.h"
 #include "spec/spec.h"
 #include "stack_files.h"
@@ -117,21 +116,6 @@ char *locate_state_folder(const struct cli_args *cli)
         fail(EXIT_NO_STACK,
              "no coppice.yaml here or in a parent folder; choose a stack with --file or --name");
     return folder;
-}
-
-int exec_companion(const char *program, const char *state_folder, char *const extra_args[])
-{
-    AUTO_FREE char *self = executable_path();
-    AUTO_FREE char *path = xasprintf("%.*s/%s", (int)(strrchr(self, '/') - self), self, program);
-    AUTO_ARRAY char **words = NULL;
-    arrput(words, path);
-    for (char *const *word = extra_args; word && *word; word++)
-        arrput(words, *word);
-    arrput(words, NULL);
-
-    setenv("COPPICE_STATE_DIR", state_folder, true);
-    execv(path, words);
-    return fail(EXIT_FAILED, "cannot run %s: %s", path, strerror(errno));
 }
 
 int locate_history(const char *state_folder, const char *lack)

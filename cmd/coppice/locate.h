@@ -21,9 +21,5 @@ int locate_running(const char *state_folder, const char *detail);
 /* The result of a `status` request, or NULL if no supervisor answers soon. */
 json_t *locate_status(const char *state_folder);
 
-/* Executes `program`, which is installed beside this one, with COPPICE_STATE_DIR set. `extra_args` ends with
- * NULL, or is NULL. Returns only if it cannot, with the exit code, after saying why. */
-int exec_companion(const char *program, const char *state_folder, char *const extra_args[]);
-
 /* As locate_running, but a stack that has left events need not be running. */
 int locate_history(const char *state_folder, const char *lack);

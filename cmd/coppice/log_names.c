@@ -38,30 +38,41 @@ const char **log_owners(const char *folder, struct arena *arena)
     return owners;
 }
 
-bool log_owner_matches(const char *owner, const char *name)
+static bool is_or_is_instance_of(const char *owner, const char *name)
 {
     size_t length = strlen(name);
     return strncmp(owner, name, length) == 0 && (owner[length] == '\0' || owner[length] == '@');
 }
 
-bool log_owner_is_wanted(const char *owner, const char **names)
+bool log_owner_is_wanted(const char *owner, const struct name_index *names)
 {
-    EACH (name, names)
-        if (log_owner_matches(owner, name))
-            return true;
-    return !names;
+    if (!names->count || name_index_find(names, owner) >= 0)
+        return true;
+    AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(owner, "@"), owner);
+    return name_index_find(names, service) >= 0;
+}
+
+/* The names that mean at least one of these logs. */
+static struct name_index index_owners(const char **owners, struct arena *arena)
+{
+    struct name_index index = {0};
+    EACH (owner, owners) {
+        name_index_add(&index, owner);
+        name_index_add(&index, arena_strndup(arena, owner, strcspn(owner, "@")));
+    }
+    return index;
 }
 
 struct search {
     struct suggestion nearest;
     struct arena *arena;
-    const char ***out;
+    struct name_index *out;
     bool found;
 };
 
 static void consider(struct search *search, const char *owner)
 {
-    search->found |= log_owner_matches(owner, search->nearest.typed);
+    search->found |= is_or_is_instance_of(owner, search->nearest.typed);
     AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(owner, "@"), owner);
     const char *best = search->nearest.best;
     suggestion_offer(&search->nearest, strchr(search->nearest.typed, '@') ? owner : service);
@@ -74,7 +85,7 @@ static void search_tree(struct search *search, const json_t *node, bool is_below
 {
     const char *name = json_get_string(node, "name");
     if (is_below && !strchr(name, '@'))
-        arrput(*search->out, arena_strdup(search->arena, name));
+        name_index_add(search->out, arena_strdup(search->arena, name));
     consider(search, name);
     size_t i;
     const json_t *child;
@@ -96,31 +107,32 @@ static void search_events(struct search *search, const char *state_folder)
 }
 
 int log_names_resolve(const struct cli_args *cli, const char *state_folder, const char **owners,
-                      struct arena *arena, const char ***out)
+                      struct arena *arena, struct name_index *out)
 {
     AUTO_JSON json_t *status = NULL;
+    AUTO(name_index_release) struct name_index logged = index_owners(cli->arg_count ? owners : NULL, arena);
     bool has_asked = false;
     for (char **name = cli->args; *name; name++) {
         struct search search = {.nearest.typed = *name, .arena = arena, .out = out};
-        arrput(*out, *name);
+        name_index_add(out, *name);
+        if (name_index_find(&logged, *name) >= 0)
+            continue;
         EACH (owner, owners)
             consider(&search, owner);
-        if (!search.found && !has_asked) {
+        if (!has_asked) {
             status = locate_status(state_folder);
             has_asked = true;
         }
-        if (!search.found && status)
+        if (status)
             search_tree(&search, json_object_get(status, "tree"), false);
         if (!search.found)
             search_events(&search, state_folder);
 
         if (!search.found && (strstr(*name, ".yaml") || strstr(*name, ".yml")))
             return fail(EXIT_USAGE, "here -f means --follow; name the stack file with --file %s", *name);
-        if (!search.found && search.nearest.best)
-            return fail(EXIT_FAILED, "no service is called '%s'; did you mean '%s'?", *name,
-                        search.nearest.best);
+        AUTO_FREE char *advice = did_you_mean(search.nearest.best);
         if (!search.found)
-            return fail(EXIT_FAILED, "no service is called '%s'", *name);
+            return fail(EXIT_FAILED, "no service is called '%s'%s", *name, advice);
     }
     return EXIT_DONE;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "ask.h"
 #include "base/colour.h"
 #include "base/containers.h"
 #include "control/event.h"
@@ -34,7 +35,7 @@ struct source {
 
 struct merge {
     struct follower *follower;
-    const char **wanted; /* NULL for all */
+    struct name_index wanted; /* empty for all */
     struct {
         const char *key;
         struct source *value; /* NULL if it is not wanted */
@@ -61,7 +62,7 @@ static void merge_release(struct merge *merge)
     text_release(&merge->output);
     shfree(merge->sources);
     arrfree(merge->heap);
-    arrfree(merge->wanted);
+    name_index_release(&merge->wanted);
     arena_release(&merge->arena);
 }
 
@@ -126,7 +127,7 @@ static bool take_mark(struct merge *merge, struct source *source)
     /* Within a millisecond, a process starts before its lines and exits after them. */
     source->rank = is_start ? -1 : PTRDIFF_MAX;
     return (is_start || is_among(kind, exit_marks)) &&
-           log_owner_is_wanted(json_get_string(source->event, "name"), merge->wanted);
+           log_owner_is_wanted(json_get_string(source->event, "name"), &merge->wanted);
 }
 
 static void await_pause(struct merge *merge, struct source *source)
@@ -187,7 +188,7 @@ static millis poll_unfinished(struct merge *merge)
 
 static struct source *open_if_wanted(struct merge *merge, const char *name, size_t last)
 {
-    if (!log_owner_is_wanted(name, merge->wanted))
+    if (!log_owner_is_wanted(name, &merge->wanted))
         return NULL;
     AUTO_FREE char *path = xasprintf("%s/%s.log", merge->follower->folder, name);
     struct log_query query = merge->follower->query;
@@ -276,8 +277,7 @@ static void print_line(struct merge *merge, struct source *source)
         follower_print_text(follower, message, strcspn(message, "\n"));
     } else if (follower->json) {
         AUTO_JSON json_t *object = output_json(line->time, source->name, line->text, line->length);
-        json_dumpf(object, stdout, JSON_COMPACT);
-        putchar('\n');
+        ask_print_json(object);
     } else {
         if (!follower->raw)
             print_prefix(merge, line->time, source->name, '|');
@@ -339,7 +339,7 @@ static int run(const struct cli_args *cli)
     if ((code = log_names_resolve(cli, state_folder, owners, &merge.arena, &merge.wanted)))
         return code;
     if (!owners)
-        fail(EXIT_DONE, "no output has been kept so far (with 'logs: none', none will be)");
+        note("no output has been kept so far (with 'logs: none', none will be)");
     return print_logs(&merge, owners, state_folder);
 }
 

@@ -14,9 +14,9 @@ static void warn_if_unresponsive(const char *state_folder)
 {
     AUTO_CLIENT struct client client = CLIENT_CLOSED;
     if (client_open(&client, state_folder) == 0)
-        fail(EXIT_DONE, "the supervisor of %s, pid %d, does not answer", state_folder, client.supervisor);
+        note("the supervisor of %s, pid %d, does not answer", state_folder, client.supervisor);
     else if (run_count_orphans(state_folder))
-        fail(EXIT_DONE, "services run without a supervisor; to stop them: COPPICE_STATE_DIR=%s coppice down",
+        note("services run without a supervisor; to stop them: COPPICE_STATE_DIR=%s coppice down",
              state_folder);
 }
 

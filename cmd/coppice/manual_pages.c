@@ -16,7 +16,8 @@ static const char introduction[] =
     "parents. It starts each as soon as its dependencies are ready, and restarts what a crash affects, as an "
     "Erlang/OTP supervisor would.\n\n"
     "A stack is known by the path of its first file, or by --name, which then works from any folder. Of "
-    "the commands on a stack only 'up' and 'reload' read the file, so the rest work while it is broken. A "
+    "the commands on a stack only 'up', 'reload' and, while none is up, 'run' need the file, so the rest "
+    "work while it is broken. A "
     "command that changes something returns when the change is complete or has failed.";
 
 static const struct term exit_codes[] = {
@@ -29,11 +30,13 @@ static const struct term exit_codes[] = {
 };
 
 static const struct term variables[] = {
+    {"COPPICE_FILE", "The stack's files, separated by colons, where no --file is given"},
     {"COPPICE_STATE_DIR", "The folder for the stack's lock, socket, state, events and logs; it overrides "
                           "--file and --name in finding a stack"},
     {"XDG_STATE_HOME", "By default that folder is under coppice/ in this one, or in ~/.local/state"},
     {"COPPICE_CONTAINMENT", "If it is 'subreaper', 'up' uses no cgroups"},
     {"COPPICE_WEB_TOKEN", "The token that 'web' asks for, in place of a random one"},
+    {"COPPICE_WEB_READ_TOKEN", "A second token for 'web', which can change nothing"},
     {"NO_COLOR", "If it is not empty, no output has colours"},
     {0},
 };
@@ -127,7 +130,7 @@ void manual_roff_overview(struct text *out)
             if ((*command)->section != section)
                 continue;
             text_printf(out, ".TP\n.BR coppice\\-%s (1)\n", (*command)->name);
-            roff_line(out, (*command)->summary ? (*command)->summary : "");
+            roff_line(out, (*command)->summary);
         }
     }
     text_add_string(out, ".SH EXIT STATUS\n");
@@ -141,7 +144,7 @@ void manual_roff_overview(struct text *out)
 void manual_roff_command(const struct command *command, struct text *out)
 {
     AUTO_FREE char *name = xasprintf("coppice-%s", command->name), *usage = format_usage(command);
-    roff_begin(out, name, command->summary ? command->summary : "", usage);
+    roff_begin(out, name, command->summary, usage);
     add_paragraphs(out, command->details, roff_paragraph);
     text_add_string(out, ".SH OPTIONS\n");
     AUTO_ARRAY struct flag *flags = command_flags(command);
@@ -203,7 +206,7 @@ void manual_markdown(struct text *out)
             if ((*command)->section != section)
                 continue;
             text_printf(out, "| [`%s`](#%s) | ", (*command)->name, (*command)->name);
-            add_escaped(out, (*command)->summary ? (*command)->summary : "", markdown_escapes);
+            add_escaped(out, (*command)->summary, markdown_escapes);
             text_add_string(out, " |\n");
         }
     }

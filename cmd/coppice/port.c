@@ -38,11 +38,9 @@ static int run(const struct cli_args *cli)
         return code;
     struct suggestion nearest = {.typed = name};
     const json_t *row = find_row(status, name, &nearest);
-    if (!row && nearest.best)
-        return fail_as(EXIT_USAGE, "not_found", "there is no service '%s'; did you mean '%s'?", name,
-                       nearest.best);
+    AUTO_FREE char *advice = did_you_mean(nearest.best);
     if (!row)
-        return fail_as(EXIT_USAGE, "not_found", "there is no service '%s'", name);
+        return fail_as(EXIT_USAGE, "not_found", "there is no service '%s'%s", name, advice);
 
     const json_t *number = port ? json_object_get(json_object_get(row, "named_ports"), port)
                                 : json_array_get(json_object_get(row, "ports"), 0);

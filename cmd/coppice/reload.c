@@ -108,18 +108,14 @@ static int run(const struct cli_args *cli)
 const struct command command_reload = {
     .name = "reload",
     .summary = "Apply the changed file to the running stack",
-    .details =
-        "The files that 'up' was given are read again, in the environment of 'up'. A service restarts, "
-        "with its dependents, only if its process could tell the difference; new ones start and removed ones "
-        "stop. If the "
-        "file is invalid, or a changed service's program, folder or user does not exist, nothing changes and "
-        "the exit code is 2. If a service then fails to start, the new file is in force all the same, and "
-        "the exit code is 1.\n\n"
-        "A service with 'update' is replaced one instance at a time while its dependents run on, and each "
-        "step is "
-        "shown on standard error. If a new process does not pass, or a job that it waits for fails, the "
-        "reload is "
-        "rolled back, and the exit code is 1.",
+    .details = "The files that 'up' was given are read again, in the environment of 'up'. A service "
+               "restarts, with its dependents, only if its process could tell the difference; new ones start "
+               "and removed ones stop. If the file is invalid, or a changed service's program, folder or "
+               "user does not exist, nothing changes and the exit code is 2. If a service then fails to "
+               "start, the new file is in force all the same, and the exit code is 1.\n\n"
+               "A service with 'update' is replaced one instance at a time while its dependents run on, and "
+               "each step is shown on standard error. If a new process does not pass, or a job that it waits "
+               "for fails, the reload is rolled back, and the exit code is 1.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON | WITH_NO_WAIT,
     .flags =

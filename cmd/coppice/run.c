@@ -72,8 +72,7 @@ static int load_files(const struct cli_args *cli, struct loaded *loaded)
 static int load(const struct cli_args *cli, const char *state_folder, struct loaded *loaded)
 {
     AUTO_CLOSE __attribute__((unused)) int turn = temporary_stack_take_turn(state_folder);
-    AUTO_CLIENT struct client client = CLIENT_CLOSED;
-    if (client_open(&client, state_folder) == 0)
+    if (client_can_open(state_folder))
         return load_running(state_folder, cli->args[0], loaded);
     if (run_count_orphans(state_folder))
         return locate_running(state_folder, NULL);
@@ -104,7 +103,7 @@ static int run_loaded(const struct cli_args *cli, const struct loaded *loaded)
 {
     const char *name = cli->args[0];
     const struct service *service = loaded->entry->service;
-    bool means_first = (service->replicas != UNSET || service->is_template) && !strchr(name, '@');
+    bool means_first = service_has_instances(service) && !strchr(name, '@');
     AUTO_FREE char *instance = xasprintf("%s%s", name, means_first ? "@1" : "");
     AUTO_TEXT struct text problem = {0};
     int status =
@@ -127,10 +126,9 @@ static char *choose_state_folder(const struct cli_args *cli)
     AUTO(arena_release) struct arena arena = {0};
     const char **paths = load_paths(cli, &arena);
     AUTO_FREE char *found = paths ? locate_state_folder(cli) : NULL;
-    AUTO_CLIENT struct client client = CLIENT_CLOSED;
     if (!found)
         return NULL;
-    return client_open(&client, found) == 0 ? xstrdup(found) : address_state_folder(NULL, paths[0]);
+    return client_can_open(found) ? xstrdup(found) : address_state_folder(NULL, paths[0]);
 }
 
 static int run(const struct cli_args *cli)
@@ -157,18 +155,14 @@ const struct command command_run = {
     .name = "run",
     .usage = "NAME [-- COMMAND...]",
     .summary = "Run a service's command, or another, once in its environment",
-    .details =
-        "The command has the service's variables, folder, user and limits, and the caller's terminal or "
-        "pipes. "
-        "Signals reach it, and its exit is that of 'run'; the code is 127 if it is not found, and 126 if it "
-        "cannot start. Whatever it leaves running is killed.\n\n"
-        "First, what the service needs is brought up. If no stack is running, that is just for this run, and "
-        "another 'run' or 'up' waits meanwhile. The service itself is not started, and none of its sockets "
-        "is "
-        "passed. If 'stop' holds something that it needs, the exit code is 1.\n\n"
-        "In a running stack the definition and the environment are those of that stack. The caller's "
-        "variables "
-        "fill in only what the service lacks, and describe the terminal.",
+    .details = "The command has the service's variables, folder, user and limits, and the caller's terminal "
+               "or pipes. Signals reach it, and its exit is that of 'run'; the code is 127 if it is not "
+               "found, and 126 if it cannot start. Whatever it leaves running is killed.\n\n"
+               "First, what the service needs is brought up. If no stack is running, that is just for this "
+               "run, and another 'run' or 'up' waits meanwhile. The service itself is not started, and none "
+               "of its sockets is passed. If 'stop' holds something that it needs, the exit code is 1.\n\n"
+               "In a running stack the definition and the environment are those of that stack. The caller's "
+               "variables fill in only what the service lacks, and describe the terminal.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK,
     .flags = (const struct flag[]){{.name = "no-deps", .help = "Bring nothing up"}, {0}},

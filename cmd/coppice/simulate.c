@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ask.h"
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "core/forecast.h"
@@ -169,8 +170,7 @@ static void print_json(const struct playback *playback)
                                             state_names[node_state(node)], "restarts", restarts_of(node)));
     AUTO_JSON json_t *report = json_pack("{s:o, s:o, s:o, s:b}", "events", playback->events, "services", rows,
                                          "affected", list_affected(playback), "gave_up", playback->gave_up);
-    json_dumpf(report, stdout, JSON_COMPACT);
-    putchar('\n');
+    ask_print_json(report);
 }
 
 static void print_outcome(const struct playback *playback)
@@ -207,7 +207,7 @@ static bool read_exit(const struct spec *spec, const char *text, struct arena *a
     enum quantity_error error = duration_parse(last + 1, &scripted->time);
     int entry = spec_find(spec, name);
     const struct service *service = entry == UNSET ? NULL : spec->entries[entry].service;
-    if (error == QUANTITY_NEEDS_UNIT && service && (service->replicas != UNSET || service->is_template))
+    if (error == QUANTITY_NEEDS_UNIT && service && service_has_instances(service))
         *last = '@';
     else if (error == QUANTITY_NEEDS_UNIT)
         return !fail(EXIT_USAGE, "the time in '%s' needs a unit: %sms or %ss", text, last + 1, last + 1);

@@ -59,10 +59,8 @@ static void add_from_dotenv(struct stack_files *files, const char *found)
 /* NULL unless a supervisor runs there. */
 static struct inputs *running_inputs(const char *state_folder)
 {
-    AUTO_CLIENT struct client client = CLIENT_CLOSED;
     struct inputs *inputs = NULL;
-    return client_open(&client, state_folder) == 0 && run_read_record(state_folder, &inputs) == 0 ? inputs
-                                                                                                  : NULL;
+    return client_can_open(state_folder) && run_read_record(state_folder, &inputs) == 0 ? inputs : NULL;
 }
 
 /* Returns whether a stack runs there. */
@@ -99,7 +97,7 @@ static struct findings try_loading(const char **paths, const char *included)
     AUTO(diag_release) struct diag ignored = {0};
     struct inputs *inputs =
         inputs_new(strings_keep(strings_view(paths), &arena).items, (const char *const *)environ);
-    inputs_shun_pipes(inputs);
+    inputs_refuse_pipes(inputs);
     struct spec *spec = NULL;
     struct findings findings = {.is_valid = spec_load(inputs, &spec, &ignored) == 0};
     findings.includes = inputs_has_included(inputs, included);

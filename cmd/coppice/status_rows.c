@@ -44,7 +44,7 @@ static int report_unknown(const json_t *rows, const char *name)
     struct suggestion nearest = {.typed = name};
     for (size_t i = 0; i < json_array_size(rows); i++)
         suggestion_offer(&nearest, json_get_string(json_array_get(rows, i), "service"));
-    AUTO_FREE char *advice = nearest.best ? xasprintf("; did you mean '%s'?", nearest.best) : xstrdup("");
+    AUTO_FREE char *advice = did_you_mean(nearest.best);
     return fail_as(EXIT_FAILED, "not_found", "no service or supervisor is called '%s'%s", name, advice);
 }
 

@@ -40,7 +40,7 @@ static enum purpose await_other(const char *state_folder)
     enum purpose purpose = purpose_of(state_folder);
     while (purpose == FOR_OTHER_RUN) {
         if (!has_said)
-            fail(EXIT_DONE, "the stack is up just for another 'coppice run'; waiting for that to end");
+            note("the stack is up just for another 'coppice run'; waiting for that to end");
         has_said = true;
         AUTO_CLIENT struct client client = CLIENT_CLOSED;
         /* Asked again, since by now the connection may be to its successor. */

@@ -74,7 +74,7 @@ static int run(const struct cli_args *cli)
         return code ? code : fail(EXIT_FAILED, "the stack's events have no boot that has ended");
     }
     if (!edges)
-        fail(EXIT_DONE, "the stack's files cannot be loaded, so the critical path has only its last service");
+        note("the stack's files cannot be loaded, so the critical path has only its last service");
     (flag_given(cli, "json") ? ask_print_json : print_timing)(timing);
     return EXIT_DONE;
 }
@@ -83,9 +83,8 @@ const struct command command_timing = {
     .name = "timing",
     .summary = "Show where the time of the last boot went",
     .details = "For each service: how long it waited to start, and how long it then took to be ready. The "
-               "critical path is "
-               "the chain of waits that ended last; only a gain there shortens the boot. It reads the "
-               "stack's events, so it works after 'down' too.\n\n"
+               "critical path is the chain of waits that ended last; only a gain there shortens the boot. It "
+               "reads the stack's events, so it works after 'down' too.\n\n"
                "With --json: total_ms, critical_path and services, each with name, started_ms and ready_ms, "
                "which is null if it did not become ready.",
     .section = SECTION_STACK,

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "companion.h"
 #include "locate.h"
 
 static int run(const struct cli_args *cli)

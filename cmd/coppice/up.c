@@ -27,7 +27,7 @@ static int check_names(const struct spec *spec, const struct boot_options *boot)
         if (entry == UNSET)
             return EXIT_USAGE;
         const struct service *service = spec->entries[entry].service;
-        if (!service || service->replicas != UNSET || service->is_template || service->periodic)
+        if (!service || service_has_instances(service) || service->periodic)
             return fail(EXIT_USAGE, "--exit-with needs a service that runs as one process, and '%s' does not",
                         boot->exit_with.items[index]);
     }
@@ -80,13 +80,7 @@ static void warn_if_running_by_name(const char *file)
     AUTO_FREE char *state_folder = address_state_folder(NULL, file),
                    *name = locate_name_of_file(state_folder);
     if (name)
-        fail(EXIT_DONE, "this file is already running with --name %s; starting it once more", name);
-}
-
-static bool is_up(const char *state_folder)
-{
-    AUTO_CLIENT struct client client = CLIENT_CLOSED;
-    return client_open(&client, state_folder) == 0;
+        note("this file is already running with --name %s; starting it once more", name);
 }
 
 static int reload_and_start(const struct cli_args *cli)
@@ -122,7 +116,7 @@ static int run(const struct cli_args *cli)
         return EXIT_USAGE;
     AUTO_FREE char *state_folder = address_state_folder(options.name, paths[0]);
     temporary_stack_await_other(state_folder);
-    if (flag_given(cli, "reload") && is_up(state_folder))
+    if (flag_given(cli, "reload") && client_can_open(state_folder))
         return reload_and_start(cli);
 
     struct inputs *inputs = load_inputs_of(cli, paths);
@@ -175,15 +169,14 @@ const struct command command_up = {
     .name = "up",
     .usage = "[NAME...]",
     .summary = "Start the stack and supervise it",
-    .details =
-        "Starts every service, or the named ones and what they need, each as soon as its dependencies are "
-        "ready. The services' output goes to standard output, and what coppice has to say to standard "
-        "error.\n\n"
-        "If one fails during boot, all that was started is stopped again, and the exit code is 1. If the "
-        "root "
-        "supervisor gives up, it is 3. TERM, INT and HUP stop the stack in order; a second INT kills it.\n\n"
-        "Services that a killed supervisor has left running are adopted, unless their definition has "
-        "changed.",
+    .details = "Starts every service, or the named ones and what they need, each as soon as its dependencies "
+               "are ready. The services' output goes to standard output, and what coppice has to say to "
+               "standard error.\n\n"
+               "If one fails during boot, all that was started is stopped again, and the exit code is 1. If "
+               "the root supervisor gives up, it is 3. TERM, INT and HUP stop the stack in order; a second "
+               "INT kills it.\n\n"
+               "Services that a killed supervisor has left running are adopted, unless their definition has "
+               "changed.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_PROFILE,
     .flags = flags,

@@ -45,8 +45,6 @@ static int run(const struct cli_args *cli)
     if (limit && !timeout)
         return fail(EXIT_USAGE, "--timeout must be above 0");
     AUTO_FREE char *program = executable_path();
-    if (!program)
-        return fail(EXIT_FAILED, "cannot tell where this program is: %s", strerror(errno));
     if (!ask_can_send(program))
         return EXIT_FAILED;
     AUTO_JSON json_t *request = json_pack("{ss ss}", "op", "upgrade", "program", program);

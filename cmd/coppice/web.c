@@ -1,4 +1,5 @@
 #include "base/containers.h"
+#include "companion.h"
 #include "locate.h"
 
 static int run(const struct cli_args *cli)

@@ -1,6 +1,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "ask.h"
 #include "base/containers.h"
 #include "control/protocol.h"
 #include "load.h"
@@ -46,8 +47,7 @@ static void print_json(const struct spec *spec, const struct link *chain)
                                         link.kind == LINK_NO_RESTART ? json_false() : NULL));
     }
     json_auto_t *report = json_pack("{s:o, s:o}", "chain", names, "edges", edges);
-    json_dumpf(report, stdout, JSON_COMPACT);
-    putchar('\n');
+    ask_print_json(report);
 }
 
 /* If the two are related in another way, by `after` or in the other direction, the error says so. */

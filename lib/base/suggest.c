@@ -1,5 +1,7 @@
 #include "base/suggest.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -40,4 +42,9 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
         suggestion->best = candidate;
         suggestion->distance = distance;
     }
+}
+
+char *did_you_mean(const char *word)
+{
+    return word ? xasprintf("; did you mean '%s'?", word) : xstrdup("");
 }

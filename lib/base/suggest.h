@@ -10,3 +10,5 @@ struct suggestion {
 };
 
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+/* "; did you mean 'WORD'?", or "" for NULL. The caller frees it. */
+char *did_you_mean(const char *word);

@@ -42,6 +42,12 @@ void client_close(struct client *client)
     text_release(&client->received);
 }
 
+bool client_can_open(const char *state_folder)
+{
+    AUTO_CLIENT struct client client = CLIENT_CLOSED;
+    return client_open(&client, state_folder) == 0;
+}
+
 int client_send(struct client *client, json_t *request)
 {
     AUTO_TEXT struct text line = {0};

@@ -19,6 +19,8 @@ struct client {
  */
 int client_open(struct client *client, const char *state_folder);
 void client_close(struct client *client);
+/* Whether client_open would succeed. */
+bool client_can_open(const char *state_folder);
 
 /* Adds the protocol's version to the request. */
 int client_send(struct client *client, json_t *request);

@@ -69,7 +69,7 @@ bool stamp_parse(const char *text, millis *out)
 {
     struct tm parts;
     const char *rest = parse_fields(text, &parts);
-    if (!rest)
+    if (!rest || parts.tm_year + 1900 < 1000) /* strptime takes 26-01-15 for a date in the year 26 */
         return false;
     millis fraction = 0;
     if (*rest == '.')

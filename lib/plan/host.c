@@ -23,7 +23,7 @@ static bool has_job(const struct spec *spec, struct references edges)
 {
     EACH_REFERENCE (edge, edges) {
         const struct service *service = spec->entries[edge->target].service;
-        if (service && service->ready->kind == PROBE_EXIT)
+        if (service && service_is_job(service))
             return true;
     }
     return false;

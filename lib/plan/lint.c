@@ -50,11 +50,6 @@ static struct position whole_file(const struct plan *plan)
     return (struct position){.file = plan->spec->count ? plan->spec->entries->at.file : plan->spec->file};
 }
 
-static bool is_job(const struct service *service)
-{
-    return service->ready->kind == PROBE_EXIT;
-}
-
 /* An edge that leads to an entry, or to a group around it. */
 struct need {
     const struct entry *dependent;
@@ -72,7 +67,7 @@ static void lint_need(struct lint *lint, const struct entry *entry, struct need 
             "'%s' has no readiness check, so '%s' may start before it can serve; add 'ready', or write "
             "'ready: started' if that is enough",
             entry->name, need.dependent->name);
-    if (entry->restart == RESTART_TEMPORARY && !is_job(service))
+    if (entry->restart == RESTART_TEMPORARY && !service_is_job(service))
         add_finding(lint, TOPIC_TEMPORARY, need.edge->at,
                     "'%s' depends on '%s', which is temporary: once that exits, nothing brings it back",
                     need.dependent->name, entry->name);
@@ -168,14 +163,17 @@ static int *claimed_ports(const struct service *service)
 {
     static const char *const local_hosts[] = {"localhost", "127.0.0.1", "0.0.0.0"};
     int *ports = NULL;
-    for (size_t i = 0; i < service->ports.count; i++)
-        arrput(ports, service->ports.items[i]);
+    const struct endpoints lists[] = {service->declared_ports, service->listen};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        EACH_ENDPOINT (endpoint, lists[i])
+            if (endpoint->port && !endpoint->is_automatic) /* here, its number is only a placeholder */
+                arrput(ports, endpoint->port);
     const struct probe_spec *probe = service->ready;
     bool is_local = !probe->host;
     for (size_t i = 0; i < COUNT_OF(local_hosts) && !is_local; i++)
         is_local = strcmp(probe->host, local_hosts[i]) == 0;
     /* One that lists its ports may well be probed through another, such as a proxy. */
-    if (is_local && (probe->kind == PROBE_TCP || probe->kind == PROBE_HTTP) && !ports)
+    if (is_local && (probe->kind == PROBE_TCP || probe->kind == PROBE_HTTP) && !service->ports.count)
         arrput(ports, probe->port);
     return ports;
 }
@@ -218,7 +216,8 @@ static void lint_ports(struct lint *lint)
     for (size_t i = 0; i < plan->spec->count; i++) {
         const struct entry *entry = &plan->spec->entries[i];
         /* These may never run at the same time as the other. */
-        if (entry->group || !service_starts_by_itself(plan->spec, entry->service) || is_job(entry->service))
+        if (entry->group || !service_starts_by_itself(plan->spec, entry->service) ||
+            service_is_job(entry->service))
             continue;
         bool goes_on = true;
         for (int number = 1; goes_on && number <= plan_instances(&plan->nodes[plan->node_of_entry[i]]);

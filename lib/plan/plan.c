@@ -38,7 +38,7 @@ static void add_entry(struct builder *builder, int parent, int index)
     const struct entry *entry = &builder->plan->spec->entries[index];
     enum node_kind kind = NODE_GROUP;
     if (entry->service)
-        kind = entry->service->replicas != UNSET || entry->service->is_template ? NODE_POOL : NODE_SERVICE;
+        kind = service_has_instances(entry->service) ? NODE_POOL : NODE_SERVICE;
     add_node(builder, parent, kind, entry->name, index);
 }
 

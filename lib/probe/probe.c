@@ -19,7 +19,7 @@ struct probe {
     const struct probe_spec *spec;
     const struct probe_owner *owner;
     void *context;
-    bool is_health, is_hindered;
+    bool is_health, lacks_resources;
     millis began;
     int failures;
     char *last_failure;
@@ -58,12 +58,12 @@ static void finish_attempt(void *context, const char *failure, int error)
     drop_output(probe);
     free(probe->last_failure);
     probe->last_failure = failure ? xstrdup(failure) : NULL;
-    bool was_hindered = probe->is_hindered;
-    probe->is_hindered = is_scarcity(error);
-    if (probe->is_hindered) {
+    bool lacked_resources = probe->lacks_resources;
+    probe->lacks_resources = is_scarcity(error);
+    if (probe->lacks_resources) {
         timer_set(&probe->timer, next_pause(probe), attempt);
-        if (!was_hindered)
-            probe->owner->on_scarcity(probe->context, failure);
+        if (!lacked_resources)
+            probe->owner->on_shortage(probe->context, failure);
         return;
     }
     probe->failures = failure ? probe->failures + probe->is_health : 0;
@@ -219,9 +219,9 @@ void probe_free(struct probe **probe_pointer)
     *probe_pointer = NULL;
 }
 
-bool probe_is_hindered(const struct probe *probe)
+bool probe_lacks_resources(const struct probe *probe)
 {
-    return probe && probe->is_hindered;
+    return probe && probe->lacks_resources;
 }
 
 bool probe_is_failing(const struct probe *probe)
@@ -241,12 +241,12 @@ void probe_postpone_watchdog(struct probe *probe, millis delay)
         timer_postpone(&probe->timer, delay);
 }
 
-bool probe_listens(const struct probe *probe)
+bool probe_wants_lines(const struct probe *probe)
 {
     return probe && probe->pattern;
 }
 
-void probe_hear(struct probe *probe, const char *line, size_t length)
+void probe_take_line(struct probe *probe, const char *line, size_t length)
 {
     /* The expression was written for the line as people see it: without colours or a carriage return. */
     AUTO_TEXT struct text plain = {0};

@@ -15,7 +15,7 @@ struct probe_owner {
     struct helper_process *(*run)(void *context, const struct command_line *command, struct capture *output,
                                   helper_callback *on_done, void *done_context, struct text *problem);
     /* An attempt could not be made for want of a resource. It is told once, until one has been made again. */
-    void (*on_scarcity)(void *context, const char *reason);
+    void (*on_shortage)(void *context, const char *reason);
     /* Why an attempt would prove nothing now, or NULL. The function may be NULL too. */
     const char *(*objection)(void *context);
 };
@@ -32,7 +32,7 @@ void probe_rebind(struct probe *probe, const struct probe_spec *spec);
 void probe_free(struct probe **probe);
 
 /* Whether its last attempt could not be made. In these four, `probe` may be NULL. */
-bool probe_is_hindered(const struct probe *probe);
+bool probe_lacks_resources(const struct probe *probe);
 /* Whether its last attempt failed. */
 bool probe_is_failing(const struct probe *probe);
 /* Brings the next attempt forward to now, unless one is under way. */
@@ -40,9 +40,9 @@ void probe_hurry(struct probe *probe);
 /* If it is a watchdog, it waits for at least this long from now. */
 void probe_postpone_watchdog(struct probe *probe, millis delay);
 
-/* True for a `log` probe, which must be given each line of the service's output through probe_hear. */
-bool probe_listens(const struct probe *probe);
-void probe_hear(struct probe *probe, const char *line, size_t length);
+/* True for a `log` probe, which must be given each line of the service's output through probe_take_line. */
+bool probe_wants_lines(const struct probe *probe);
+void probe_take_line(struct probe *probe, const char *line, size_t length);
 
 /* Appends what is waited for and, if `probe` is not NULL, why its last attempt failed. */
 void probe_describe(const struct probe_spec *spec, const struct probe *probe, struct text *out);

@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <stdbool.h>
 
+#include "loop/descriptors.h"
+
 /* Whether this errno says that the supervisor lacks something, and so says nothing about a service. */
 static inline bool is_scarcity(int error)
 {
-    return error == EMFILE || error == ENFILE || error == ENOSPC || error == EDQUOT || error == EAGAIN ||
-           error == ENOMEM || error == ENOBUFS;
+    return is_shortage(error) || error == ENOMEM || error == ENOBUFS;
 }

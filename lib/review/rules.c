@@ -53,12 +53,8 @@ static bool is_shown(struct review *review)
 
 static void report_no_match(struct review *review, const char *pattern)
 {
-    struct suggestion nearest = {.typed = pattern};
-    for (size_t i = 0; i < review->spec->count; i++)
-        suggestion_offer(&nearest, review->spec->entries[i].name);
     AUTO_FREE char *advice = strchr(pattern, '@') ? xstrdup("; a rule names a service, not an instance")
-                             : nearest.best       ? xasprintf("; did you mean '%s'?", nearest.best)
-                                                  : xstrdup("");
+                                                  : did_you_mean(spec_nearest_name(review->spec, pattern));
     report(review, "'%.100s' in this rule matches no service or group%s", pattern, advice);
 }
 

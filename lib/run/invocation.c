@@ -112,12 +112,12 @@ bool invocation_define(struct invocation *invocation, struct config *config, str
 /* What a carriage return overwrites was on the screen too, so each such part counts as a line. */
 static void tell_probe(struct invocation *invocation, const struct text *line)
 {
-    for (size_t at = 0; probe_listens(invocation->probe) && (!at || at < line->length);) {
+    for (size_t at = 0; probe_wants_lines(invocation->probe) && (!at || at < line->length);) {
         const char *start = line->bytes + at, *end = memchr(start, '\r', line->length - at);
         size_t length = end ? (size_t)(end - start) : line->length - at;
         AUTO_TEXT struct text plain = {0};
         printable_add_output(&plain, start, length, false);
-        probe_hear(invocation->probe, text_string(&plain), plain.length);
+        probe_take_line(invocation->probe, text_string(&plain), plain.length);
         at += length + 1;
     }
 }
@@ -131,11 +131,11 @@ static void on_line(struct capture *capture, const char *text, size_t length)
         report_output(supervisor, name, text, length);
     else if (supervisor->options->shows_output && !report_unlogged_output(supervisor, name, text, length))
         capture_suspend(capture);
-    if (!slot->invocation || !probe_listens(slot->invocation->probe))
+    if (!slot->invocation || !probe_wants_lines(slot->invocation->probe))
         return;
     tell_probe(slot->invocation, &capture->line);
     /* A service says only once that it is ready, and a later supervisor must know. */
-    if (!probe_listens(slot->invocation->probe))
+    if (!probe_wants_lines(slot->invocation->probe))
         store_flush(supervisor);
 }
 
@@ -146,7 +146,7 @@ void invocation_route_output(struct invocation *invocation)
     struct log *log = &invocation->unit->log;
     struct log_settings settings = spec_logs(supervisor_spec(supervisor), invocation->service);
     capture->has_crlf = invocation->service && invocation->service->tty && invocation->service->stdin_open;
-    capture->tells_first = probe_listens(invocation->probe);
+    capture->tells_first = probe_wants_lines(invocation->probe);
     capture->on_line = supervisor->options->shows_output || capture->tells_first ? on_line : NULL;
     if (settings.is_none)
         log_writer_close(&capture->log);

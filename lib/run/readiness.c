@@ -34,7 +34,7 @@ static struct helper_process *run_probe(void *invocation, const struct command_l
     return invocation_run(invocation, command, output, on_done, context, problem);
 }
 
-static void on_scarcity(void *context, const char *reason)
+static void on_shortage(void *context, const char *reason)
 {
     const struct unit *unit = ((struct invocation *)context)->unit;
     report_warning(unit->supervisor, unit->node->name,
@@ -80,7 +80,7 @@ static void on_unhealthy(void *context)
 static void watch_health(struct invocation *invocation)
 {
     static const struct probe_owner owner = {
-        .on_verdict = on_unhealthy, .run = run_probe, .on_scarcity = on_scarcity};
+        .on_verdict = on_unhealthy, .run = run_probe, .on_shortage = on_shortage};
     probe_free(&invocation->probe);
     if (!arrlen(invocation->attached)) /* it may be at a breakpoint */
         invocation->probe = probe_health(invocation->service->health, &owner, invocation);
@@ -174,7 +174,7 @@ static void begin_probing(struct invocation *invocation, millis age)
 {
     static const struct probe_owner owner = {.on_verdict = become_ready,
                                              .run = run_probe,
-                                             .on_scarcity = on_scarcity,
+                                             .on_shortage = on_shortage,
                                              .objection = objection_to_probing};
     invocation->probe = probe_readiness(invocation->service->ready, age, &owner, invocation);
 }
@@ -198,7 +198,7 @@ static void on_ready_timeout(struct timer *timer)
 {
     struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
     const struct service *service = invocation->service;
-    if (timer_fired_late() || probe_is_hindered(invocation->probe)) {
+    if (timer_fired_late() || probe_lacks_resources(invocation->probe)) {
         probe_hurry(invocation->probe);
         timer_set(timer, MAX(service->ready->timeout, LAST_CHANCE_MS), on_ready_timeout);
         return;

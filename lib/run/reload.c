@@ -54,7 +54,7 @@ static json_t *read_config(struct supervisor *supervisor, struct strings new_pro
 {
     struct inputs *inputs = inputs_new(supervisor->files, (const char *const *)environ);
     inputs_set_folder(inputs, supervisor->folder);
-    inputs_shun_pipes(inputs);
+    inputs_refuse_pipes(inputs);
     auto_ports_serve(supervisor, inputs);
     struct strings profiles = supervisor_spec(supervisor)->profiles;
     for (size_t i = 0; i < profiles.count; i++)

@@ -4,7 +4,6 @@
 
 #include "base/containers.h"
 #include "base/file.h"
-#include "spec/endpoints.h"
 #include "spec/service.h"
 #include "spec/variables.h"
 
@@ -32,6 +31,15 @@ static bool same_numbers(const struct numbers *a, const struct numbers *b)
 {
     return a->count == b->count &&
            (!a->count || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+}
+
+static bool same_endpoints(const struct endpoints *a, const struct endpoints *b)
+{
+    for (size_t i = 0; i < a->count && a->count == b->count; i++)
+        if (a->items[i].port != b->items[i].port || !same_text(a->items[i].name, b->items[i].name) ||
+            !same_text(a->items[i].address, b->items[i].address))
+            return false;
+    return a->count == b->count;
 }
 
 static bool same_command(const struct command_line *a, const struct command_line *b)
@@ -118,7 +126,7 @@ static bool same_value(const struct comparison *comparison, const struct key *ke
         return same_numbers(old, new);
     case KEY_PORTS:
     case KEY_LISTEN:
-        return endpoints_equal(old, new);
+        return same_endpoints(old, new);
     case KEY_COMMAND:
         return same_command(old, new);
     case KEY_NAMES:
@@ -219,6 +227,8 @@ static void compare_services(struct comparison *comparison, const struct entry *
     service_to_fields(old_entry, old, &old_fields);
     service_to_fields(new_entry, new, &new_fields);
     compare_keys(comparison, &old_fields, &new_fields);
+    if (old->update.is_set != new->update.is_set) /* `update: {}` differs in none of its keys */
+        record_key(comparison, SERVICE_UPDATE, false);
     compare_layer(comparison, old, old->env, new, new->env);
     compare_layer(comparison, old, service_dotenv(comparison->old_spec, old), new,
                   service_dotenv(comparison->new_spec, new));

@@ -165,20 +165,6 @@ bool read_endpoints(struct reader *reader, const struct key *key, const struct v
     return is_good;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
-
-bool endpoints_equal(const struct endpoints *a, const struct endpoints *b)
-{
-    for (size_t i = 0; i < a->count && a->count == b->count; i++)
-        if (a->items[i].port != b->items[i].port || !same_text(a->items[i].name, b->items[i].name) ||
-            !same_text(a->items[i].address, b->items[i].address))
-            return false;
-    return a->count == b->count;
-}
-
 static void list_ports(struct service *service, struct arena *arena)
 {
     struct numbers ports = {ARENA_NEW(arena, int, service->declared_ports.count + service->listen.count), 0};

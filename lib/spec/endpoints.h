@@ -6,7 +6,6 @@
 /* An item with an error is left without a port or an address. */
 bool read_endpoints(struct reader *reader, const struct key *key, const struct value *value,
                     struct endpoints *out);
-bool endpoints_equal(const struct endpoints *a, const struct endpoints *b);
 
 /* For a service whose keys have all been read: fills in its `ports`, adds the COPPICE_PORT_ variables to its
  * `env`, and refuses a readiness probe that a held socket would answer. */

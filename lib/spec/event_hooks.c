@@ -83,13 +83,11 @@ static void check_pattern(struct reader *reader, const char *pattern, struct pos
     for (size_t i = 0; i < spec->count; i++)
         if (hook_pattern_matches(pattern, spec->entries[i].name))
             return;
-    struct suggestion nearest = {.typed = pattern};
-    if (reader_may_suggest(reader, pattern, spec->count))
-        for (size_t i = 0; i < spec->count; i++)
-            suggestion_offer(&nearest, spec->entries[i].name);
+    const char *nearest =
+        reader_may_suggest(reader, pattern, spec->count) ? spec_nearest_name(spec, pattern) : NULL;
     reader_error(reader, at, "'%.100s' matches no service or group%s", pattern,
                  strchr(pattern, '@') ? "; name the service, not an instance"
-                                      : reader_suggest(reader, nearest.best));
+                                      : reader_suggest(reader, nearest));
 }
 
 static void check_list(struct reader *reader, const struct value *map, const char *key, struct strings words,

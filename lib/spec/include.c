@@ -67,7 +67,8 @@ static bool keeps_dotenv_out(const struct value *root)
 {
     const struct value *shared = value_find(value_find(root, "defaults"), "dotenv"),
                        *services = value_find(root, "services");
-    bool is_out = shared && shared->kind == VALUE_SCALAR && strcasecmp(shared->text, "false") == 0;
+    int64_t is_on;
+    bool is_out = shared && shared->kind == VALUE_SCALAR && parse_boolean(shared->text, &is_on) && !is_on;
     for (size_t i = 0; is_out && services && services->kind == VALUE_MAP && i < services->count; i++)
         is_out = !value_find(&services->pairs[i].value, "dotenv");
     return is_out;

@@ -33,7 +33,7 @@ struct inputs {
     struct included_file {
         const char *key, *real_path;
     } * included_files; /* a string map */
-    bool is_restored, shuns_pipes;
+    bool is_restored, refuses_pipes;
     struct arena arena;
 };
 
@@ -141,9 +141,9 @@ void inputs_seal(struct inputs *inputs)
     inputs->is_restored = true;
 }
 
-void inputs_shun_pipes(struct inputs *inputs)
+void inputs_refuse_pipes(struct inputs *inputs)
 {
-    inputs->shuns_pipes = true;
+    inputs->refuses_pipes = true;
 }
 
 void inputs_set_port_source(struct inputs *inputs, struct port_source source)
@@ -230,9 +230,9 @@ int inputs_read(struct inputs *inputs, const char *path, size_t limit, struct te
     if (!is_known) {
         AUTO_FREE char *absolute = path_to_read(inputs, path);
         struct stat about;
-        bool is_shunned = inputs->shuns_pipes && stat(absolute, &about) == 0 && S_ISFIFO(about.st_mode);
+        bool is_refused = inputs->refuses_pipes && stat(absolute, &about) == 0 && S_ISFIFO(about.st_mode);
         recorded_file->error =
-            is_shunned ? -ESPIPE : file_read(AT_FDCWD, absolute, limit, &recorded_file->contents);
+            is_refused ? -ESPIPE : file_read(AT_FDCWD, absolute, limit, &recorded_file->contents);
     }
     if (recorded_file->error)
         text_release(&recorded_file->contents);

@@ -28,7 +28,7 @@ void inputs_supply(struct inputs *inputs, const char *path, const struct text *c
 /* From now on, a file that has been neither read nor supplied does not exist. */
 void inputs_seal(struct inputs *inputs);
 /* From now on, a pipe cannot be read: that could block for ever. */
-void inputs_shun_pipes(struct inputs *inputs);
+void inputs_refuse_pipes(struct inputs *inputs);
 
 /* Who gives the automatic ports their numbers, for as long as the spec lasts. `recorded` is the number in the
  * record, or 0; so is the result, if no port is free. Without a source, a port that the record lacks gets a

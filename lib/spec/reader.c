@@ -91,7 +91,7 @@ bool reader_mismatch(struct reader *reader, const struct key *key, const struct 
     for (const struct foreign_word *word = key->foreign_words; text && word && word->foreign; word++)
         if (strcasecmp(text, word->foreign) == 0)
             nearest.best = word->own;
-    if (key->max)
+    if (key->max && key->type != KEY_CORES) /* whose bounds are in thousandths */
         text_printf(&message, " from %" PRId64 " to %" PRId64, key->min, key->max);
     if (text && *text)
         text_printf(&message, ", not '%.100s'", text);

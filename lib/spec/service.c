@@ -261,8 +261,7 @@ static void resolve_update(struct service_reader *state)
     else if (ready != PROBE_NOTIFY && ready != PROBE_LOG)
         refuse(state, SERVICE_UPDATE,
                "with 'order: start_first' needs 'ready: notify' or 'ready: {log: ...}', which the old "
-               "process cannot "
-               "answer for the new one");
+               "process cannot answer for the new one");
 }
 
 static void resolve_conflicts(struct service_reader *state)
@@ -374,6 +373,13 @@ static void find_own_keys(struct service_reader *state, const struct entry *entr
     state->reader->scope.listen = state->own[SERVICE_LISTEN];
 }
 
+/* Their values may yet turn out to ask for none, as `template: false` does. */
+static bool names_instances(const struct service_reader *state)
+{
+    return value_is_given(value_of(state, SERVICE_REPLICAS)) ||
+           value_is_given(value_of(state, SERVICE_TEMPLATE));
+}
+
 static void show_observer(struct service_reader *state, const char *name)
 {
     struct reader *reader = state->reader;
@@ -399,8 +405,7 @@ bool read_service(struct reader *reader, struct service_cache *cache, const stru
     /* `replicas` may use `env`, which may use COPPICE_REPLICA. So read it as instance 1, and read it again if
      * it turns out to have no instances. */
     size_t number_uses = reader->uses.number;
-    bool may_have_instances = value_is_given(value_of(&state, SERVICE_REPLICAS)) ||
-                              value_is_given(value_of(&state, SERVICE_TEMPLATE));
+    bool may_have_instances = names_instances(&state);
     read_fields(&state, may_have_instances, true);
     if (may_have_instances && !is_set(&state, SERVICE_REPLICAS) && !is_set(&state, SERVICE_TEMPLATE) &&
         !state.is_invalid[SERVICE_REPLICAS] && !state.is_invalid[SERVICE_TEMPLATE]) {
@@ -436,8 +441,7 @@ struct service read_ports(struct reader *reader, const struct entry *entry, cons
     AUTO(service_cache_release) struct service_cache cache = service_cache_new(NULL);
     AUTO(service_reader_release) struct service_reader state = {.reader = reader, .cache = &cache};
     find_own_keys(&state, entry, map);
-    bool may_have_instances = value_is_given(value_of(&state, SERVICE_REPLICAS)) ||
-                              value_is_given(value_of(&state, SERVICE_TEMPLATE));
+    bool may_have_instances = names_instances(&state);
     reader->scope.number = number ? number : may_have_instances;
     memcpy(&state.fields, service_table.initial, sizeof state.fields);
     if (!reader->scope.skips_variables && (value_has_variables(value_of(&state, SERVICE_PORTS)) ||

@@ -28,6 +28,14 @@ const struct entry *spec_entry_of(const struct spec *spec, const char *name)
     return index == UNSET ? NULL : &spec->entries[index];
 }
 
+const char *spec_nearest_name(const struct spec *spec, const char *typed)
+{
+    struct suggestion nearest = {.typed = typed};
+    for (size_t i = 0; i < spec->count; i++)
+        suggestion_offer(&nearest, spec->entries[i].name);
+    return nearest.best;
+}
+
 const struct endpoint *service_port(const struct service *service, const char *name)
 {
     const struct endpoints lists[] = {service->declared_ports, service->listen};
@@ -94,8 +102,8 @@ static bool check_profile(const struct spec *spec, const char *profile, struct d
                 return true;
             suggestion_offer(&nearest, entry->service->profiles.items[i]);
         }
-    AUTO_FREE char *advice = nearest.best ? xasprintf("; did you mean '%s'?", nearest.best)
-                                          : xstrdup(strchr(profile, ',') ? "; give --profile for each" : "");
+    AUTO_FREE char *advice =
+        strchr(profile, ',') ? xstrdup("; give --profile for each") : did_you_mean(nearest.best);
     diag_error(diag, (struct position){.file = spec->files->name}, "no service has the profile '%s'%s",
                profile, advice);
     return false;

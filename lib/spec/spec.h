@@ -187,6 +187,11 @@ static inline bool service_is_job(const struct service *service)
     return service->ready->kind == PROBE_EXIT;
 }
 
+static inline bool service_has_instances(const struct service *service)
+{
+    return service->replicas != UNSET || service->is_template;
+}
+
 static inline bool service_is_periodic(const struct service *service)
 {
     return service->periodic;
@@ -278,6 +283,8 @@ void spec_free(struct spec *spec);
 int spec_find(const struct spec *spec, const char *name);
 /* The same for the name of an entry or of one of its instances; or NULL. */
 const struct entry *spec_entry_of(const struct spec *spec, const char *name);
+/* The name of the entry that was probably meant, or NULL. It compares every one. */
+const char *spec_nearest_name(const struct spec *spec, const char *typed);
 bool spec_is_name(const char *name);
 
 /* Its TCP port of that name or, for NULL, its first; or NULL. */

@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 """compare.py PROGRAM COUNT: compares next times with croniter's, over seeded random expressions.
 
-Where the two differ, it must be for a reason that docs/file.md gives, and a search minute by minute must then agree
-with coppice.
+They may differ in three ways, where coppice follows cron: at a change of daylight saving; for */2 as the day
+beside a weekday, or the reverse, which croniter takes as either; and for a day or weekday that lists every
+value, which it takes as *. A search minute by minute must then agree with coppice.
 """
 
 import random

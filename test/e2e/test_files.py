@@ -197,6 +197,13 @@ def test_an_env_file_may_be_missing_or_expanded(stack):
     assert "x.env:2:6: error: the variable OUT is not set" in stack.run("check", code=2).err
 
 
+@pytest.mark.parametrize("word", ["false", "no"])
+def test_a_dotenv_that_no_service_gets_may_be_in_any_syntax(stack, word):
+    stack.write("not: dotenv\n", ".env")
+    stack.write(f"defaults: {{dotenv: {word}}}\nservices: {{a: {{command: x}}}}\n")
+    stack.run("check")
+
+
 SECRETS = """
     defaults: {env: {URL: "db://${PASSWORD}@host"}, shutdown: 1s, creates: only-for-jobs}
     services:

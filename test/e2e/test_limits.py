@@ -84,7 +84,7 @@ def test_bad_limits_are_named(stack):
     complaints = {
         "memory: 512": "'memory' must be at least 1MiB",
         "cpu: 50%": "a number of cores from 0.01",
-        "cpu: 0": "a number of cores from 0.01",
+        "cpu: 0": "a number of cores from 0.01 to 10000, such as 0.5 or 2, not '0'",
         "cpu: 1e400": "a number of cores from 0.01",
         "tasks: 0": "'tasks'",
         "cpus: 1": "'cpu'",

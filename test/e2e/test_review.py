@@ -86,6 +86,10 @@ def test_a_port_that_is_claimed_twice(stack):
     ]
 
 
+def test_an_automatic_port_clashes_with_none(stack):
+    assert review(stack, {"a": {"ports": "auto"}, "b": {"ports": 60000}}) == []
+
+
 def test_restarts_that_another_scope_would_spare(stack):
     services = {
         "db": {"ready": "notify"},
@@ -94,8 +98,8 @@ def test_restarts_that_another_scope_would_spare(stack):
     }
     assert review(stack, services, "--strict") == [
         "note: a crash of 'db' restarts 'cache', which does not depend on it. "
-        "'supervisor: {restart_scope: dependents}' would spare 1 of 6 restarts, over one crash of each service; "
-        "see 'coppice impact db'"
+        "'supervisor: {restart_scope: dependents}' would spare 1 of 6 restarts, over one crash of each "
+        "service; see 'coppice impact db'"
     ]
     for scope in "rest", "dependents":
         assert review(stack, services, supervisor={"restart_scope": scope}) == []

@@ -498,6 +498,7 @@ static void reports_a_change_of_each_key_of_a_service(void **state)
         {"listen", "listen: 1", "listen: '0.0.0.0:1'", "restart: listen"},
         {"description", "", "description: new", "update: description"},
         {"update", "", "update: {monitor: 1s}", "update: update"},
+        {"update", "", "update: {}", "update: update"},
         {"update.monitor", "update: {monitor: 2s}", "update: {monitor: 1s}", "update: update"},
         {"update.order", "ready: notify", "ready: notify, update: {order: start_first}", "update: update"},
         {"depends_on.restart", "depends_on: b", "depends_on: {b: {restart: false}}", "update: depends_on"},

@@ -40,11 +40,20 @@ static void a_bad_offset_is_refused(void **state)
         assert_false(parse_noon(cases[i], &time));
 }
 
+static void a_year_has_four_digits(void **state)
+{
+    (void)state;
+    millis time;
+    assert_true(stamp_parse("2026-01-15", &time));
+    assert_false(stamp_parse("26-01-15", &time));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_offset_moves_the_time),
         cmocka_unit_test(a_bad_offset_is_refused),
+        cmocka_unit_test(a_year_has_four_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

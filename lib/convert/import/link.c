@@ -36,11 +36,8 @@ static void report_missing(struct model *model, const struct model_edge *edge)
     struct suggestion nearest = {.typed = edge->name};
     for (size_t i = 0; i < model->services.count && model->diag->errors < MAX_SUGGESTIONS; i++)
         suggestion_offer(&nearest, model->services.items[i]->name);
-    if (nearest.best)
-        diag_error(model->diag, edge->at, "there is no service '%s'; did you mean '%s'?", edge->name,
-                   nearest.best);
-    else
-        diag_error(model->diag, edge->at, "there is no service '%s'", edge->name);
+    AUTO_FREE char *advice = did_you_mean(nearest.best);
+    diag_error(model->diag, edge->at, "there is no service '%s'%s", edge->name, advice);
 }
 
 static void keep_edge(struct model *model, const struct model_service *service, struct model_edge edge,
