@@ -99,7 +99,7 @@ mutant(every_update_starts_first rollout.c "node->def.starts_first" "node->def.h
        RULE "never more processes than `update` allows")
 mutant(updates_overlap rollout.c "instance->actual.previous.invocation" "0"
        STORY "a later reload supersedes a deploy")
-mutant(every_update_stops_first rollout.c "starts_first(node)" "false"
+mutant(every_update_stops_first rollout.c "starts_first(step)" "false"
        RULE "under `start_first` no fewer are ready than before")
 mutant(monitor_is_skipped rollout.c "core->now >= ends" "true"
        RULE "the old process is stopped only when the new one has passed")
