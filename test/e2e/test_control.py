@@ -151,8 +151,9 @@ def test_a_subscriber_gets_the_events_that_are_logged(running):
         assert client.call("subscribe")["ok"]
         seen = len(running.events())
         running.crash("other")
+        running.wait_event("recovered", "other")
         logged = running.events()[seen:]
-        assert [event["event"] for event in logged] == ["exited", "restarting", "started", "ready"]
+        assert [event["event"] for event in logged] == ["exited", "restarting", "started", "ready", "recovered"]
         assert [client.receive() for _ in logged] == [{"v": 1, "event": event} for event in logged]
 
 
