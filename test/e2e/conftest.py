@@ -19,7 +19,7 @@ def stack(make_stack):
     return make_stack()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(tmp_path_factory):
     from web_browser import Browser  # only these tests need Selenium
 

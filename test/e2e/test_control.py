@@ -153,7 +153,13 @@ def test_a_subscriber_gets_the_events_that_are_logged(running):
         running.crash("other")
         running.wait_event("recovered", "other")
         logged = running.events()[seen:]
-        assert [event["event"] for event in logged] == ["exited", "restarting", "started", "ready", "recovered"]
+        assert [event["event"] for event in logged] == [
+            "exited",
+            "restarting",
+            "started",
+            "ready",
+            "recovered",
+        ]
         assert [client.receive() for _ in logged] == [{"v": 1, "event": event} for event in logged]
 
 

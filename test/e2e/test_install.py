@@ -76,7 +76,7 @@ def test_the_demo_runs_from_a_package_and_from_a_clone(stack):
     # The dependencies are exactly the packages of the libraries that the programs name.
     depends = {each.split()[0] for each in tool("dpkg-deb", "--field", package, "Depends").split(",")}
     needed = re.findall(r"NEEDED\s+(\S+)", tool("objdump", "-p", *(unpacked / "usr/bin").iterdir()))
-    owners = tool("dpkg-query", "--search", *(f"*-linux-gnu*/{library}" for library in set(needed)))
+    owners = tool("dpkg-query", "--search", *(f"*/lib/*-linux-gnu*/{library}" for library in set(needed)))
     assert depends == {line.partition(":")[0] for line in owners.splitlines()}
 
     assert (unpacked / "usr/lib/systemd/system/coppice@.service").is_file()

@@ -56,7 +56,7 @@ static void add_word(struct text *unit, const char *word)
     add_quoted(unit, word, "%$");
 }
 
-static void add_command(struct text *unit, const char *setting, const char *verb,
+static void add_command(struct text *unit, const char *setting, const char *verb, struct strings profiles,
                         const struct systemd_options *options)
 {
     text_add_string(unit, setting);
@@ -70,9 +70,9 @@ static void add_command(struct text *unit, const char *setting, const char *verb
         text_add_string(unit, " --name ");
         add_word(unit, options->name);
     }
-    for (size_t i = 0; strcmp(verb, "up") == 0 && i < options->profiles.count; i++) {
+    for (size_t i = 0; i < profiles.count; i++) {
         text_add_string(unit, " --profile ");
-        add_word(unit, options->profiles.items[i]);
+        add_word(unit, profiles.items[i]);
     }
     text_add_string(unit, "\n");
 }
@@ -144,8 +144,8 @@ struct export_file *export_systemd(const struct export_source *source, const str
         text_add_string(&unit, "\n");
     }
     text_add_string(&unit, "# Neither a service that cannot start nor a broken file takes the rest down.\n");
-    add_command(&unit, "ExecStart=", "up --keep-going --last-good", options);
-    add_command(&unit, "ExecReload=", "reload", options);
+    add_command(&unit, "ExecStart=", "up --keep-going --last-good", options->profiles, options);
+    add_command(&unit, "ExecReload=", "reload", (struct strings){0}, options);
     text_add_string(&unit, "# To limit the start, give services a ready_timeout.\n"
                            "TimeoutStartSec=infinity\n");
     add_stop_timeout(&unit, source->plan->spec);
@@ -160,7 +160,7 @@ struct export_file *export_systemd(const struct export_source *source, const str
     add_command(&unit,
                 "ExecStopPost=-/bin/sh -c 'case $$SERVICE_RESULT in signal|core-dump) "
                 "exec \"$$@\" --keep-services ;; *) exec \"$$@\" ;; esac' sh ",
-                "down", options);
+                "down", (struct strings){0}, options);
     text_printf(&unit,
                 "# A cgroup for each service, and one that runs out of memory is coppice's to restart.\n"
                 "Delegate=yes\nOOMPolicy=continue\nTasksMax=infinity\n\n[Install]\nWantedBy=%s\n",
