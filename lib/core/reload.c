@@ -318,12 +318,11 @@ bool reload_review(struct core *core)
         if (core->reload.phase == RELOAD_UPDATING) {
             if (!review_rollout(core))
                 return false;
-        } else if (!stops_are_over(core)) {
+        } else if (!stops_are_over(core) ||
+                   (core->reload.phase == RELOAD_STOPPING && !deploy_may_end(core))) {
             return false;
         } else if (core->reload.phase == RELOAD_PREPARING) {
             begin_rollout(core);
-        } else if (!deploy_may_end(core)) {
-            return false;
         } else {
             commit(core);
             return true;
