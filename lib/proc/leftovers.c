@@ -38,10 +38,8 @@ static void pass_on_stop_signal(struct leftover leftover)
 
 /* Kills the process if it bears a mark, or queues it for its stop signal. False if it ended first, and so may
  * have left a child that is not listed. */
-static bool examine(struct reaper *reaper, struct mark *marks, pid_t pid, struct leftover **unsignalled)
+static bool examine(struct mark *marks, pid_t pid, struct leftover **unsignalled)
 {
-    if (hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0)
-        return true;
     struct process_tree *tree = hmget(marks, procfs_tag(pid));
     struct procfs_stat process;
     if (!procfs_read_stat(pid, &process))
@@ -65,27 +63,32 @@ static bool examine(struct reaper *reaper, struct mark *marks, pid_t pid, struct
 
 /* The children of each killed process come to the subreaper, and are found by a later scan. Those of an
  * adopted tree go elsewhere, so all processes are listed, and then the new ones, until none has ended
- * unexamined. */
+ * unexamined. The stop signal is sent only once, so that too takes listings until none brings a new process:
+ * one that exits meanwhile leaves its children to the subreaper. */
 static void scan(struct reaper *reaper, struct mark *marks, bool beyond_children)
 {
     struct mark *seen = NULL;
     AUTO_ARRAY struct leftover *unsignalled = NULL;
     unsigned shortages = procfs_shortages();
     bool is_complete = false;
-    for (int listing = 0; !is_complete && listing < (beyond_children ? MOST_LISTINGS : 1); listing++) {
+    for (int listing = 0; !is_complete && listing < MOST_LISTINGS; listing++) {
         AUTO_ARRAY pid_t *candidates = beyond_children ? procfs_all_pids() : procfs_children(getpid());
         is_complete = true;
         EACH (pid, candidates) {
+            if (hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0 ||
+                hmgeti(seen, (uint64_t)pid) >= 0)
+                continue;
+            hmput(seen, (uint64_t)pid, NULL);
             ptrdiff_t queued = arrlen(unsignalled);
-            if (hmgeti(seen, (uint64_t)pid) < 0)
-                is_complete &= examine(reaper, marks, pid, &unsignalled);
-            if (beyond_children)
-                hmput(seen, (uint64_t)pid, NULL);
-            AUTO_ARRAY pid_t *children =
-                !beyond_children && arrlen(unsignalled) > queued ? procfs_children(pid) : NULL;
+            is_complete &= examine(marks, pid, &unsignalled);
+            if (beyond_children || arrlen(unsignalled) == queued)
+                continue;
+            is_complete = false;
+            AUTO_ARRAY pid_t *children = procfs_children(pid);
             EACH (child, children)
                 arrput(candidates, child);
         }
+        is_complete |= !beyond_children && !unsignalled;
     }
     hmfree(seen);
     /* Only now, because the children of a process that exits move to another parent. */
