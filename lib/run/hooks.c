@@ -28,7 +28,6 @@ struct hook {
 
 struct hooks {
     struct hook *running;
-    int running_count;
     unsigned long started_count;
     struct timer kill_timer;
     bool have_ended;
@@ -67,7 +66,6 @@ static void on_done(void *context, int status)
     else if (status != 0)
         hooks_warn(hook->supervisor, "%s %s%s", hook->key, status_format(status).text, text_string(&output));
     DL_DELETE(hooks->running, hook);
-    hooks->running_count--;
     if (hook->on_done)
         hook->on_done(hook->context);
     free_hook(hook);
@@ -97,6 +95,15 @@ static void prepare(struct launch *launch, struct supervisor *supervisor, const 
         launch_set(launch, request->variables[i].name, request->variables[i].value);
 }
 
+/* By key, so that commands of one key that hang silence none of the other. */
+static int count_running(const struct hooks *hooks, const char *key)
+{
+    int count = 0;
+    for (const struct hook *hook = hooks->running; hook; hook = hook->next)
+        count += strcmp(hook->key, key) == 0;
+    return count;
+}
+
 static bool start(struct hook *hook, const struct hook_request *request, struct text *problem)
 {
     struct supervisor *supervisor = hook->supervisor;
@@ -108,8 +115,8 @@ static bool start(struct hook *hook, const struct hook_request *request, struct 
     launch.request.input_fd = input < 0 ? 0 : input;
     if (request->input && input < 0)
         text_printf(problem, "cannot make its input: %s", strerror(errno));
-    else if (supervisor->hooks->running_count >= MAX_AT_ONCE)
-        text_printf(problem, "%d are running already", supervisor->hooks->running_count);
+    else if (count_running(supervisor->hooks, hook->key) >= MAX_AT_ONCE)
+        text_printf(problem, "%d are running already", MAX_AT_ONCE);
     else if (error)
         text_printf(problem, "cannot open the pipe %s: %s", hook->pipe, strerror(-error));
     else
@@ -139,7 +146,6 @@ bool hooks_start(struct supervisor *supervisor, const struct hook_request *reque
     }
     timer_set(&hook->timer, hook->timeout, on_timeout);
     DL_APPEND(hooks->running, hook);
-    hooks->running_count++;
     return true;
 }
 

@@ -97,6 +97,7 @@ def test_an_update_is_seen_as_it_rolls_and_is_rolled_back(page, stack):
     reload.finish(1)
     page.wait_text("#deploy.back", "The reload has been rolled back: api@1")
     page.wait_text('#events [data-event="rolled_back"]', "rolled back")
+    wait_until(lambda: "a reload was rolled back" in page.text("#events"), "the incident's outcome")
     assert page.all("#lanes .reverting")
     assert "last lines" not in page.text("#deploy")
     stack.touch("old")

@@ -6,9 +6,11 @@ import {clock, counted, duration} from './format.js';
 const MOST_NAMED = 50;
 
 /** @param {Incident} incident */
-function outcome({state, duration_ms: ms}) {
+function outcome({state, duration_ms: ms, rolled_back: wasRolledBack}) {
     if (state === 'open')
         return 'not over';
+    if (wasRolledBack)
+        return 'a reload was rolled back';
     return `${state === 'recovered' ? 'all back' : 'stopped'} after ${duration(ms ?? 0)}`;
 }
 

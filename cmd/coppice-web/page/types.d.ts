@@ -96,6 +96,7 @@ interface Incident {
     reason: string;
     lines: string[];
     failures: number;
+    rolled_back?: boolean;
     restarted: string[];
     state: string;
     duration_ms: number | null;
