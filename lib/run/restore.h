@@ -1,8 +1,8 @@
 /* Puts the entries of a journal into a new core, for adoption and for an upgrade. */
 #pragma once
 
-#include "run/journal.h"
 #include "run/invocation.h"
+#include "run/journal.h"
 
 /* A process of the journal, and what has been made of it. */
 struct found {
