@@ -84,7 +84,7 @@ static bool parse_item(const struct field *field, char *item, uint64_t *values, 
         return false;
     }
     for (int value = from; value <= to; value += step)
-        *values |= 1ULL << (field->names == weekdays ? value % LATE_SUNDAY : value);
+        *values |= 1ULL << (unsigned)(field->names == weekdays ? value % LATE_SUNDAY : value);
     return true;
 }
 

@@ -96,8 +96,8 @@ static inline millis invocation_runtime(const struct invocation *invocation)
 
 /* Makes one if the node has none. */
 struct unit *unit_of(struct supervisor *supervisor, struct node *node);
-/* `slot` is the number of a free one. */
-struct slot *unit_slot(struct unit *unit, int slot);
+/* `number` is that of a free one. */
+struct slot *unit_slot(struct unit *unit, int number);
 /* `unit` may be NULL in both. */
 struct invocation *unit_find_invocation(const struct unit *unit, invocation_id id);
 struct invocation *unit_next_invocation(const struct unit *unit, const struct invocation *after);

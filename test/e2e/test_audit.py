@@ -63,7 +63,9 @@ def test_every_kind_of_socket(contained):
     abstract = f"@{stack.root.name}"
     stack.define(
         {
-            "server": peer("listen=taken.sock", "accept", f"listen={tcp}", f"listen={abstract}", "receive=log.sock"),
+            "server": peer(
+                "listen=taken.sock", "accept", f"listen={tcp}", f"listen={abstract}", "receive=log.sock"
+            ),
             "holder": peer(listen=[held, "./held.sock"], replicas=2),
             "accepted": peer("connect=taken.sock"),
             "waiting": peer(f"connect={abstract}"),
@@ -131,8 +133,14 @@ def test_what_declares_a_connection(stack):
     found = audit(stack, 1)
     assert pairs(found["unseen"]) == ["chained idle"]
     assert pairs(found["undeclared"]) == ["loose twin", "back front"]
-    assert [each["line"] for each in found["undeclared"]] == ["depends_on: {db: {restart: false}, twin: {}}", None]
-    assert "front waits for back, so an edge back would make a cycle" in stack.run("audit", "--for", "0", code=1).out
+    assert [each["line"] for each in found["undeclared"]] == [
+        "depends_on: {db: {restart: false}, twin: {}}",
+        None,
+    ]
+    assert (
+        "front waits for back, so an edge back would make a cycle"
+        in stack.run("audit", "--for", "0", code=1).out
+    )
 
 
 def test_it_watches_until_it_is_interrupted_and_remembers(stack):
@@ -174,7 +182,10 @@ def test_it_names_what_it_cannot_see(make_stack):
     stack.up()
     found = audit(stack, 1)
     assert (pairs(found["undeclared"]), found["unseen"]) == (["api private"], [])
-    assert found["cannot_see"][0] == "the connections of private: it has a process that this user may not look into"
+    assert (
+        found["cannot_see"][0]
+        == "the connections of private: it has a process that this user may not look into"
+    )
 
 
 def test_the_shop_with_and_without_its_edge_to_redis(stack):
@@ -185,7 +196,9 @@ def test_the_shop_with_and_without_its_edge_to_redis(stack):
     assert found["undeclared"] == [] and "proxy api" in pairs(found["unseen"])
 
     whole = stack.read("coppice.yaml")
-    stack.write(whole.replace("[./api.py]\n    depends_on: [migrate, cache]", "[./api.py]\n    depends_on: [migrate]"))
+    stack.write(
+        whole.replace("[./api.py]\n    depends_on: [migrate, cache]", "[./api.py]\n    depends_on: [migrate]")
+    )
     audit(stack, 0)  # It goes by what runs.
     stack.run("reload")
     line = stack.lines("coppice.yaml").index("  api:") + 1

@@ -72,7 +72,9 @@ def test_it_agrees_with_impact_on_sentrys_graph(stack):
     impacts = {each["name"]: each for each in stack.json("diff", "old.yaml", "new.yaml")["impact"]}
     assert impacts["postgres"]["lost"] and impacts["snuba-replacer"]["gained"]
     for name in "postgres", "smtp", "clickhouse", "kafka", "snuba-replacer":
-        before, after = (set(stack.json("impact", name, "-f", file)["restarts"]) for file in ("old.yaml", "new.yaml"))
+        before, after = (
+            set(stack.json("impact", name, "-f", file)["restarts"]) for file in ("old.yaml", "new.yaml")
+        )
         impact = impacts.get(name, {"gained": [], "lost": []})
         assert (set(impact["gained"]), set(impact["lost"])) == (after - before, before - after)
 

@@ -49,7 +49,9 @@ def test_protect_follows_the_chain_through_groups_and_shared_state(stack):
 
 def test_protect_covers_members_instances_and_what_is_switched_off(stack):
     groups = {"stores": {"children": ["db", "cache"], "strategy": "rest_for_one"}}
-    assert breaches(stack, SHOP, {"protect": "stores"}, groups=groups) == [EXPOSED.replace("domain:db", "stores")]
+    assert breaches(stack, SHOP, {"protect": "stores"}, groups=groups) == [
+        EXPOSED.replace("domain:db", "stores")
+    ]
     for keys in {"replicas": 2}, {"profiles": "debug"}:
         services = {**SHOP, "cache": keys, "api": {**SHOP["api"], "profiles": "debug"}}
         (message,) = breaches(stack, services, {"protect": "cache"})

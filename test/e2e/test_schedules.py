@@ -1,5 +1,5 @@
-"""Periodic work by the calendar, and what it keeps from one supervisor to the next. Its rules are tested in virtual
-time, in test/sim/stories.txt."""
+"""Periodic work by the calendar, and what it keeps from one supervisor to the next.
+Its rules are tested in virtual time, in test/sim/stories.txt."""
 
 import subprocess
 from datetime import datetime, timedelta, timezone

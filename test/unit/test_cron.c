@@ -33,7 +33,7 @@ static void gives_the_next_time(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_TEXT struct text problem = {0};
         struct cron cron;
-        millis after, next;
+        millis after = 0, next = 0;
         assert_true(stamp_parse(cases[i].after, &after) && stamp_parse(cases[i].next, &next));
         assert_true(cron_parse(cases[i].expression, &cron, &problem));
         assert_string_equal(stamp_at(cron_next(&cron, cases[i].zone, after / 1000) * 1000).text,

@@ -27,7 +27,7 @@ const char *path_joined(const char *folder, const char *path, struct arena *aren
         if (strcmp(name, "..") == 0 && !joined.length)
             return NULL;
         if (strcmp(name, "..") == 0)
-            text_resize(&joined, (size_t)(strrchr(joined.bytes, '/') - joined.bytes));
+            text_resize(&joined, (size_t)(strrchr(text_string(&joined), '/') - text_string(&joined)));
         else if (strcmp(name, ".") != 0)
             text_printf(&joined, "/%s", name);
     }

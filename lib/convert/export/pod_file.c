@@ -379,7 +379,8 @@ static struct part *split_by_file(struct pod_file *pod_file)
     AUTO_ARRAY struct placed *sorted = NULL;
     EACH (entry, pod_file->pod->entries)
         arrput(sorted, ((struct placed){pod_file->cluster->definitions.file_of[entry], entry}));
-    qsort(sorted, arrlenu(sorted), sizeof *sorted, compare_by_file);
+    if (sorted)
+        qsort(sorted, arrlenu(sorted), sizeof *sorted, compare_by_file);
     int *entries = ARENA_NEW(&pod_file->arena, int, arrlen(sorted));
     struct part *parts = NULL;
     arrput(parts, ((struct part){0, entries, 0}));

@@ -42,4 +42,4 @@ void compose_in_container(struct compose_service *compose, struct fields *deploy
 /* The options of `docker run` for the environment: its env files, and each NAME or NAME=VALUE for -e.
  * `script` is all else that the service's scripts have. */
 struct strings compose_container_env(struct compose_service *compose, const char *script,
-                                     struct strings *files);
+                                     struct strings *paths);
