@@ -1,6 +1,7 @@
 #include "base/cron.h"
 #include "base/memory.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -83,8 +84,9 @@ static bool parse_item(const struct field *field, char *item, uint64_t *values, 
                     end);
         return false;
     }
+    assert(from >= 0);
     for (int value = from; value <= to; value += step)
-        *values |= 1ULL << (unsigned)(field->names == weekdays ? value % LATE_SUNDAY : value);
+        *values |= 1ULL << (field->names == weekdays ? value % LATE_SUNDAY : value);
     return true;
 }
 
