@@ -24,7 +24,8 @@ static const char *const exit_marks[] = {"exited", "stopped", NULL};
 
 struct source {
     const char *name;
-    ptrdiff_t rank; /* breaks ties */
+    ptrdiff_t rank;             /* breaks ties */
+    char time[LOG_TIME_LENGTH]; /* by which it is ordered in the heap; zeros for a line with none */
     struct log_reader *reader;
     struct log_line line; /* its next line, while it is in the heap */
     json_t *event;        /* that line, if this is the source of events */
@@ -77,17 +78,25 @@ static uint64_t word_at(const char *bytes)
 static bool comes_before(const struct source *one, const struct source *other)
 {
     static_assert(LOG_TIME_LENGTH % sizeof(uint64_t) == 0, "a stamp is whole words");
-    const char *time = one->line.time, *other_time = other->line.time;
-    if (!*time != !*other_time)
-        return !*time;
-    for (size_t at = 0; *time && at < LOG_TIME_LENGTH; at += sizeof(uint64_t))
-        if (word_at(time + at) != word_at(other_time + at))
-            return word_at(time + at) < word_at(other_time + at);
+    for (size_t at = 0; at < LOG_TIME_LENGTH; at += sizeof(uint64_t))
+        if (word_at(one->time + at) != word_at(other->time + at))
+            return word_at(one->time + at) < word_at(other->time + at);
     return one->rank < other->rank;
+}
+
+/* False if it had that time already, as it does for many lines of a busy service. */
+static bool take_time(struct source *source)
+{
+    static const char none[LOG_TIME_LENGTH];
+    const char *time = *source->line.time ? source->line.time : none;
+    bool is_new = memcmp(source->time, time, LOG_TIME_LENGTH) != 0;
+    memcpy(source->time, time, LOG_TIME_LENGTH);
+    return is_new;
 }
 
 static void heap_push(struct merge *merge, struct source *source)
 {
+    take_time(source);
     ptrdiff_t at = arraddnindex(merge->heap, 1);
     for (; at > 0 && comes_before(source, merge->heap[(at - 1) / 2]); at = (at - 1) / 2)
         merge->heap[at] = merge->heap[(at - 1) / 2];
@@ -99,6 +108,8 @@ static void heap_push(struct merge *merge, struct source *source)
 static void heap_settle(struct merge *merge, bool has_line)
 {
     struct source **heap = merge->heap;
+    if (has_line && !take_time(heap[0]) && !heap[0]->event) /* an event's rank may have changed */
+        return;
     heap[0]->in_heap = has_line;
     struct source *sinking = has_line ? heap[0] : arrpop(heap);
     ptrdiff_t at = 0;

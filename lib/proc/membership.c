@@ -22,6 +22,9 @@ static bool bears_mark(pid_t pid, const struct process_tree *tree)
 
 enum membership membership_of(pid_t pid, const struct process_tree *tree)
 {
+    if (tree->has_main && !tree->is_adopted &&
+        pid == tree->pid) /* a child keeps its pid until it is reaped */
+        return MEMBERSHIP_INSIDE;
     struct procfs_stat process;
     /* Its ancestors count too, because `su` and `sudo` may give it another session, cgroup and limits. */
     for (pid_t each = pid; each > 1 && tree->reaper && procfs_read_stat(each, &process);

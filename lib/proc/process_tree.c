@@ -46,13 +46,12 @@ void process_tree_begin(struct process_tree *tree, struct reaper *reaper)
                                   .status = STATUS_UNKNOWN};
 }
 
-static int open_cgroup(const struct reaper *reaper, const char *name, struct text *problem)
+static int open_cgroup(const struct reaper *reaper, const char *name, bool *is_reused, struct text *problem)
 {
     int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     int fd = openat(reaper->cgroup_fd, name, flags);
-    if (fd >= 0)
-        cgroup_restart_cpu_time(fd);
-    else if (errno == ENOENT && mkdirat(reaper->cgroup_fd, name, 0755) == 0)
+    *is_reused = fd >= 0;
+    if (fd < 0 && errno == ENOENT && mkdirat(reaper->cgroup_fd, name, 0755) == 0)
         fd = openat(reaper->cgroup_fd, name, flags);
     if (fd < 0)
         text_printf(problem, "cannot make its cgroup in %s: %s", reaper->identity.cgroup, strerror(errno));
@@ -63,8 +62,8 @@ bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *r
 {
     const struct reaper *reaper = tree->reaper;
     struct cgroup_name name = process_tree_cgroup_name(tree);
-    bool has_cgroup = reaper->cgroup_fd >= 0;
-    AUTO_CLOSE int cgroup_fd = has_cgroup ? open_cgroup(reaper, name.text, problem) : -1;
+    bool has_cgroup = reaper->cgroup_fd >= 0, is_reused = false;
+    AUTO_CLOSE int cgroup_fd = has_cgroup ? open_cgroup(reaper, name.text, &is_reused, problem) : -1;
     tree->has_limits = cgroup_fd >= 0 && request->cgroup_limits;
     int error = tree->has_limits ? controllers_set_limits(cgroup_fd, request->cgroup_limits) : 0;
     if (error) {
@@ -78,6 +77,9 @@ bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *r
         tree->pid = pid;
     else if (has_cgroup)
         cgroup_remove(reaper->cgroup_fd, name.text);
+    /* Beforehand, this would be a tenth of a restart. Now it costs the count its first moment. */
+    if (pid > 0 && is_reused)
+        cgroup_restart_cpu_time(cgroup_fd);
     errno = pid > 0 ? 0 : -pid;
     return pid > 0;
 }
