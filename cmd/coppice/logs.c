@@ -18,10 +18,6 @@
 enum { LINES_PER_BATCH = 4096 };
 enum { LARGEST_READ = 128 * 1024, ALL_READS = 16 * 1024 * 1024, WRITE_SIZE = 64 * 1024 };
 
-/* The events that --events shows. */
-static const char *const start_marks[] = {"started", "adopted", NULL};
-static const char *const exit_marks[] = {"exited", "stopped", NULL};
-
 struct source {
     const char *name;
     ptrdiff_t rank;             /* breaks ties */
@@ -122,22 +118,15 @@ static void heap_settle(struct merge *merge, bool has_line)
     heap[at] = sinking;
 }
 
-static bool is_among(const char *kind, const char *const *kinds)
-{
-    while (*kinds && strcmp(kind, *kinds) != 0)
-        kinds++;
-    return *kinds;
-}
-
 static bool take_mark(struct merge *merge, struct source *source)
 {
     json_decref(source->event);
     source->event = json_loadb(source->line.text, source->line.length, JSON_ALLOW_NUL, NULL);
-    const char *kind = json_get_string(source->event, "event");
-    bool is_start = is_among(kind, start_marks);
+    enum event_kind kind = event_kind_of(source->event);
+    bool is_start = kind == EVENT_STARTED || kind == EVENT_ADOPTED;
     /* Within a millisecond, a process starts before its lines and exits after them. */
     source->rank = is_start ? -1 : PTRDIFF_MAX;
-    return (is_start || is_among(kind, exit_marks)) &&
+    return (is_start || kind == EVENT_EXITED || kind == EVENT_STOPPED) &&
            log_owner_is_wanted(json_get_string(source->event, "name"), &merge->wanted);
 }
 

@@ -10,15 +10,11 @@
 #include "control/event.h"
 #include "log/printable.h"
 
-static bool is_step(const char *kind)
-{
-    static const char *const steps[] = {"updating",  "started", "monitoring", "updated",       "reverted",
-                                        "unhealthy", "exited",  "stopped",    "update_failed", "warning"};
-    for (size_t index = 0; index < COUNT_OF(steps); index++)
-        if (strcmp(steps[index], kind) == 0)
-            return true;
-    return false;
-}
+static const bool is_step[EVENT_UNKNOWN + 1] = {
+    [EVENT_UPDATING] = true,      [EVENT_STARTED] = true,   [EVENT_MONITORING] = true, [EVENT_UPDATED] = true,
+    [EVENT_REVERTED] = true,      [EVENT_UNHEALTHY] = true, [EVENT_EXITED] = true,     [EVENT_STOPPED] = true,
+    [EVENT_UPDATE_FAILED] = true, [EVENT_WARNING] = true,
+};
 
 /* Whoever interrupts a deploy may believe that this has ended it. */
 static void on_interrupt(int number)
@@ -42,21 +38,21 @@ static void follow(struct progress *progress, const char *name)
 
 bool progress_show(struct progress *progress, const json_t *event)
 {
-    const char *kind = json_get_string(event, "event"), *name = json_get_string(event, "name");
+    enum event_kind kind = event_kind_of(event);
+    const char *name = json_get_string(event, "name");
     const json_t *service;
     size_t index;
-    if (strcmp(kind, "deploying") == 0)
+    if (kind == EVENT_DEPLOYING)
         json_array_foreach (json_object_get(event, "services"), index, service)
             follow(progress, json_string_value(service));
-    else if (strcmp(kind, "updating") == 0)
+    else if (kind == EVENT_UPDATING)
         follow(progress, name);
     bool is_skipped = json_is_true(json_object_get(event, "skipped"));
-    if (!is_skipped && (!json_object_get(progress->names, name) || !is_step(kind)))
+    if (!is_skipped && (!json_object_get(progress->names, name) || !is_step[kind]))
         return false;
 
     /* The reply gives the reason of a failure, with the last lines. */
-    const char *message =
-        strcmp(kind, "update_failed") == 0 ? "has not passed" : json_get_string(event, "message");
+    const char *message = kind == EVENT_UPDATE_FAILED ? "has not passed" : json_get_string(event, "message");
     const char *colour = colour_wanted(STDERR_FILENO) ? event_colour(event) : "";
     AUTO_TEXT struct text line = {0};
     text_printf(&line, "%s: %s", name, colour);

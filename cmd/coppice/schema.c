@@ -1,6 +1,7 @@
 /* The JSON Schema, made from the tables that the loader reads by. It describes a file's shape; what joins one
  * key to another is left to `check`. */
 #include "schema.h"
+#include "base/event_kind.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -8,7 +9,6 @@
 
 #include "command.h"
 #include "control/protocol.h"
-#include "spec/event_hooks.h"
 #include "spec/keys.h"
 
 #define SERVICE_KEYS "#/properties/services/anyOf/0/additionalProperties/properties/"
@@ -101,7 +101,7 @@ static json_t *rule_schema(void)
 static json_t *hook_schema(void)
 {
     json_t *schema = table_schema(&hook_table, hook_table.initial, false), *kinds = json_array();
-    for (const struct event_kind *kind = event_kinds; kind->name; kind++)
+    for (const struct event_traits *kind = event_kinds; kind->name; kind++)
         json_array_append_new(kinds, json_string(kind->name));
     json_t *kind = json_pack("{s:[{s:o}, o]}", "anyOf", "enum", kinds, reference("variable"));
     json_object_set_new(json_object_get(json_object_get(schema, "properties"), "events"), "anyOf",

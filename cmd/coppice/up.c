@@ -83,6 +83,18 @@ static void warn_if_running_by_name(const char *file)
         note("this file is already running with --name %s; starting it once more", name);
 }
 
+static void warn_of_running_parts(const struct spec *spec, const char *state_folder)
+{
+    for (ptrdiff_t index = 1; index < arrlen(spec->files); index++) {
+        const struct stack_file *part = &spec->files[index];
+        AUTO_FREE char *own_folder = address_state_folder(NULL, part->name);
+        if (strcmp(own_folder, state_folder) != 0 && client_can_open(own_folder))
+            note("%s is already running by itself, so its services will run twice; to stop it: coppice down "
+                 "-f %s",
+                 part->name, part->name);
+    }
+}
+
 static int reload_and_start(const struct cli_args *cli)
 {
     extern const struct command command_reload;
@@ -133,6 +145,8 @@ static int run(const struct cli_args *cli)
         code = check_names(stack.spec, &options.boot);
     if (!code && !options.name)
         warn_if_running_by_name(paths[0]);
+    if (!code)
+        warn_of_running_parts(stack.spec, state_folder);
     if (!code && (!options.detach || detach_begin(&code))) {
         options.state_folder = state_folder;
         code = run_stack(&options, inputs, stack);

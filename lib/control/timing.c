@@ -32,11 +32,12 @@ static json_t *last_boot_end(const char *path)
 
 static void add_event(json_t *rows, const json_t *event, long long time)
 {
-    const char *kind = json_get_string(event, "event"), *name = json_get_string(event, "name");
+    enum event_kind kind = event_kind_of(event);
+    const char *name = json_get_string(event, "name");
     /* A job is ready when it exits. An exit that came too early is followed by start_failed. */
-    bool is_ready = strcmp(kind, "ready") == 0 || strcmp(kind, "adopted") == 0 || strcmp(kind, "exited") == 0;
-    bool has_failed = strcmp(kind, "start_failed") == 0 && !json_object_get(event, "child");
-    if (!is_ready && !has_failed && strcmp(kind, "started") != 0)
+    bool is_ready = kind == EVENT_READY || kind == EVENT_ADOPTED || kind == EVENT_EXITED;
+    bool has_failed = kind == EVENT_START_FAILED && !json_object_get(event, "child");
+    if (!is_ready && !has_failed && kind != EVENT_STARTED)
         return;
     if (!json_object_get(rows, name))
         json_object_set_new(rows, name,

@@ -77,7 +77,8 @@ bool descriptors_are_scarce(void)
 
 bool is_shortage(int error)
 {
-    return error == EMFILE || error == ENFILE || error == ENOSPC || error == EDQUOT || error == EAGAIN;
+    return error == EMFILE || error == ENFILE || error == ENOSPC || error == EDQUOT || error == EAGAIN ||
+           error == ENOMEM || error == ENOBUFS;
 }
 
 int descriptor_keep(int fd)

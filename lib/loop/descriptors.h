@@ -18,7 +18,7 @@ void descriptors_expect(size_t count);
 bool descriptor_is_scarce(int fd);
 /* The same for the next one to be opened. */
 bool descriptors_are_scarce(void);
-/* Whether an errno means a want of descriptors, space or processes, which may pass. */
+/* Whether an errno means a want of descriptors, space, memory or processes, which may pass. */
 bool is_shortage(int error);
 /* Returns `fd`, unless so few are left that keeping it could stop the supervisor from answering its operator
  * or cleaning up: then it is closed, and the result is -1 with EMFILE. */

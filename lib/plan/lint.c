@@ -161,7 +161,6 @@ static void lint_limits(struct lint *lint)
 /* The ports that it lists or else the one, on this machine, by which it is found ready. */
 static int *claimed_ports(const struct service *service)
 {
-    static const char *const local_hosts[] = {"localhost", "127.0.0.1", "0.0.0.0"};
     int *ports = NULL;
     const struct endpoints lists[] = {service->declared_ports, service->listen};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -169,11 +168,9 @@ static int *claimed_ports(const struct service *service)
             if (endpoint->port && !endpoint->is_automatic) /* here, its number is only a placeholder */
                 arrput(ports, endpoint->port);
     const struct probe_spec *probe = service->ready;
-    bool is_local = !probe->host;
-    for (size_t i = 0; i < COUNT_OF(local_hosts) && !is_local; i++)
-        is_local = strcmp(probe->host, local_hosts[i]) == 0;
     /* One that lists its ports may well be probed through another, such as a proxy. */
-    if (is_local && (probe->kind == PROBE_TCP || probe->kind == PROBE_HTTP) && !service->ports.count)
+    if (probe_is_of_this_machine(probe) && (probe->kind == PROBE_TCP || probe->kind == PROBE_HTTP) &&
+        !service->ports.count)
         arrput(ports, probe->port);
     return ports;
 }

@@ -9,10 +9,10 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "loop/descriptors.h"
 #include "loop/fd_watch.h"
 #include "loop/resolver.h"
 #include "loop/timer.h"
-#include "probe/scarcity.h"
 
 union address {
     struct sockaddr any;
@@ -182,7 +182,7 @@ static void try_next_address(struct net_check *check)
             fd_watch_open(&check->socket, begin_connecting(arrpop(check->addresses)), UV_WRITABLE, on_socket);
         if (!error)
             return;
-        check->error = check->error && !is_scarcity(-error) ? check->error : -error;
+        check->error = check->error && !is_shortage(-error) ? check->error : -error;
     }
     finish_with_error(check, check->error);
 }

@@ -8,8 +8,8 @@
 #include "base/pattern.h"
 #include "log/printable.h"
 #include "loop/clock.h"
+#include "loop/descriptors.h"
 #include "probe/net_check.h"
-#include "probe/scarcity.h"
 
 /* The pause between attempts is a fraction of the time waited so far, which bounds how late readiness is
  * noticed. */
@@ -59,7 +59,7 @@ static void finish_attempt(void *context, const char *failure, int error)
     free(probe->last_failure);
     probe->last_failure = failure ? xstrdup(failure) : NULL;
     bool lacked_resources = probe->lacks_resources;
-    probe->lacks_resources = is_scarcity(error);
+    probe->lacks_resources = is_shortage(error);
     if (probe->lacks_resources) {
         timer_set(&probe->timer, next_pause(probe), attempt);
         if (!lacked_resources)

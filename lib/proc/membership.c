@@ -22,8 +22,8 @@ static bool bears_mark(pid_t pid, const struct process_tree *tree)
 
 enum membership membership_of(pid_t pid, const struct process_tree *tree)
 {
-    if (tree->has_main && !tree->is_adopted &&
-        pid == tree->pid) /* a child keeps its pid until it is reaped */
+    /* A child keeps its pid until it is reaped. */
+    if (tree->has_main && !tree->is_adopted && pid == tree->pid)
         return MEMBERSHIP_INSIDE;
     struct procfs_stat process;
     /* Its ancestors count too, because `su` and `sudo` may give it another session, cgroup and limits. */

@@ -1,6 +1,5 @@
 #include "review/rules.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -58,18 +57,6 @@ static void report_no_match(struct review *review, const char *pattern)
     report(review, "'%.100s' in this rule matches no service or group%s", pattern, advice);
 }
 
-static bool mark_matches(const struct spec *spec, const char *pattern, bool *marks)
-{
-    int named = spec_find(spec, pattern);
-    if (named != UNSET)
-        return marks[named] = true;
-    bool has_match = false;
-    for (size_t i = 0; strpbrk(pattern, "*?[") && i < spec->count; i++)
-        if (fnmatch(pattern, spec->entries[i].name, 0) == 0)
-            has_match = marks[i] = true;
-    return has_match;
-}
-
 /* By entry: what the patterns match, the members of such groups, and then the groups around all those. The
  * caller frees it. */
 static bool *select_entries(struct review *review, struct strings patterns)
@@ -77,9 +64,13 @@ static bool *select_entries(struct review *review, struct strings patterns)
     const struct plan *plan = review->plan;
     const struct entry *entries = review->spec->entries;
     bool *marks = xcalloc(review->spec->count, sizeof *marks);
-    for (size_t i = 0; i < patterns.count; i++)
-        if (!mark_matches(review->spec, patterns.items[i], marks) && is_shown(review))
+    for (size_t i = 0; i < patterns.count; i++) {
+        AUTO_ARRAY int *matches = spec_match(review->spec, patterns.items[i]);
+        EACH (entry, matches)
+            marks[entry] = true;
+        if (!matches && is_shown(review))
             report_no_match(review, patterns.items[i]);
+    }
     for (const struct plan_node *node = plan->nodes; node < plan->nodes + plan->count; node++)
         if (node->entry && node->entry->parent != UNSET)
             marks[node->entry - entries] |= marks[node->entry->parent];

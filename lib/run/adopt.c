@@ -106,8 +106,9 @@ static void adopt_process(struct invocation *invocation, struct journal_process 
     if (!invocation->tree.has_main)
         return;
     report_event(supervisor,
-                 (struct event){
-                     .kind = "adopted", .name = node->name, .details = json_pack("{si}", "pid", process.pid)},
+                 (struct event){.kind = EVENT_ADOPTED,
+                                .name = node->name,
+                                .details = json_pack("{si}", "pid", process.pid)},
                  "adopted as pid %d", process.pid);
     sockets_take_back(invocation);
     readiness_resume(invocation, age);
@@ -116,7 +117,7 @@ static void adopt_process(struct invocation *invocation, struct journal_process 
 static void report_death(struct invocation *invocation)
 {
     unit_set_last_exit(invocation, EXIT_FAILED, "exited while no supervisor was running");
-    failure_of_process(invocation, "exited", json_pack("{ss}", "reason", "crash"));
+    failure_of_process(invocation, EVENT_EXITED, json_pack("{ss}", "reason", "crash"));
 }
 
 static void take_over(struct supervisor *supervisor, struct journal_entry *entries)

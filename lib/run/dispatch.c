@@ -54,7 +54,7 @@ static void end_reload(struct supervisor *supervisor, bool is_committed, struct 
 {
     if (supervisor->proposed && is_committed) {
         if (supervisor->proposed->is_reload)
-            report_event(supervisor, (struct event){.kind = "reloaded"}, "the file has been reloaded");
+            report_event(supervisor, (struct event){.kind = EVENT_RELOADED}, "the file has been reloaded");
         arrput(retired->configs, supervisor->config);
         supervisor->config = supervisor->proposed;
     } else {
@@ -79,7 +79,7 @@ static void note_update_failure(struct supervisor *supervisor, const struct acti
     AUTO_TEXT struct text words = {0};
     text_add_string(&words, action->is_rollback ? "the rollback has failed too: " : "");
     explain_not_up(action->node, action->other, &words);
-    report_event(supervisor, (struct event){.kind = "update_failed", .name = action->node->name}, "%s",
+    report_event(supervisor, (struct event){.kind = EVENT_UPDATE_FAILED, .name = action->node->name}, "%s",
                  words.bytes);
     replies_note_failure(action, words.bytes);
     stages_note_update_failure(supervisor, words.bytes);

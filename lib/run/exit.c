@@ -106,17 +106,17 @@ static void end_unasked(struct invocation *invocation)
         unit_set_last_exit(invocation, code_for(status), "%s%s%s", status_format(status).text, remark,
                            hint_for(invocation, verdict));
     }
-    failure_report_exit(invocation, reason, verdict, "exited", details);
+    failure_report_exit(invocation, reason, verdict, EVENT_EXITED, details);
     if (verdict == VERDICT_FAILED_START)
         report_event(unit->supervisor,
-                     (struct event){.kind = "start_failed", .name = node->name, .is_minor = true}, "%s",
+                     (struct event){.kind = EVENT_START_FAILED, .name = node->name, .is_minor = true}, "%s",
                      unit->last_exit);
 }
 
 static void report_stopped(const struct invocation *invocation)
 {
     const struct unit *unit = invocation->unit;
-    struct event event = {.kind = "stopped",
+    struct event event = {.kind = EVENT_STOPPED,
                           .name = unit->node->name,
                           .cause = invocation->cause,
                           .details =
@@ -155,7 +155,7 @@ void exit_without_process(struct invocation *invocation, const char *problem)
     enum verdict verdict = failure_tell_exit(invocation, problem ? REASON_CRASH : REASON_NORMAL);
     if (problem) {
         unit_set_last_exit(invocation, EXIT_FAILED, "could not start: %s", problem);
-        failure_report_exit(invocation, REASON_CRASH, verdict, "start_failed", NULL);
+        failure_report_exit(invocation, REASON_CRASH, verdict, EVENT_START_FAILED, NULL);
     }
     invocation_free(invocation);
     /* The next try gets a new pipe, in case somebody has removed this one. */

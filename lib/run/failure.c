@@ -51,14 +51,14 @@ enum verdict failure_tell_exit(struct invocation *invocation, enum exit_reason r
 }
 
 void failure_report_exit(struct invocation *invocation, enum exit_reason reason, enum verdict verdict,
-                         const char *kind, json_t *details)
+                         enum event_kind kind, json_t *details)
 {
     struct unit *unit = invocation->unit;
     millis runtime = invocation_runtime(invocation);
     details = details ? details : json_object();
     json_object_set_new(details, "runtime_ms", json_integer(runtime));
     report_event(unit->supervisor,
-                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? "run_failed" : kind,
+                 (struct event){.kind = verdict == VERDICT_FAILED_RUN ? EVENT_RUN_FAILED : kind,
                                 .name = unit->node->name,
                                 .details = details,
                                 .is_minor = unit->node->def.is_periodic && reason == REASON_NORMAL},
@@ -68,11 +68,11 @@ void failure_report_exit(struct invocation *invocation, enum exit_reason reason,
         incidents_note_failure(invocation);
 }
 
-void failure_of_process(struct invocation *invocation, const char *kind, json_t *details)
+void failure_of_process(struct invocation *invocation, enum event_kind kind, json_t *details)
 {
     invocation_set_state(invocation, INVOCATION_FAILED);
     enum verdict verdict =
         core_faulted(core_with_cause(invocation, REASON_CRASH), invocation->unit->node, invocation->id);
     failure_report_exit(invocation, REASON_CRASH, verdict,
-                        verdict == VERDICT_ALLOWED_FAILURE ? "warning" : kind, details);
+                        verdict == VERDICT_ALLOWED_FAILURE ? EVENT_WARNING : kind, details);
 }

@@ -15,6 +15,7 @@ enum { MAX_AT_ONCE = 32, LINES_QUOTED = 5 };
 struct hook {
     struct supervisor *supervisor;
     const char *key;
+    char *subject;
     void (*on_done)(void *context);
     void *context;
     struct helper_process *helper;
@@ -40,7 +41,7 @@ void hooks_warn(struct supervisor *supervisor, const char *format, ...)
     va_start(arguments, format);
     text_vprintf(&words, format, arguments);
     va_end(arguments);
-    report_event(supervisor, (struct event){.kind = "warning", .is_of_hook = true}, "%s", words.bytes);
+    report_event(supervisor, (struct event){.kind = EVENT_WARNING, .is_of_hook = true}, "%s", words.bytes);
 }
 
 static void free_hook(struct hook *hook)
@@ -50,6 +51,7 @@ static void free_hook(struct hook *hook)
     capture_forget_tail(&hook->capture);
     unlink(hook->pipe);
     free(hook->pipe);
+    free(hook->subject);
     free(hook);
 }
 
@@ -61,10 +63,11 @@ static void on_done(void *context, int status)
     capture_drain(&hook->capture);
     capture_quote(&hook->capture, LINES_QUOTED, "\n    ", &output);
     if (hook->has_timed_out)
-        hooks_warn(hook->supervisor, "%s was killed after %s%s", hook->key,
+        hooks_warn(hook->supervisor, "%s was killed after %s%s", hook->subject,
                    duration_format(hook->timeout).text, text_string(&output));
     else if (status != 0)
-        hooks_warn(hook->supervisor, "%s %s%s", hook->key, status_format(status).text, text_string(&output));
+        hooks_warn(hook->supervisor, "%s %s%s", hook->subject, status_format(status).text,
+                   text_string(&output));
     DL_DELETE(hooks->running, hook);
     if (hook->on_done)
         hook->on_done(hook->context);
@@ -132,6 +135,7 @@ bool hooks_start(struct supervisor *supervisor, const struct hook_request *reque
     struct hook *hook = xcalloc(1, sizeof *hook);
     *hook = (struct hook){.supervisor = supervisor,
                           .key = request->key,
+                          .subject = xstrdup(request->subject),
                           .on_done = request->on_done,
                           .context = request->context,
                           .timeout = request->timeout,
@@ -140,7 +144,7 @@ bool hooks_start(struct supervisor *supervisor, const struct hook_request *reque
                                             request->key, ++hooks->started_count)};
     AUTO_TEXT struct text problem = {0};
     if (!start(hook, request, &problem)) {
-        hooks_warn(supervisor, "%s could not start: %s", request->key, problem.bytes);
+        hooks_warn(supervisor, "%s could not start: %s", request->subject, problem.bytes);
         free_hook(hook);
         return false;
     }

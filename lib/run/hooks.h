@@ -4,7 +4,8 @@
 #include "run/launch.h"
 
 struct hook_request {
-    const char *key; /* of the file, for messages */
+    const char *key;     /* of the file */
+    const char *subject; /* what a warning calls this run */
     const struct command_line *command;
     struct hook_variable {
         const char *name, *value;

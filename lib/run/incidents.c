@@ -22,6 +22,7 @@ struct incident {
     millis calm;         /* how long all must then stay so: a crash loop is up between its crashes */
     struct timer timer;
     bool is_open, is_changed;
+    struct incident **list, *prev, *next;
 };
 
 struct incidents {
@@ -29,6 +30,8 @@ struct incidents {
         cause_id key;
         struct incident *value;
     } * by_cause;
+    /* Each is in one of these. One that is closed and recorded needs no look until it fails again. */
+    struct incident *active, *settled;
     struct incident_record record;
 };
 
@@ -56,9 +59,21 @@ bool incidents_has(struct supervisor *supervisor, cause_id cause)
 size_t incidents_count_open(const struct supervisor *supervisor)
 {
     size_t count = 0;
-    for (ptrdiff_t i = 0; supervisor->incidents && i < hmlen(supervisor->incidents->by_cause); i++)
-        count += supervisor->incidents->by_cause[i].value->is_open;
+    for (const struct incident *each = supervisor->incidents ? supervisor->incidents->active : NULL; each;
+         each = each->next)
+        count += each->is_open;
     return count;
+}
+
+/* `list` may be NULL. */
+static void move_to(struct incident **list, struct incident *incident)
+{
+    if (list == incident->list)
+        return;
+    if (incident->list)
+        DL_DELETE(*incident->list, incident);
+    if ((incident->list = list))
+        DL_APPEND(*list, incident);
 }
 
 static void set(struct incident *incident, const char *key, json_t *value)
@@ -88,6 +103,7 @@ static void add_member(struct incident *incident, const char *name, bool has_fai
         incident->awaited = json_object_iter(incident->members);
     incident->ended = UNSET;
     incident->is_open = true;
+    move_to(&incident->supervisor->incidents->active, incident);
     timer_cancel(&incident->timer);
 }
 
@@ -162,7 +178,7 @@ static void conclude(struct incident *incident, bool has_recovered)
     set(incident, "duration_ms", json_integer(duration));
     if (has_recovered)
         report_event(incident->supervisor,
-                     (struct event){.kind = "recovered",
+                     (struct event){.kind = EVENT_RECOVERED,
                                     .name = json_get_string(incident->record, "name"),
                                     .details = json_pack("{sI}", "duration_ms", (json_int_t)duration),
                                     .cause = incident->cause},
@@ -195,6 +211,7 @@ static void review(struct incident *incident)
 
 static void forget(struct incident *incident)
 {
+    move_to(NULL, incident);
     (void)hmdel(incident->supervisor->incidents->by_cause, incident->cause);
     causes_release(incident->supervisor, incident->cause);
     json_decref(incident->record);
@@ -206,12 +223,17 @@ static void write_changes(struct supervisor *supervisor)
 {
     struct incidents *incidents = supervisor->incidents;
     AUTO_TEXT struct text lines = {0};
-    for (ptrdiff_t i = 0; i < hmlen(incidents->by_cause); i++)
-        if (incidents->by_cause[i].value->is_changed)
-            json_add_line(&lines, incidents->by_cause[i].value->record);
-    if (!lines.length || incident_record_append(&incidents->record, supervisor, &lines))
-        for (ptrdiff_t i = 0; i < hmlen(incidents->by_cause); i++)
-            incidents->by_cause[i].value->is_changed = false;
+    struct incident *incident, *next;
+    DL_FOREACH (incidents->active, incident)
+        if (incident->is_changed)
+            json_add_line(&lines, incident->record);
+    if (lines.length && !incident_record_append(&incidents->record, supervisor, &lines))
+        return;
+    DL_FOREACH_SAFE (incidents->active, incident, next) {
+        incident->is_changed = false;
+        if (!incident->is_open)
+            move_to(&incidents->settled, incident);
+    }
 }
 
 void incidents_end_iteration(struct supervisor *supervisor)
@@ -219,13 +241,11 @@ void incidents_end_iteration(struct supervisor *supervisor)
     struct incidents *incidents = supervisor->incidents;
     if (!incidents)
         return;
-    for (ptrdiff_t i = hmlen(incidents->by_cause) - 1; i >= 0; i--) {
-        struct incident *incident = incidents->by_cause[i].value;
+    for (struct incident *incident = incidents->active; incident; incident = incident->next)
         review(incident);
-        if (is_past(incident) && !incident->is_changed)
-            forget(incident);
-    }
     write_changes(supervisor);
+    while (incidents->settled && is_past(incidents->settled))
+        forget(incidents->settled);
 }
 
 static void resume(struct supervisor *supervisor, json_t *record)
@@ -261,9 +281,9 @@ void incidents_close(struct supervisor *supervisor)
     struct incidents *incidents = supervisor->incidents;
     if (!incidents)
         return;
-    for (ptrdiff_t i = 0; i < hmlen(incidents->by_cause); i++)
-        if (incidents->by_cause[i].value->is_open)
-            conclude(incidents->by_cause[i].value, false);
+    for (struct incident *incident = incidents->active; incident; incident = incident->next)
+        if (incident->is_open)
+            conclude(incident, false);
     write_changes(supervisor);
     while (hmlen(incidents->by_cause))
         forget(incidents->by_cause->value);

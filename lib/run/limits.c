@@ -57,7 +57,7 @@ static void fail(struct invocation *invocation)
     readiness_cancel(invocation);
     unit_set_last_exit(invocation, EXIT_FAILED, "went past its memory limit of %s",
                        size_format((uint64_t)invocation->service->limits->memory).text);
-    failure_of_process(invocation, "exited", json_pack("{ss ss}", "reason", "crash", "limit", "memory"));
+    failure_of_process(invocation, EVENT_EXITED, json_pack("{ss ss}", "reason", "crash", "limit", "memory"));
 }
 
 static void on_watch(struct timer *timer)

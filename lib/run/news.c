@@ -9,7 +9,7 @@ static void report_restarting(struct supervisor *supervisor, const struct action
 {
     const struct node *parent = action->other;
     report_event(supervisor,
-                 (struct event){.kind = "restarting",
+                 (struct event){.kind = EVENT_RESTARTING,
                                 .name = action->node->name,
                                 .details = json_pack("{ss}", "supervisor", parent->name)},
                  "restarted by %s (%s)", parent->name, strategy_names[parent->def.strategy]);
@@ -27,7 +27,7 @@ static void report_collateral(struct supervisor *supervisor, const struct action
     if (!remedy)
         return;
     json_t *details = json_pack("{ss ss}", "supervisor", why.supervisor->name, "sibling", why.via->name);
-    report_event(supervisor, (struct event){.kind = "collateral", .name = node->name, .details = details},
+    report_event(supervisor, (struct event){.kind = EVENT_COLLATERAL, .name = node->name, .details = details},
                  "goes down too, only because it %s; %s would spare it", why_in_words(why, &arena), remedy);
 }
 
@@ -38,7 +38,7 @@ static void report_delay(struct supervisor *supervisor, const struct action *act
     json_t *details =
         json_pack("{ss sI}", "supervisor", action->other->name, "delay_ms", (json_int_t)action->delay);
     report_event(
-        supervisor, (struct event){.kind = "backoff", .name = action->node->name, .details = details},
+        supervisor, (struct event){.kind = EVENT_BACKOFF, .name = action->node->name, .details = details},
         "past its limit of %s; the next try is in %s", limit.bytes, duration_format(action->delay).text);
 }
 
@@ -48,13 +48,13 @@ static void report_termination(struct supervisor *supervisor, const struct actio
     struct event event = {.name = action->node->name, .details = json_pack("{ss}", "child", child->name)};
     AUTO_TEXT struct text words = {0};
     if (action->termination == TERMINATION_INTRINSIC) {
-        event.kind = "ended";
+        event.kind = EVENT_ENDED;
         text_printf(&words, "ended with %s", child->name);
     } else if (action->termination == TERMINATION_FAILED_START) {
-        event.kind = "start_failed";
+        event.kind = EVENT_START_FAILED;
         text_printf(&words, "could not start %s", child->name);
     } else {
-        event.kind = "gave_up";
+        event.kind = EVENT_GAVE_UP;
         text_printf(&words, "gave up: %s is past the limit of ", child->name);
         explain_limit(child, &words);
     }
@@ -67,16 +67,16 @@ static void report_update(struct supervisor *supervisor, const struct action *ac
     struct event event = {.name = node->name, .details = json_pack("{sb}", "rollback", action->is_rollback)};
     const char *process = action->is_rollback ? "the earlier version" : "the new process";
     if (action->kind == ACTION_UPDATING) {
-        event.kind = "updating";
+        event.kind = EVENT_UPDATING;
         report_event(supervisor, event, "starting %s%s", process,
                      node->actual.previous.invocation ? " beside the one that runs" : "");
     } else if (action->kind == ACTION_MONITORING) {
-        event.kind = "monitoring";
+        event.kind = EVENT_MONITORING;
         json_object_set_new(event.details, "monitor_ms", json_integer(action->delay));
         report_event(supervisor, event, "%s is ready, and must stay so for %s", process,
                      duration_format(action->delay).text);
     } else {
-        event.kind = action->is_rollback ? "reverted" : "updated";
+        event.kind = action->is_rollback ? EVENT_REVERTED : EVENT_UPDATED;
         report_event(supervisor, event, "%s has passed", process);
     }
 }
@@ -85,7 +85,7 @@ static void report_rollback(struct supervisor *supervisor)
 {
     const struct config *dropped = supervisor->proposed;
     supervisor->rollbacks++;
-    report_event(supervisor, (struct event){.kind = "rolled_back", .name = dropped->failed_service},
+    report_event(supervisor, (struct event){.kind = EVENT_ROLLED_BACK, .name = dropped->failed_service},
                  "the reload has been rolled back: %s",
                  dropped->failure ? dropped->failure : "a later one supersedes it");
 }
@@ -115,13 +115,13 @@ void news_report(struct supervisor *supervisor, const struct action *action)
         report_rollback(supervisor);
         break;
     case ACTION_SCHEDULED:
-        report_event(supervisor, (struct event){.kind = "ready", .name = name, .is_minor = true},
+        report_event(supervisor, (struct event){.kind = EVENT_READY, .name = name, .is_minor = true},
                      "scheduled");
         break;
     case ACTION_UNSCHEDULED:
-        report_event(supervisor, (struct event){.kind = "stopping", .name = name, .is_minor = true},
+        report_event(supervisor, (struct event){.kind = EVENT_STOPPING, .name = name, .is_minor = true},
                      "stopping");
-        report_event(supervisor, (struct event){.kind = "stopped", .name = name}, "stopped");
+        report_event(supervisor, (struct event){.kind = EVENT_STOPPED, .name = name}, "stopped");
         break;
     default:
         break;

@@ -1,12 +1,11 @@
 #include "run/on_event.h"
 
-#include "control/protocol.h"
+#include "control/event.h"
 #include "run/explain.h"
 #include "run/hooks.h"
 #include "run/stages.h"
 #include "spec/event_hooks.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 /* Beyond a burst, a hook starts once in each interval. */
@@ -24,7 +23,7 @@ struct event_queue {
 static bool is_named(const struct event_hook *hook, const char *name)
 {
     for (size_t i = 0; i < hook->services.count; i++)
-        if (hook_pattern_matches(hook->services.items[i], name))
+        if (spec_name_matches(hook->services.items[i], name))
             return true;
     return false;
 }
@@ -42,8 +41,7 @@ static bool concerns(struct supervisor *supervisor, const struct event_hook *hoo
 
 static bool takes(struct supervisor *supervisor, const struct event_hook *hook, const json_t *event)
 {
-    bool is_crash = strcmp(json_get_string(event, "reason"), "crash") == 0;
-    return hook_takes_kind(hook, json_get_string(event, "event"), is_crash) &&
+    return hook_takes_kind(hook, event_kind_of(event), event_is_crash(event)) &&
            (!hook->services.count || concerns(supervisor, hook, event));
 }
 
@@ -92,12 +90,16 @@ static void start(struct supervisor *supervisor, struct event_queue *queue, cons
 {
     AUTO_TEXT struct text line = {0};
     json_add_line(&line, event);
+    const char *kind = json_get_string(event, "event"), *name = json_get_string(event, "name");
+    AUTO_FREE char *subject =
+        xasprintf("command %td of on_event, run for '%s'%s%s,",
+                  hook - supervisor_spec(supervisor)->on_event + 1, kind, *name ? " of " : "", name);
     queue->rested_at = MAX(queue->rested_at, loop_now()) + INTERVAL_MS;
     queue->is_running = hooks_start(
         supervisor, &(struct hook_request){.key = "on_event",
+                                           .subject = subject,
                                            .command = &hook->command,
-                                           .variables = {{"COPPICE_EVENT", json_get_string(event, "event")},
-                                                         {"COPPICE_SERVICE", json_get_string(event, "name")}},
+                                           .variables = {{"COPPICE_EVENT", kind}, {"COPPICE_SERVICE", name}},
                                            .input = &line,
                                            .timeout = TIMEOUT_MS,
                                            .on_done = on_done,

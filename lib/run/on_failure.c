@@ -13,6 +13,7 @@ static void run(struct supervisor *supervisor, const char *event, struct node *c
     const struct node *culprit = last_to_fail(child);
     explain_last_exit(culprit, &reason);
     hooks_start(supervisor, &(struct hook_request){.key = "on_failure",
+                                                   .subject = "on_failure",
                                                    .command = command,
                                                    .variables = {{"COPPICE_EVENT", event},
                                                                  {"COPPICE_SERVICE", culprit->name},

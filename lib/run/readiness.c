@@ -42,7 +42,7 @@ static void on_shortage(void *context, const char *reason)
 }
 
 /* The unit's last exit says how. The core will have it stopped, after its dependents. */
-static void fail(struct invocation *invocation, const char *event)
+static void fail(struct invocation *invocation, enum event_kind event)
 {
     readiness_cancel(invocation);
     failure_of_process(invocation, event, NULL);
@@ -74,7 +74,7 @@ static void on_unhealthy(void *context)
     AUTO_TEXT struct text check = {0};
     probe_describe(invocation->service->health, invocation->probe, &check);
     unit_set_last_exit(invocation, EXIT_FAILED, "failed its health check, which waited for %s", check.bytes);
-    fail(invocation, "unhealthy");
+    fail(invocation, EVENT_UNHEALTHY);
 }
 
 static void watch_health(struct invocation *invocation)
@@ -104,7 +104,7 @@ static void become_ready(void *context)
     invocation_set_state(invocation, INVOCATION_READY);
     watch_health(invocation);
     report_event(unit->supervisor,
-                 (struct event){.kind = "ready",
+                 (struct event){.kind = EVENT_READY,
                                 .name = unit->node->name,
                                 .cause = invocation->cause,
                                 .is_minor = invocation->service->ready->kind == PROBE_NONE},
@@ -127,7 +127,7 @@ static void on_watchdog_triggered(struct invocation *invocation)
     if (invocation->state >= INVOCATION_FAILED || invocation->instruction)
         return;
     unit_set_last_exit(invocation, EXIT_FAILED, "sent WATCHDOG=trigger");
-    fail(invocation, invocation->state == INVOCATION_READY ? "unhealthy" : "start_failed");
+    fail(invocation, invocation->state == INVOCATION_READY ? EVENT_UNHEALTHY : EVENT_START_FAILED);
 }
 
 static void on_notified(void *context, const struct notification *message)
@@ -209,7 +209,7 @@ static void on_ready_timeout(struct timer *timer)
     unit_set_last_exit(invocation, EXIT_FAILED,
                        "was not ready within its ready_timeout of %s, waiting for %s",
                        duration_format(service->ready_timeout).text, awaited.bytes);
-    fail(invocation, "start_failed");
+    fail(invocation, EVENT_START_FAILED);
 }
 
 static void on_run_timeout(struct timer *timer)
@@ -217,7 +217,7 @@ static void on_run_timeout(struct timer *timer)
     struct invocation *invocation = CONTAINER_OF(timer, struct invocation, ready_timer);
     unit_set_last_exit(invocation, EXIT_FAILED, "took longer than its run_timeout of %s",
                        duration_format(invocation->service->run_timeout).text);
-    fail(invocation, "start_failed");
+    fail(invocation, EVENT_START_FAILED);
 }
 
 /* A job may have both, and the shorter counts. */

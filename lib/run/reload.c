@@ -95,7 +95,7 @@ static void report_deploy(struct supervisor *supervisor, const json_t *steps)
         json_object_set_new(seen, name, json_true());
     }
     report_event(supervisor,
-                 (struct event){.kind = "deploying", .details = json_pack("{sO}", "services", services)},
+                 (struct event){.kind = EVENT_DEPLOYING, .details = json_pack("{sO}", "services", services)},
                  "a reload begins, and goes step by step");
 }
 

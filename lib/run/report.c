@@ -173,8 +173,9 @@ static void report(struct supervisor *supervisor, struct event event, const char
     struct reporter *reporter = supervisor->reporter;
     AUTO_TEXT struct text message = {0}, line = {0};
     text_vprintf(&message, format, arguments);
-    AUTO_JSON json_t *object = json_pack("{ss ss ss* so}", "time", stamp_now().text, "event", event.kind,
-                                         "name", event.name, "message", json_text(text_string(&message)));
+    AUTO_JSON json_t *object =
+        json_pack("{ss ss ss* so}", "time", stamp_now().text, "event", event_kinds[event.kind].name, "name",
+                  event.name, "message", json_text(text_string(&message)));
     causes_mark(supervisor, event.cause ? event.cause : supervisor->cause, object);
     if (event.details)
         json_object_update_new(object, event.details);
@@ -203,7 +204,7 @@ void report_warning(struct supervisor *supervisor, const char *name, const char 
 {
     va_list arguments;
     va_start(arguments, format);
-    report(supervisor, (struct event){.kind = "warning", .name = name}, format, arguments);
+    report(supervisor, (struct event){.kind = EVENT_WARNING, .name = name}, format, arguments);
     va_end(arguments);
 }
 

@@ -1,11 +1,12 @@
 /* Events, and what `up` prints. */
 #pragma once
 
+#include "base/event_kind.h"
 #include "control/server.h"
 #include "run/supervisor.h"
 
 struct event {
-    const char *kind;
+    enum event_kind kind;
     const char *name; /* or NULL, for the whole stack */
     json_t *details;  /* an object that is taken over, or NULL */
     cause_id cause;   /* if it is not that of causes_follow */

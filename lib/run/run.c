@@ -325,7 +325,7 @@ static void announce_upgrade(struct supervisor *supervisor, const char *from, st
 {
     cause_id cause = call ? causes_begin(supervisor, &(struct actor){.peer = call_peer(call)}, 0) : 0;
     report_event(supervisor,
-                 (struct event){.kind = "upgraded",
+                 (struct event){.kind = EVENT_UPGRADED,
                                 .cause = cause,
                                 .details = json_pack("{ss ss}", "from", from, "to", COPPICE_VERSION)},
                  "upgraded from coppice %s to %s", from, COPPICE_VERSION);

@@ -153,7 +153,7 @@ static void serve_signal(const struct control_request *request)
             continue;
         json_array_append_new(signalled, json_string(node->name));
         report_event(request->supervisor,
-                     (struct event){.kind = "signalled",
+                     (struct event){.kind = EVENT_SIGNALLED,
                                     .name = node->name,
                                     .details = json_pack("{ss}", "signal", signal_format(signal).text)},
                      "was sent signal %s", signal_format(signal).text);

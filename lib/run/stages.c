@@ -141,9 +141,9 @@ static void on_shutting_down(struct stages *stages, const struct action *action)
     timer_cancel(&stages->boot_timer);
     /* The console gets the failure at the very end, where it is seen. */
     if (action->ending == ENDING_BOOT_FAILED)
-        report_event(stages->supervisor, (struct event){.kind = "boot_failed", .is_minor = true}, "%s",
+        report_event(stages->supervisor, (struct event){.kind = EVENT_BOOT_FAILED, .is_minor = true}, "%s",
                      stages->failure.bytes);
-    report_event(stages->supervisor, (struct event){.kind = "shutdown", .details = boot_details(stages)},
+    report_event(stages->supervisor, (struct event){.kind = EVENT_SHUTDOWN, .details = boot_details(stages)},
                  "%s", action->ending == ENDING_COMPLETE ? "all is done" : "stopping the stack");
     notify_send(getenv("NOTIFY_SOCKET"), "STOPPING=1");
 }
@@ -161,11 +161,11 @@ static void on_booted(struct stages *stages, struct node *failed)
     else if (failed)
         explain_boot_failure(stages, failed, &words);
     if (words.length) {
-        report_event(supervisor, (struct event){.kind = "boot_failed", .details = boot_details(stages)},
+        report_event(supervisor, (struct event){.kind = EVENT_BOOT_FAILED, .details = boot_details(stages)},
                      "%s\nthe rest keeps going", words.bytes);
     } else {
         report_event(supervisor,
-                     (struct event){.kind = "booted",
+                     (struct event){.kind = EVENT_BOOTED,
                                     .details = boot_details(stages),
                                     .is_minor = supervisor->options->is_for_run},
                      "the stack is up, after %s", duration_format(loop_now() - supervisor->began).text);

@@ -150,14 +150,15 @@ static void conclude(struct spawn_task *task)
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text problem = task->problem;
     if (problem.length) {
-        bool is_own_trouble =
-            is_shortage(task->error) || (task->error == ENOENT && repair_for_start(invocation->slot));
+        /* A want of memory may come from the service's own limits. */
+        bool is_own_trouble = (is_shortage(task->error) && task->error != ENOMEM) ||
+                              (task->error == ENOENT && repair_for_start(invocation->slot));
         if (!is_own_trouble || !postpone(invocation, problem.bytes))
             exit_without_process(invocation, problem.bytes);
     } else if (task->creates == CREATES_SKIP) {
         unit_clear_last_exit(unit);
         report_event(unit->supervisor,
-                     (struct event){.kind = "ready",
+                     (struct event){.kind = EVENT_READY,
                                     .name = unit->node->name,
                                     .details = json_pack("{sb}", "skipped", true),
                                     .cause = invocation->cause},
@@ -165,7 +166,7 @@ static void conclude(struct spawn_task *task)
         exit_without_process(invocation, NULL);
     } else {
         report_event(unit->supervisor,
-                     (struct event){.kind = "started",
+                     (struct event){.kind = EVENT_STARTED,
                                     .name = unit->node->name,
                                     .details = json_pack("{si}", "pid", invocation->tree.pid),
                                     .cause = invocation->cause,

@@ -115,7 +115,7 @@ void stops_carry_out(struct supervisor *supervisor)
     wait_report_expect(supervisor);
     EACH (invocation, begun) {
         report_event(supervisor,
-                     (struct event){.kind = "stopping",
+                     (struct event){.kind = EVENT_STOPPING,
                                     .name = invocation->unit->node->name,
                                     .cause = invocation->cause,
                                     .is_minor = true},

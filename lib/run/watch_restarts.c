@@ -70,8 +70,8 @@ static void restart_due(struct timer *timer)
         if (node) {
             if (!nodes)
                 causes_follow(supervisor, causes_begin(supervisor, NULL, 0));
-            report_event(supervisor, (struct event){.kind = "changed", .name = node->name}, "%s has changed",
-                         pace->changed);
+            report_event(supervisor, (struct event){.kind = EVENT_CHANGED, .name = node->name},
+                         "%s has changed", pace->changed);
             arrput(nodes, node);
             pace->restarted_at = loop_now();
             pace->restarted_at_file_time = file_clock();

@@ -1,73 +1,25 @@
 #include "spec/event_hooks.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/containers.h"
 #include "base/suggest.h"
 #include "spec/table_reader.h"
 
-const struct event_kind event_kinds[] = {
-    {"started", false},
-    {"adopted", false},
-    {"ready", false},
-    {"stopping", false},
-    {"stopped", false},
-    {"signalled", false},
-    {"exited", false},
-    {"start_failed", true},
-    {"unhealthy", true},
-    {"run_failed", true},
-    {"restarting", false},
-    {"collateral", false},
-    {"backoff", true},
-    {"gave_up", true},
-    {"ended", false},
-    {"recovered", true},
-    {"booted", false},
-    {"boot_failed", true},
-    {"reloaded", false},
-    {"shutdown", false},
-    {"upgraded", false},
-    {"changed", false},
-    {"deploying", false},
-    {"updating", false},
-    {"monitoring", false},
-    {"updated", false},
-    {"reverted", false},
-    {"update_failed", false},
-    {"rolled_back", true},
-    {"warning", false},
-    {0},
-};
-
-static const struct event_kind *find_kind(const char *name)
-{
-    for (const struct event_kind *kind = event_kinds; kind->name; kind++)
-        if (strcmp(kind->name, name) == 0)
-            return kind;
-    return NULL;
-}
-
-bool hook_takes_kind(const struct event_hook *hook, const char *kind, bool is_crash)
+bool hook_takes_kind(const struct event_hook *hook, enum event_kind kind, bool is_crash)
 {
     for (size_t i = 0; i < hook->events.count; i++)
-        if (strcmp(hook->events.items[i], kind) == 0)
+        if (event_kind_named(hook->events.items[i]) == kind)
             return true;
-    return !hook->events.count && (is_crash || find_kind(kind)->is_alert);
-}
-
-bool hook_pattern_matches(const char *pattern, const char *name)
-{
-    return fnmatch(pattern, name, 0) == 0;
+    return !hook->events.count && (is_crash || event_kinds[kind].is_alert);
 }
 
 static void check_kind(struct reader *reader, const char *name, struct position at)
 {
-    if (find_kind(name))
+    if (event_kind_named(name) != EVENT_UNKNOWN)
         return;
     struct suggestion nearest = {.typed = name};
-    for (const struct event_kind *kind = event_kinds; kind->name; kind++)
+    for (const struct event_traits *kind = event_kinds; kind->name; kind++)
         suggestion_offer(&nearest, kind->name);
     reader_error(reader, at, "'%.100s' is no kind of event%s", name,
                  nearest.best ? reader_suggest(reader, nearest.best)
@@ -78,11 +30,9 @@ static void check_kind(struct reader *reader, const char *name, struct position 
 static void check_pattern(struct reader *reader, const char *pattern, struct position at)
 {
     const struct spec *spec = reader->spec;
-    if (spec_find(spec, pattern) != UNSET)
+    AUTO_ARRAY int *matches = spec_match(spec, pattern);
+    if (matches)
         return;
-    for (size_t i = 0; i < spec->count; i++)
-        if (hook_pattern_matches(pattern, spec->entries[i].name))
-            return;
     const char *nearest =
         reader_may_suggest(reader, pattern, spec->count) ? spec_nearest_name(spec, pattern) : NULL;
     reader_error(reader, at, "'%.100s' matches no service or group%s", pattern,

@@ -1,6 +1,7 @@
 #include "spec/spec.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -28,6 +29,22 @@ const struct entry *spec_entry_of(const struct spec *spec, const char *name)
     return index == UNSET ? NULL : &spec->entries[index];
 }
 
+bool spec_name_matches(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, 0) == 0;
+}
+
+int *spec_match(const struct spec *spec, const char *pattern)
+{
+    int *matches = NULL, named = spec_find(spec, pattern);
+    if (named != UNSET)
+        arrput(matches, named);
+    for (size_t i = 0; strpbrk(pattern, "*?[") && i < spec->count; i++)
+        if (spec_name_matches(pattern, spec->entries[i].name))
+            arrput(matches, (int)i);
+    return matches;
+}
+
 const char *spec_nearest_name(const struct spec *spec, const char *typed)
 {
     struct suggestion nearest = {.typed = typed};
@@ -46,8 +63,9 @@ const struct endpoint *service_port(const struct service *service, const char *n
     return NULL;
 }
 
-static bool is_this_machine(const char *host)
+bool probe_is_of_this_machine(const struct probe_spec *probe)
 {
+    const char *host = probe->host;
     return !host || strcasecmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
            strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::1") == 0 || strcmp(host, "::") == 0;
 }
@@ -56,7 +74,7 @@ const struct endpoint *service_probed_socket(const struct service *service, cons
 {
     EACH_ENDPOINT (held, service->listen)
         if (held->port && held->port == probe->port &&
-            (is_this_machine(probe->host) || strcmp(probe->host, held->host) == 0))
+            (probe_is_of_this_machine(probe) || strcmp(probe->host, held->host) == 0))
             return held;
     return NULL;
 }

@@ -283,12 +283,16 @@ void spec_free(struct spec *spec);
 int spec_find(const struct spec *spec, const char *name);
 /* The same for the name of an entry or of one of its instances; or NULL. */
 const struct entry *spec_entry_of(const struct spec *spec, const char *name);
+/* The entries whose names match a pattern, as a growing array. */
+int *spec_match(const struct spec *spec, const char *pattern);
+bool spec_name_matches(const char *pattern, const char *name);
 /* The name of the entry that was probably meant, or NULL. It compares every one. */
 const char *spec_nearest_name(const struct spec *spec, const char *typed);
 bool spec_is_name(const char *name);
 
 /* Its TCP port of that name or, for NULL, its first; or NULL. */
 const struct endpoint *service_port(const struct service *service, const char *name);
+bool probe_is_of_this_machine(const struct probe_spec *probe);
 /* The item of its `listen` that the probe connects to, or NULL. */
 const struct endpoint *service_probed_socket(const struct service *service, const struct probe_spec *probe);
 

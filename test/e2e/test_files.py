@@ -85,6 +85,20 @@ def test_an_included_folder_finds_its_stack_while_that_is_down(monorepo):
     assert "db" in monorepo.run("events", **there).out
 
 
+def test_up_says_that_an_included_file_already_runs_by_itself(monorepo):
+    monorepo.env.pop("COPPICE_STATE_DIR")
+    monorepo.write({"services": {"ui": IDLE}}, "web/coppice.yaml")
+    part = monorepo.spawn("up", cwd=monorepo.dir / "web")
+    part.wait_output("the stack is up")
+    whole = monorepo.spawn("up")
+    whole.wait_output("web/coppice.yaml is already running by itself")
+    whole.wait_output("the stack is up")
+    monorepo.run("down", "-f", "web/coppice.yaml")
+    part.finish()
+    monorepo.run("down")
+    whole.finish()
+
+
 def test_ports_are_shared_between_files(stack):
     stack.define({"ui": telling("$COPPICE_PORT_API")}, include="api/c.yaml")
     stack.write({"services": {"api": {**IDLE, "ports": {"http": "${PORT}"}}}}, "api/c.yaml")

@@ -94,7 +94,8 @@ def test_a_hook_that_fails_warns_once_and_one_that_hangs_holds_nothing_up(stack)
     ]
     stack.define({"db": script("exec sleep infinity")}, on_event=hooks)
     stack.up()
-    assert stack.wait_event("warning")["message"] == "on_event exited with code 7\n    no route"
+    expected = "command 1 of on_event, run for 'booted', exited with code 7\n    no route"
+    assert stack.wait_event("warning")["message"] == expected
     stack.run("restart", "db")
     assert len(stack.events("warning")) == 1
     stack.run("down")

@@ -7,7 +7,6 @@
 #include "convert/export/image_paths.h"
 #include "convert/export/labels.h"
 #include "convert/export/yaml_out.h"
-#include "spec/event_hooks.h"
 #include "spec/port_variables.h"
 
 struct pod_file {
@@ -284,7 +283,7 @@ static void add_entries(struct pod_file *pod_file, struct part part, struct pair
 static bool matches_in_pod(const struct pod_file *pod_file, const char *pattern)
 {
     EACH (entry, pod_file->pod->entries)
-        if (hook_pattern_matches(pattern, pod_file->cluster->source->plan->spec->entries[entry].name))
+        if (spec_name_matches(pattern, pod_file->cluster->source->plan->spec->entries[entry].name))
             return true;
     return false;
 }
