@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/instance_name.h"
 #include "handlers.h"
 #include "log/printable.h"
 #include "log/reader.h"
@@ -83,7 +84,7 @@ static bool find_sources_in_folder(struct tail *tail, const struct request *requ
         if (!extension || strcmp(extension, ".log") != 0)
             continue;
         AUTO_FREE char *name = xasprintf("%.*s", (int)(extension - file->d_name), file->d_name);
-        AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(name, "@"), name);
+        AUTO_FREE char *service = instance_service(name);
         if (wants_all || strcmp(name, request->name) == 0 || strcmp(service, request->name) == 0)
             add_source(tail, request, name);
     }

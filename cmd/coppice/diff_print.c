@@ -105,12 +105,15 @@ static void print_impact(struct page *page, struct diff_impact impact)
         print_list(page, collateral ? ", " : "; gains ", impact.gained + collateral,
                    arrlenu(impact.gained) - collateral);
     print_list(page, "; loses ", impact.lost, arrlenu(impact.lost));
+    print_list(page, "; now leaves down ", impact.stopped, arrlenu(impact.stopped));
     putchar('\n');
 }
 
 void diff_print(const struct diff *diff, bool is_markdown)
 {
-    struct page page = {.is_markdown = is_markdown, .heading = "Services"};
+    struct page page = {.is_markdown = is_markdown, .heading = "Settings"};
+    print_names(&page, "changed", diff->settings);
+    page.heading = "Services";
     print_names(&page, "added", diff->added);
     print_names(&page, "removed", diff->removed);
     EACH (changed, diff->changed)
@@ -168,6 +171,8 @@ void diff_print_json(const struct diff *diff, const struct spec *old, const stru
     print_json_names("removed", diff->removed, arrlenu(diff->removed));
     putchar(',');
     print_json_names("changed", changed, arrlenu(changed));
+    putchar(',');
+    print_json_names("settings", diff->settings, arrlenu(diff->settings));
     print_json_member("edges", json_pack("{so so}", "added", edges_json(diff->added_edges), "removed",
                                          edges_json(diff->removed_edges)));
     print_json_member("reload", reload_forecast_json(&diff->reload, old, new));
@@ -179,6 +184,8 @@ void diff_print_json(const struct diff *diff, const struct spec *old, const stru
         print_json_names("lost", impact.lost, arrlenu(impact.lost));
         putchar(',');
         print_json_names("collateral", impact.gained, impact.collateral_count);
+        putchar(',');
+        print_json_names("stopped", impact.stopped, arrlenu(impact.stopped));
         putchar('}');
     }
     puts("]}");

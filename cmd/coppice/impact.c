@@ -3,6 +3,7 @@
 
 #include "ask.h"
 #include "base/containers.h"
+#include "base/instance_name.h"
 #include "control/protocol.h"
 #include "core/simulation.h"
 #include "load.h"
@@ -74,7 +75,7 @@ static void print_forecast(struct node *node, const struct forecast *forecast)
 
 static int show_one(const struct plan *plan, const char *name, bool as_json)
 {
-    AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(name, "@"), name);
+    AUTO_FREE char *service = instance_service(name);
     AUTO_ARRAY const char **extra = NULL;
     arrput(extra, service);
     AUTO_SIMULATION struct simulation simulation = simulation_boot(plan, extra);

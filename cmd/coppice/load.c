@@ -6,6 +6,7 @@
 
 #include "base/colour.h"
 #include "base/containers.h"
+#include "base/instance_name.h"
 #include "base/suggest.h"
 #include "stack_files.h"
 
@@ -103,7 +104,7 @@ void print_findings(const struct diag *diag)
 
 int load_entry(const struct spec *spec, const char *name)
 {
-    AUTO_FREE char *stem = xasprintf("%.*s", (int)strcspn(name, "@"), name);
+    AUTO_FREE char *stem = instance_service(name);
     int entry = spec_find(spec, stem);
     const struct service *service = entry == UNSET ? NULL : spec->entries[entry].service;
     bool has_instances = service && service_has_instances(service);

@@ -44,6 +44,11 @@ int locate_fail(const char *state_folder, const char *detail)
     AUTO_FREE char *name = locate_name_of_file(state_folder);
     if (name)
         return fail(EXIT_NO_STACK, "this file is running only under a name: add --name %s", name);
+    AUTO_FREE char *chosen = address_state_folder(NULL, NULL);
+    if (!chosen && spec_is_name(basename(state_folder)) && access(state_folder, F_OK) < 0)
+        return fail(EXIT_NO_STACK,
+                    "no stack is running under the name '%s'; one that is down is found by its file",
+                    basename(state_folder));
     return fail(EXIT_NO_STACK, "no stack is running%s%s", detail ? ", and " : "", detail ? detail : "");
 }
 
@@ -76,7 +81,8 @@ static int find_by_display_name(const char *name, char **state_folder)
     int count = 0;
     EACH (folder, folders) {
         AUTO_JSON json_t *status = locate_status(folder);
-        if (strcmp(json_get_string(status, "name"), name) == 0) {
+        AUTO_FREE char *of_orphans = status ? NULL : run_name_of_orphans(folder);
+        if (strcmp(of_orphans ? of_orphans : json_get_string(status, "name"), name) == 0) {
             free(*state_folder);
             *state_folder = xstrdup(folder);
             count++;

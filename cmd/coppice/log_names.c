@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/instance_name.h"
 #include "base/suggest.h"
 #include "control/event.h"
 #include "locate.h"
@@ -38,17 +39,11 @@ const char **log_owners(const char *folder, struct arena *arena)
     return owners;
 }
 
-static bool is_or_is_instance_of(const char *owner, const char *name)
-{
-    size_t length = strlen(name);
-    return strncmp(owner, name, length) == 0 && (owner[length] == '\0' || owner[length] == '@');
-}
-
 bool log_owner_is_wanted(const char *owner, const struct name_index *names)
 {
     if (!names->count || name_index_find(names, owner) >= 0)
         return true;
-    AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(owner, "@"), owner);
+    AUTO_FREE char *service = instance_service(owner);
     return name_index_find(names, service) >= 0;
 }
 
@@ -73,7 +68,7 @@ struct search {
 static void consider(struct search *search, const char *owner)
 {
     search->found |= is_or_is_instance_of(owner, search->nearest.typed);
-    AUTO_FREE char *service = xasprintf("%.*s", (int)strcspn(owner, "@"), owner);
+    AUTO_FREE char *service = instance_service(owner);
     const char *best = search->nearest.best;
     suggestion_offer(&search->nearest, strchr(search->nearest.typed, '@') ? owner : service);
     if (search->nearest.best != best)

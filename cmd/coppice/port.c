@@ -2,16 +2,17 @@
 #include <string.h>
 
 #include "ask.h"
+#include "base/instance_name.h"
 #include "base/suggest.h"
 
 /* A service with instances stands for its first. */
 static const json_t *find_row(const json_t *status, const char *name, struct suggestion *nearest)
 {
-    size_t index, length = strlen(name);
+    size_t index;
     const json_t *row;
     json_array_foreach (json_object_get(status, "services"), index, row) {
         const char *own = json_get_string(row, "name");
-        if (strncmp(own, name, length) == 0 && (!own[length] || own[length] == '@'))
+        if (is_or_is_instance_of(own, name))
             return row;
         suggestion_offer(nearest, own);
     }

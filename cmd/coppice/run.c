@@ -1,4 +1,6 @@
 #include "run/run.h"
+#include "run/auto_ports.h"
+#include "run/persistent.h"
 
 #include <string.h>
 
@@ -14,6 +16,7 @@
 
 struct loaded {
     struct inputs *inputs;
+    struct persistent *persistent; /* of a running stack, for its automatic ports */
     struct stack stack;
     const struct entry *entry;
     bool has_supervisor;
@@ -23,6 +26,7 @@ static void loaded_release(struct loaded *loaded)
 {
     stack_release(&loaded->stack);
     inputs_free(loaded->inputs);
+    persistent_release(&loaded->persistent);
     *loaded = (struct loaded){0};
 }
 
@@ -45,8 +49,11 @@ static int find_service(const char *name, struct loaded *loaded)
 static int load_running(const char *state_folder, const char *name, struct loaded *loaded)
 {
     AUTO(diag_release) struct diag diag = {0};
-    if (run_read_record(state_folder, &loaded->inputs) < 0 ||
-        stack_load(loaded->inputs, &loaded->stack, &diag) < 0)
+    AUTO_TEXT struct text ignored = {0};
+    bool has_record = run_read_record(state_folder, &loaded->inputs) == 0;
+    if (has_record && (loaded->persistent = persistent_read(state_folder, &ignored)))
+        auto_ports_serve_kept(loaded->persistent, loaded->inputs);
+    if (!has_record || stack_load(loaded->inputs, &loaded->stack, &diag) < 0)
         return fail(EXIT_FAILED, "cannot read what the stack in %s runs", state_folder);
     json_decref(changed_files_note(state_folder));
     loaded->has_supervisor = true;

@@ -36,10 +36,8 @@ static int check_names(const struct spec *spec, const struct boot_options *boot)
 
 static bool read_log_format(const char *name, enum log_format *out)
 {
-    static const char *const names[] = {
-        [LOG_FORMAT_TEXT] = "text", [LOG_FORMAT_JSON] = "json", [LOG_FORMAT_RAW] = "raw"};
-    for (*out = LOG_FORMAT_TEXT; *out < COUNT_OF(names); ++*out)
-        if (strcmp(name, names[*out]) == 0)
+    for (*out = LOG_FORMAT_TEXT; *out < LOG_FORMAT_COUNT; ++*out)
+        if (strcmp(name, log_format_names[*out]) == 0)
             return true;
     return false;
 }
@@ -75,20 +73,20 @@ static int read_options(const struct cli_args *cli, struct run_options *options,
     return EXIT_DONE;
 }
 
-static void warn_if_running_by_name(const char *file)
+static void warn_if_running_by_name(const char *state_folder)
 {
-    AUTO_FREE char *state_folder = address_state_folder(NULL, file),
-                   *name = locate_name_of_file(state_folder);
+    AUTO_FREE char *name = locate_name_of_file(state_folder);
     if (name)
         note("this file is already running with --name %s; starting it once more", name);
 }
 
-static void warn_of_running_parts(const struct spec *spec, const char *state_folder)
+/* Of a file that is included, or that is now given a --name. */
+static void warn_if_running_by_file(const struct spec *spec, const char *state_folder)
 {
-    for (ptrdiff_t index = 1; index < arrlen(spec->files); index++) {
-        const struct stack_file *part = &spec->files[index];
+    for (const struct stack_file *part = spec->files; part < spec->files + arrlen(spec->files); part++) {
         AUTO_FREE char *own_folder = address_state_folder(NULL, part->name);
-        if (strcmp(own_folder, state_folder) != 0 && client_can_open(own_folder))
+        if (strcmp(own_folder, state_folder) != 0 &&
+            (client_can_open(own_folder) || run_count_orphans(own_folder)))
             note("%s is already running by itself, so its services will run twice; to stop it: coppice down "
                  "-f %s",
                  part->name, part->name);
@@ -144,9 +142,9 @@ static int run(const struct cli_args *cli)
     if (!code)
         code = check_names(stack.spec, &options.boot);
     if (!code && !options.name)
-        warn_if_running_by_name(paths[0]);
+        warn_if_running_by_name(state_folder);
     if (!code)
-        warn_of_running_parts(stack.spec, state_folder);
+        warn_if_running_by_file(stack.spec, state_folder);
     if (!code && (!options.detach || detach_begin(&code))) {
         options.state_folder = state_folder;
         code = run_stack(&options, inputs, stack);

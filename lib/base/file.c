@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,4 +90,11 @@ const char *path_below(const char *folder, const char *path)
     if (strncmp(folder, path, length) != 0 || (path[length] && path[length] != '/'))
         return NULL;
     return path + length + (path[length] == '/');
+}
+
+char *link_read(int folder_fd, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(folder_fd, path, target, sizeof target);
+    return length < 0 ? NULL : xasprintf("%.*s", (int)length, target);
 }

@@ -17,3 +17,5 @@ int folder_make(const char *path, mode_t mode);
 char *path_absolute(const char *path);
 /* What follows `folder` and a slash in `path`; "" if the two are equal, and NULL if it is elsewhere. */
 const char *path_below(const char *folder, const char *path);
+/* The target of a symbolic link, to be freed; or NULL. */
+char *link_read(int folder_fd, const char *path);

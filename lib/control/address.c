@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -121,24 +120,17 @@ static char *aliases_folder(void)
     return xasprintf("%s/" ALIASES_FOLDER, home);
 }
 
-static char *read_link(int folder_fd, const char *path)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(folder_fd, path, target, sizeof target);
-    return length < 0 ? NULL : xasprintf("%.*s", (int)length, target);
-}
-
 static char *read_alias(const char *file)
 {
     AUTO_FREE char *folder = aliases_folder(), *alias = path_for_file(folder, file);
-    return read_link(AT_FDCWD, alias);
+    return link_read(AT_FDCWD, alias);
 }
 
 /* By a supervisor, or by the services that a killed one has left. */
 static bool is_in_use(const char *state_folder)
 {
     AUTO_FREE char *socket = state_folder ? xasprintf("%s/" CONTROL_SOCKET, state_folder) : NULL;
-    AUTO_FREE char *journal = state_folder ? xasprintf("%s/state.jsonl", state_folder) : NULL;
+    AUTO_FREE char *journal = state_folder ? xasprintf("%s/" JOURNAL_FILE, state_folder) : NULL;
     return state_folder && (access(socket, F_OK) == 0 || access(journal, F_OK) == 0);
 }
 
@@ -170,7 +162,7 @@ int address_add_alias(const char *state_folder, const char *file)
 {
     AUTO_FREE char *chosen = address_state_folder(NULL, NULL), *home = address_home();
     AUTO_FREE char *own = path_for_file(home, file), *folder = aliases_folder();
-    AUTO_FREE char *alias = path_for_file(folder, file), *target = read_link(AT_FDCWD, alias);
+    AUTO_FREE char *alias = path_for_file(folder, file), *target = link_read(AT_FDCWD, alias);
     if (chosen || strcmp(own, state_folder) == 0 || (target && strcmp(target, state_folder) == 0))
         return 0;
     folder_make(folder, 0700);
@@ -185,7 +177,7 @@ void address_drop_aliases(const char *state_folder)
     if (!aliases)
         return;
     for (const struct dirent *entry; (entry = readdir(aliases));) {
-        AUTO_FREE char *target = read_link(dirfd(aliases), entry->d_name);
+        AUTO_FREE char *target = link_read(dirfd(aliases), entry->d_name);
         if (target && strcmp(target, state_folder) == 0)
             unlinkat(dirfd(aliases), entry->d_name, 0);
     }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #define CONTROL_SOCKET "control.sock"
+#define JOURNAL_FILE "state.jsonl"
 /* In address_home(). No stack has a name that starts with a dot. */
 #define PORT_CLAIMS_FOLDER ".ports"
 #define ALIASES_FOLDER ".paths"

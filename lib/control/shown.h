@@ -1,4 +1,4 @@
-/* How a status is shown to people, by the command, by top and in the dashboard. */
+/* How a status is shown to people, by top and in the dashboard. */
 #pragma once
 
 #include "control/protocol.h"

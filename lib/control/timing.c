@@ -1,17 +1,17 @@
 #include "control/timing.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "base/containers.h"
+#include "base/instance_name.h"
 #include "control/event.h"
 #include "log/reader.h"
+#include "log/stamp.h"
 
 static long long milliseconds_of(const char *stamp)
 {
-    struct tm parts = {0};
-    const char *rest = strptime(stamp, "%Y-%m-%dT%H:%M:%S.", &parts);
-    return rest ? (long long)timegm(&parts) * 1000 + strtol(rest, NULL, 10) : 0;
+    millis time;
+    return stamp_parse(stamp, &time) ? time : 0;
 }
 
 /* The event that ended the last boot, or NULL. */
@@ -76,7 +76,7 @@ struct vertex {
 
 static struct vertex *vertex_of(struct vertex **vertices, const char *name)
 {
-    AUTO_FREE char *stem = xasprintf("%.*s", (int)strcspn(name, "@"), name);
+    AUTO_FREE char *stem = instance_service(name);
     if (shgeti(*vertices, stem) < 0)
         shputs(*vertices, (struct vertex){.key = xstrdup(stem)});
     return shgetp(*vertices, stem);

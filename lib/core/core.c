@@ -69,6 +69,13 @@ enum deploy_state core_deploy_state(const struct core *core)
     return core->plan == core->deploy.proposed ? DEPLOY_FORWARD : DEPLOY_BACK;
 }
 
+uint64_t core_deploy_request(const struct core *core)
+{
+    bool goes_on =
+        core_deploy_state(core) == DEPLOY_FORWARD && core->reload.request && !core->next_reload.plan;
+    return goes_on ? core->reload.request->id : 0;
+}
+
 bool core_is_updating(const struct core *core)
 {
     EACH (request, core->requests)

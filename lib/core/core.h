@@ -26,6 +26,8 @@ bool core_is_stopping(const struct core *core);
 /* Which way a reload that concerns a service with `update` is going. */
 enum deploy_state { DEPLOY_NONE, DEPLOY_FORWARD, DEPLOY_BACK };
 enum deploy_state core_deploy_state(const struct core *core);
+/* The request of a deploy that goes forward, and that no later reload is to end; or 0. */
+uint64_t core_deploy_request(const struct core *core);
 /* True while any service is being updated, by a reload or a restart. */
 bool core_is_updating(const struct core *core);
 /* The plan that its next start would use. */
@@ -89,10 +91,18 @@ enum verdict core_faulted(struct core *core, struct node *service, invocation_id
 
 /* For forecasts. A finished job crashes as if it were running, and a supervisor as in OTP. */
 void core_pretend_crash(struct core *core, struct node *node);
-/* For ranking a large graph without a copy for each service. In the common cases, appends the services that
- * its crash would restart and returns true. It changes nothing, and holds only in a stack that has just
- * booted. */
-bool core_crash_shortcut(const struct core *core, struct node *service, struct node ***restarted);
+
+/* The services that a crash takes down, as growing arrays. */
+struct crash_outcome {
+    struct node **restarted, **stopped; /* the latter stay down */
+};
+
+#define AUTO_OUTCOME AUTO(crash_outcome_release)
+
+void crash_outcome_release(struct crash_outcome *outcome);
+/* For ranking a large graph without a copy for each service. In the common cases, fills in `out` and returns
+ * true. It changes nothing, and holds only in a stack that has just booted. */
+bool core_crash_shortcut(const struct core *core, struct node *service, struct crash_outcome *out);
 
 /* The life of the stack. */
 

@@ -42,14 +42,23 @@ static bool would_return(const struct reach *reach, const struct node *service)
     return node_is_startable(service) && stays_listed(service, node_set_has(&reach->set, service->parent));
 }
 
-bool core_crash_shortcut(const struct core *core, struct node *service, struct node ***restarted)
+void crash_outcome_release(struct crash_outcome *outcome)
+{
+    arrfree(outcome->restarted);
+    arrfree(outcome->stopped);
+}
+
+bool core_crash_shortcut(const struct core *core, struct node *service, struct crash_outcome *out)
 {
     if (is_stopping(core) || service->def.is_periodic || service->def.allows_failure)
         return true;
     if (!node_is_service(service) || !node_is_active(service))
         return false;
-    if (!calls_for_restart(service, REASON_CRASH))
+    if (!calls_for_restart(service, REASON_CRASH)) {
+        if (!node_is_down(service))
+            arrput(out->stopped, service);
         return true;
+    }
     if (limits_would_exceed(core, service) &&
         (has_cooldown(service) || !service->parent->def.rules.backs_off))
         return false;
@@ -61,11 +70,13 @@ bool core_crash_shortcut(const struct core *core, struct node *service, struct n
         bool is_simple = node_is_service(node) ? !node->def.is_job || node->def.restart != RESTART_INTRINSIC
                                                : node->def.restart != RESTART_TEMPORARY;
         if (!is_simple || !node->parent->desired.wanted) {
-            arrfree(*restarted);
+            crash_outcome_release(out);
             return false;
         }
         if (node_is_service(node) && would_return(&reach, node))
-            arrput(*restarted, node);
+            arrput(out->restarted, node);
+        else if (!node_is_down(node))
+            arrput(out->stopped, node);
     }
     return true;
 }

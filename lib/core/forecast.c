@@ -11,6 +11,7 @@ const char *const effect_names[EFFECT_COUNT] = {
 struct question {
     enum { ASK_NOTHING, ASK_CRASH, ASK_EXIT, ASK_START, ASK_STOP, ASK_RESTART, ASK_RELOAD } kind;
     struct node *node;
+    struct node **all; /* if several are named; the reasons then speak of `node`, which is the first */
     const struct plan *plan;
 };
 
@@ -144,7 +145,9 @@ static refusal ask(struct playback *playback)
     struct core *core = playback->simulation.core;
     struct question question = playback->question;
     AUTO_ARRAY struct node **named = NULL;
-    if (question.node)
+    EACH (node, question.all)
+        arrput(named, core_find(core, node->name));
+    if (question.node && !named)
         arrput(named, core_find(core, question.node->name));
     switch (question.kind) {
     case ASK_CRASH:
@@ -367,6 +370,11 @@ struct forecast forecast_start(const struct core *core, struct node *node)
     return forecast(core, (struct question){ASK_START, .node = node});
 }
 
+struct forecast forecast_start_all(const struct core *core, struct node **nodes)
+{
+    return forecast(core, (struct question){ASK_START, .node = *nodes, .all = nodes});
+}
+
 struct forecast forecast_stop(const struct core *core, struct node *node)
 {
     return forecast(core, (struct question){ASK_STOP, .node = node});
@@ -390,26 +398,31 @@ void forecast_release(struct forecast *forecast)
     arena_release(&forecast->arena);
 }
 
-struct node **forecast_restarted(const struct core *core, struct node *node)
+struct crash_outcome forecast_outcome(const struct core *core, struct node *node)
 {
-    struct node *victim = forecast_victim(node), **restarted = NULL;
-    if (!victim || core_crash_shortcut(core, victim, &restarted))
-        return restarted;
+    struct node *victim = forecast_victim(node);
+    struct crash_outcome outcome = {0};
+    if (!victim || core_crash_shortcut(core, victim, &outcome))
+        return outcome;
     AUTO_FORECAST struct forecast crash = forecast_crash(core, node);
-    EACH (effect, crash.effects)
+    EACH (effect, crash.effects) {
+        struct node *service = core_find((struct core *)core, effect.name);
         if (effect.kind == EFFECT_RESTART)
-            arrput(restarted, core_find((struct core *)core, effect.name));
-    return restarted;
+            arrput(outcome.restarted, service);
+        else if (effect.kind == EFFECT_STOP)
+            arrput(outcome.stopped, service);
+    }
+    return outcome;
 }
 
 struct impact_count forecast_count(const struct core *core, struct node *node)
 {
-    AUTO_ARRAY struct node **restarted = forecast_restarted(core, node);
-    struct impact_count count = {.restarts = arrlenu(restarted)};
-    if (!restarted)
+    AUTO_OUTCOME struct crash_outcome outcome = forecast_outcome(core, node);
+    struct impact_count count = {.restarts = arrlenu(outcome.restarted)};
+    if (!outcome.restarted)
         return count;
     AUTO_REACH struct reach dependents = reach_from_one(forecast_victim(node), WHY_NAMED, FOLLOW_DEPENDENTS);
-    EACH (service, restarted)
+    EACH (service, outcome.restarted)
         count.collateral += !node_set_has(&dependents.set, service);
     return count;
 }

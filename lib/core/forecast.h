@@ -53,18 +53,19 @@ struct node *forecast_victim(struct node *node);
 struct forecast forecast_crash(const struct core *core, struct node *node);
 struct forecast forecast_exit(const struct core *core, struct node *service); /* a normal one */
 struct forecast forecast_start(const struct core *core, struct node *node);
+struct forecast forecast_start_all(const struct core *core, struct node **nodes); /* at least one */
 struct forecast forecast_stop(const struct core *core, struct node *node);
 struct forecast forecast_restart(const struct core *core, struct node *node);
 struct forecast forecast_reload(const struct core *core, const struct plan *plan);
 void forecast_release(struct forecast *forecast);
 
-/* The services that forecast_crash would restart, in a stack that has just booted, as a growing array. It
- * mostly costs no more than the crash does. */
-struct node **forecast_restarted(const struct core *core, struct node *node);
+/* What forecast_crash would give, without the reasons, in a stack that has just booted. It mostly costs no
+ * more than the crash does. */
+struct crash_outcome forecast_outcome(const struct core *core, struct node *node);
 
 struct impact_count {
     size_t restarts, collateral; /* the second is part of the first */
 };
 
-/* Of those. */
+/* Of those that restart. */
 struct impact_count forecast_count(const struct core *core, struct node *node);

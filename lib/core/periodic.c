@@ -104,6 +104,16 @@ void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded
         periodic_arm(core, node);
 }
 
+bool periodic_run_stopped(struct core *core, struct node *node)
+{
+    const struct periodic_spec *spec = spec_of(node);
+    if (!spec->schedule || !node->desired.wanted) /* with `every`, its time is still due */
+        return false;
+    if (spec->catches_up)
+        node->periodic.next_run = wall_time(core);
+    return !spec->catches_up && !is_stopping(core);
+}
+
 unsigned periodic_trigger(struct core *core, struct node *node)
 {
     node->periodic.is_triggered = true;

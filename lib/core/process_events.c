@@ -105,7 +105,8 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
     if (!is_supervised(core, service)) /* its turn to stop would come, but it may not be left up alone */
         actual_stop_previous(core, service);
     if (was.phase == PHASE_STOPPING && !was.is_aborted)
-        return VERDICT_IGNORED;
+        return service->def.is_periodic && periodic_run_stopped(core, service) ? VERDICT_FAILED_RUN
+                                                                               : VERDICT_IGNORED;
     if (was.is_aborted)
         reason = REASON_CRASH;
 

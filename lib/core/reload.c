@@ -12,6 +12,7 @@
 #include "core/rollout.h"
 #include "core/selection.h"
 #include "core/transaction.h"
+#include "spec/compare.h"
 
 static void freeze(struct core *core, struct node *node)
 {
@@ -245,12 +246,30 @@ static void begin_rollback(struct core *core, enum reply failure)
     prepare_deploy(core, core->deploy.recorded);
 }
 
-/* A later reload does not wait for the steps of a deploy or of a rollback. It replaces whatever they leave
+/* To stop a migration halfway does harm, and gains nothing if the later reload has the same one. */
+static bool runs_job_of(const struct core *core, const struct rollout *rollout, const struct plan *plan)
+{
+    EACH (node, rollout->awaited) {
+        bool is_running_job = node->def.is_job && node->actual.phase == PHASE_STARTING;
+        const struct entry *entry =
+            is_running_job ? entry_in_plan(node_is_instance(node) ? node->parent : node, plan) : NULL;
+        if (!entry)
+            continue;
+        AUTO(spec_change_release)
+        struct spec_change change = spec_compare(core->plan->spec, node->def.entry, plan->spec, entry);
+        if (!change.needs_restart)
+            return true;
+    }
+    return false;
+}
+
+/* A later reload waits for no other step of a deploy or of a rollback. It replaces whatever they leave
  * outdated. False while the rollout goes on. */
 static bool review_rollout(struct core *core)
 {
     struct request *request = core->reload.request;
-    bool is_superseded = core->next_reload.plan;
+    bool is_superseded =
+        core->next_reload.plan && !runs_job_of(core, &request->rollout, core->next_reload.plan);
     struct rollout_status status =
         is_superseded ? (struct rollout_status){.kind = ROLLOUT_FAILED} : request_advance(core, request);
     if (status.kind == ROLLOUT_PENDING)
@@ -307,6 +326,8 @@ static void commit(struct core *core)
     emit(core, (struct action){.kind = failure ? ACTION_DISCARD : ACTION_COMMIT, .reply = failure});
     clear(core);
     start_what_is_due(core, request);
+    if (failure == REPLY_SUPERSEDED) /* what it would wait for is the later reload's from now on */
+        request_close(core, request, failure, NULL);
     if (next_plan)
         reload_begin(core, next_request, next_plan);
 }

@@ -291,12 +291,24 @@ static struct rollout_status judge_awaited(struct core *core, struct rollout *ro
     return arrlen(rollout->awaited) > 0 || arrlen(rollout->retiring) > 0 ? pending : passed;
 }
 
+/* One that a killed supervisor's deploy had started. It runs again, but is not stopped halfway for that. */
+static bool has_stale_job_running(const struct rollout *rollout)
+{
+    const struct step *first = &rollout->steps[rollout->next], *last = &arrlast(rollout->steps);
+    for (const struct step *step = first; step <= last && !step->replaces && step->depth == first->depth;
+         step++)
+        if (step->node->def.is_job && step->node->actual.phase == PHASE_STARTING &&
+            step->node->actual.version == VERSION_UNKNOWN)
+            return true;
+    return false;
+}
+
 struct rollout_status rollout_advance(struct core *core, struct rollout *rollout, struct node ***covered)
 {
     struct rollout_status status = judge_awaited(core, rollout);
     while (status.kind == ROLLOUT_PASSED && rollout->next < arrlen(rollout->steps)) {
         /* A step is judged by a tree that is at rest. */
-        if (core->queue)
+        if (core->queue || has_stale_job_running(rollout))
             return pending;
         if (rollout->steps[rollout->next].replaces) {
             status = take_replacement(core, rollout);

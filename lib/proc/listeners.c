@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/inet_diag.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -65,13 +64,6 @@ uint64_t listener_at_path(const char *path)
     return 0;
 }
 
-static char *read_link(int folder_fd, const char *path)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(folder_fd, path, target, sizeof target);
-    return length < 0 ? NULL : xasprintf("%.*s", (int)length, target);
-}
-
 /* What the first of its descriptors that is accepted leads to; or NULL. */
 static char *find_descriptor(pid_t pid, bool (*accepts)(const char *target, const char *wanted),
                              const char *wanted)
@@ -82,7 +74,7 @@ static char *find_descriptor(pid_t pid, bool (*accepts)(const char *target, cons
         return NULL;
     char *target = NULL;
     for (const struct dirent *entry; !target && (entry = readdir(listing));) {
-        target = read_link(dirfd(listing), entry->d_name);
+        target = link_read(dirfd(listing), entry->d_name);
         if (target && !accepts(target, wanted)) {
             free(target);
             target = NULL;
@@ -157,7 +149,7 @@ struct socket_holder socket_holder_find(uint64_t inode)
     }
     if (holder.pid) {
         AUTO_FREE char *cwd = xasprintf("/proc/%d/cwd", holder.pid);
-        holder.folder = read_link(AT_FDCWD, cwd);
+        holder.folder = link_read(AT_FDCWD, cwd);
         holder.program = program_of(holder.pid);
         find_stack(&holder);
     }

@@ -25,13 +25,13 @@ struct saving {
 static struct saving saving_of(struct crashes *now, struct crashes *narrower, const struct entry *entry)
 {
     struct crash wide = crash_of(now, entry), narrow = crash_of(narrower, entry);
-    AUTO_ARRAY struct node **restarted = forecast_restarted(wide.core, wide.node),
-                           **anyway = forecast_restarted(narrow.core, narrow.node);
+    AUTO_OUTCOME struct crash_outcome outcome = forecast_outcome(wide.core, wide.node),
+                                      anyway = forecast_outcome(narrow.core, narrow.node);
     AUTO_SET struct node_set unspared = {0};
-    EACH (node, anyway)
+    EACH (node, anyway.restarted)
         node_set_add(&unspared, core_find(wide.core, node->name));
-    struct saving saving = {.crashed = entry, .restarts = arrlenu(restarted)};
-    EACH (node, restarted)
+    struct saving saving = {.crashed = entry, .restarts = arrlenu(outcome.restarted)};
+    EACH (node, outcome.restarted)
         if (!node_set_has(&unspared, node) && saving.spared_restarts++ == 0)
             saving.spared = node->def.entry;
     return saving;

@@ -57,14 +57,19 @@ struct impact_count *crashes_count(const struct plan *plan)
     return counts;
 }
 
-struct node **crash_collateral(struct crash crash)
+static struct node **outside(struct node **services, const struct reach *reach)
 {
-    AUTO_ARRAY struct node **restarted = forecast_restarted(crash.core, crash.node);
+    struct node **others = NULL;
+    EACH (service, services)
+        if (!node_set_has(&reach->set, service))
+            arrput(others, service);
+    return others;
+}
+
+struct crash_outcome crash_collateral(struct crash crash)
+{
+    AUTO_OUTCOME struct crash_outcome all = forecast_outcome(crash.core, crash.node);
     AUTO_REACH struct reach dependents =
-        reach_from_one(crash.node, WHY_NAMED, restarted ? FOLLOW_DEPENDENTS : 0);
-    struct node **collateral = NULL;
-    EACH (service, restarted)
-        if (!node_set_has(&dependents.set, service))
-            arrput(collateral, service);
-    return collateral;
+        reach_from_one(crash.node, WHY_NAMED, all.restarted || all.stopped ? FOLLOW_DEPENDENTS : 0);
+    return (struct crash_outcome){outside(all.restarted, &dependents), outside(all.stopped, &dependents)};
 }

@@ -35,5 +35,5 @@ void crashes_release(struct crashes *crashes);
 /* By index into spec.entries; nothing for a group. The caller frees it. */
 struct impact_count *crashes_count(const struct plan *plan);
 
-/* The nodes that the crash restarts although they do not depend on the service, as a growing array. */
-struct node **crash_collateral(struct crash crash);
+/* Those that the crash takes down although they do not depend on the service. */
+struct crash_outcome crash_collateral(struct crash crash);

@@ -78,6 +78,7 @@ static struct forecast forecast_of_reload(const struct plan *old, const struct p
 struct subject {
     const char *name;
     const struct entry *old_crash, *new_crash; /* the last that restarted it, as an entry of the new spec */
+    const struct entry *old_stop;              /* the last that left it down, likewise */
 };
 
 struct comparison {
@@ -114,35 +115,42 @@ static void list_gains(struct diff_impact *impact, struct crash crash, struct no
             arrput(impact->gained, ((struct subject *)node->user)->name);
 }
 
-static struct node **restarted_before(struct comparison *comparison, const char *name)
+static struct crash_outcome outcome_before(struct comparison *comparison, const char *name)
 {
     const struct entry *entry = spec_entry_of(comparison->old.plan->spec, name);
     if (!entry || !entry->service)
-        return NULL;
+        return (struct crash_outcome){0};
     struct crash crash = crash_of(&comparison->old, entry);
-    return forecast_restarted(crash.core, crash.node);
+    return forecast_outcome(crash.core, crash.node);
 }
 
 static struct diff_impact compare_crashes(struct comparison *comparison, const struct entry *entry)
 {
     struct crash crash = crash_of(&comparison->new, entry);
-    AUTO_ARRAY struct node **before = restarted_before(comparison, entry->name),
-                           **after = forecast_restarted(crash.core, crash.node), **gained = NULL;
-    struct diff_impact impact = {.name = entry->name, .before = arrlenu(before), .after = arrlenu(after)};
+    AUTO_OUTCOME struct crash_outcome before = outcome_before(comparison, entry->name),
+                                      after = forecast_outcome(crash.core, crash.node);
+    AUTO_ARRAY struct node **gained = NULL;
+    struct diff_impact impact = {
+        .name = entry->name, .before = arrlenu(before.restarted), .after = arrlenu(after.restarted)};
     /* That a new service restarts itself is no news. */
     const struct node *obvious =
         spec_find(comparison->old.plan->spec, entry->name) == UNSET ? forecast_victim(crash.node) : NULL;
-    EACH (node, before)
+    EACH (node, before.restarted)
         subject_of(comparison, node)->old_crash = entry;
-    EACH (node, after) {
+    EACH (node, after.restarted) {
         struct subject *subject = subject_of(comparison, node);
         subject->new_crash = entry;
         if (subject->old_crash != entry && node != obvious)
             arrput(gained, node);
     }
-    EACH (node, before)
+    EACH (node, before.restarted)
         if (subject_of(comparison, node)->new_crash != entry)
             arrput(impact.lost, subject_of(comparison, node)->name);
+    EACH (node, before.stopped)
+        subject_of(comparison, node)->old_stop = entry;
+    EACH (node, after.stopped)
+        if (subject_of(comparison, node)->old_stop != entry && node != obvious)
+            arrput(impact.stopped, subject_of(comparison, node)->name);
     list_gains(&impact, crash, gained);
     return impact;
 }
@@ -156,7 +164,7 @@ static struct diff_impact *impacts_between(const struct plan *old, const struct 
          entry++) {
         struct diff_impact impact =
             entry->service ? compare_crashes(&comparison, entry) : (struct diff_impact){0};
-        if (impact.gained || impact.lost)
+        if (impact.gained || impact.lost || impact.stopped)
             arrput(impacts, impact);
     }
     crashes_release(&comparison.old);
@@ -167,7 +175,8 @@ static struct diff_impact *impacts_between(const struct plan *old, const struct 
 
 struct diff diff_plans(const struct plan *old, const struct plan *new)
 {
-    struct diff diff = {.added = names_only_in(new->spec, old->spec),
+    struct diff diff = {.settings = spec_compare_settings(old->spec, new->spec),
+                        .added = names_only_in(new->spec, old->spec),
                         .removed = names_only_in(old->spec, new->spec),
                         .changed = changes_between(old->spec, new->spec),
                         .added_edges = edges_only_in(new->spec, old->spec),
@@ -184,7 +193,9 @@ void diff_release(struct diff *diff)
     EACH (impact, diff->impacts) {
         arrfree(impact.gained);
         arrfree(impact.lost);
+        arrfree(impact.stopped);
     }
+    arrfree(diff->settings);
     arrfree(diff->added);
     arrfree(diff->removed);
     arrfree(diff->changed);

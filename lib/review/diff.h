@@ -16,17 +16,19 @@ struct diff_change {
     struct spec_change change;
 };
 
-/* A crash that restarts other services than before. Each list is of services and instances. */
+/* A crash that takes down other services than before. Each list is of services and instances. */
 struct diff_impact {
     const char *name;
     size_t before, after;    /* restarts */
     const char **gained;     /* first those that are collateral */
     size_t collateral_count; /* of those */
     const char **lost;
+    const char **stopped; /* it leaves them down, and did not before */
 };
 
 /* Each list is a growing array, in file order. It borrows from both specs. */
 struct diff {
+    const char **settings;         /* the top-level keys that differ */
     const char **added, **removed; /* services and groups */
     struct diff_change *changed;
     struct diff_edge *added_edges, *removed_edges;

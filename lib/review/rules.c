@@ -10,11 +10,12 @@
 /* To explain a breach takes a whole forecast, so past these they are only counted. */
 enum { MAX_SHOWN_FOR_RULE = 10, MAX_SHOWN = 100 };
 
-/* The crashes that restart a service which does not depend on them. */
+/* The crashes that take down a service which does not depend on them. */
 struct exposure {
     const struct entry *example;
     const struct entry *last; /* so that the instances of a pool count once */
-    const char *restarted;    /* in the example: the service, or an instance of it */
+    const char *taken;        /* in the example: the service, or an instance of it */
+    const char *verb;         /* what the example does to it */
     size_t crashes;
 };
 
@@ -80,7 +81,8 @@ static bool *select_entries(struct review *review, struct strings patterns)
     return marks;
 }
 
-static void expose(struct exposure *exposure, const struct entry *crashed, const struct node *restarted)
+static void expose(struct exposure *exposure, const struct entry *crashed, const struct node *taken,
+                   const char *verb)
 {
     if (exposure->last == crashed)
         return;
@@ -90,7 +92,8 @@ static void expose(struct exposure *exposure, const struct entry *crashed, const
     if (!exposure->example ||
         (service_is_job(exposure->example->service) && !service_is_job(crashed->service))) {
         exposure->example = crashed;
-        exposure->restarted = restarted->name;
+        exposure->taken = taken->name;
+        exposure->verb = verb;
     }
 }
 
@@ -100,10 +103,14 @@ static struct exposure *find_exposures(struct review *review)
     const struct spec *spec = review->spec;
     struct exposure *exposures = xcalloc(spec->count, sizeof *exposures);
     for (const struct entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
-        AUTO_ARRAY struct node **collateral =
-            entry->service ? crash_collateral(crash_in_full_stack(&review->crashes, entry)) : NULL;
-        EACH (node, collateral)
-            expose(&exposures[node->def.entry - spec->entries], entry, node);
+        if (!entry->service)
+            continue;
+        AUTO_OUTCOME struct crash_outcome collateral =
+            crash_collateral(crash_in_full_stack(&review->crashes, entry));
+        EACH (node, collateral.stopped)
+            expose(&exposures[node->def.entry - spec->entries], entry, node, "stops");
+        EACH (node, collateral.restarted)
+            expose(&exposures[node->def.entry - spec->entries], entry, node, "restarts");
     }
     return exposures;
 }
@@ -111,12 +118,12 @@ static struct exposure *find_exposures(struct review *review)
 static void report_exposure(struct review *review, const struct entry *entry, struct exposure exposure)
 {
     AUTO_TEXT struct text chain = {0};
-    chain_add_to(&chain, crash_in_full_stack(&review->crashes, exposure.example), exposure.restarted);
+    chain_add_to(&chain, crash_in_full_stack(&review->crashes, exposure.example), exposure.taken);
     if (exposure.crashes > 1)
         text_printf(&chain, ". So does a crash of %zu other%s", exposure.crashes - 1,
                     exposure.crashes > 2 ? "s" : "");
-    report(review, "'%s' is protected, but a crash of '%s' restarts it: %s", entry->name,
-           exposure.example->name, text_string(&chain));
+    report(review, "'%s' is protected, but a crash of '%s' %s it: %s", entry->name, exposure.example->name,
+           exposure.verb, text_string(&chain));
 }
 
 static void check_protect(struct review *review)

@@ -1,7 +1,7 @@
 #include "run/auto_ports.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,21 +32,21 @@ static bool claim(const struct supervisor *supervisor, int port)
     AUTO_FREE char *problem = address_prepare(folder);
     if (problem || symlink(own, path) == 0 || errno != EEXIST)
         return true;
-    char holder[PATH_MAX] = "";
-    if (readlink(path, holder, sizeof holder - 1) < 0 || strcmp(holder, own) == 0)
-        return *holder;
+    AUTO_FREE char *holder = link_read(AT_FDCWD, path);
+    if (!holder || strcmp(holder, own) == 0)
+        return holder;
     return access(holder, F_OK) < 0 && errno == ENOENT && unlink(path) == 0 && symlink(own, path) == 0;
 }
 
-static int kept_port(const struct supervisor *supervisor, const char *owner)
+static int kept_port(const struct persistent *persistent, const char *owner)
 {
-    json_int_t port = json_integer_value(persistent_get(supervisor->persistent, SECTION, owner));
+    json_int_t port = json_integer_value(persistent_get(persistent, SECTION, owner));
     return port > 0 && port <= LAST_PORT ? (int)port : 0;
 }
 
 static int keep(struct supervisor *supervisor, const char *owner, int port)
 {
-    if (port != kept_port(supervisor, owner))
+    if (port != kept_port(supervisor->persistent, owner))
         persistent_set(supervisor->persistent, SECTION, owner, json_integer(port));
     hmput(supervisor->given_ports, port, true);
     return port;
@@ -59,10 +59,8 @@ static bool is_ephemeral(struct port_range range, int port)
 
 static bool is_claimed_here(const struct supervisor *supervisor, int port)
 {
-    AUTO_FREE char *path = claim_path(port);
-    char holder[PATH_MAX] = "";
-    return readlink(path, holder, sizeof holder - 1) > 0 &&
-           strcmp(holder, supervisor->options->state_folder) == 0;
+    AUTO_FREE char *path = claim_path(port), *holder = link_read(AT_FDCWD, path);
+    return holder && strcmp(holder, supervisor->options->state_folder) == 0;
 }
 
 static void drop_claim(const struct supervisor *supervisor, int port)
@@ -90,7 +88,7 @@ static int choose(void *context, const char *owner, int recorded)
 {
     (void)recorded;
     struct supervisor *supervisor = context;
-    int port = kept_port(supervisor, owner);
+    int port = kept_port(supervisor->persistent, owner);
     /* One that this supervisor has given out may be in use by its owner. */
     if (port && hmgeti(supervisor->given_ports, port) >= 0)
         return port;
@@ -106,7 +104,8 @@ static int choose(void *context, const char *owner, int recorded)
 /* The record lacks the ports of instances that `scale` or `child start` has added since. */
 static int choose_as_before(void *context, const char *owner, int recorded)
 {
-    int port = recorded ? recorded : kept_port(context, owner);
+    const struct supervisor *supervisor = context;
+    int port = recorded ? recorded : kept_port(supervisor->persistent, owner);
     if (!port)
         return choose(context, owner, 0);
     claim(context, port);
@@ -123,6 +122,17 @@ void auto_ports_serve_record(struct supervisor *supervisor, struct inputs *input
     inputs_set_port_source(inputs, (struct port_source){choose_as_before, supervisor});
 }
 
+static int look_up(void *persistent, const char *owner, int recorded)
+{
+    int port = recorded ? recorded : kept_port(persistent, owner);
+    return port ? port : UNSET;
+}
+
+void auto_ports_serve_kept(struct persistent *persistent, struct inputs *inputs)
+{
+    inputs_set_port_source(inputs, (struct port_source){look_up, persistent});
+}
+
 void auto_ports_forget(struct supervisor *supervisor, const struct node *node)
 {
     /* A rollback may bring it back. */
@@ -136,7 +146,7 @@ void auto_ports_forget(struct supervisor *supervisor, const struct node *node)
         if (strncmp(owner, node->name, length) == 0 && owner[length] == ':')
             arrput(owners, owner);
     EACH (each, owners) {
-        int port = kept_port(supervisor, each);
+        int port = kept_port(supervisor->persistent, each);
         drop_claim(supervisor, port);
         (void)hmdel(supervisor->given_ports, port);
         persistent_set(supervisor->persistent, SECTION, each, NULL);

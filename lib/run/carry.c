@@ -18,7 +18,6 @@ static void carry_strings(struct handover part, const char *key, struct strings 
 
 void carry_options(struct handover stack, struct supervisor *supervisor, struct run_options *options)
 {
-    static const char *const formats[] = {"auto", "text", "json", "raw"};
     struct handover up = handover_part(stack, "up");
     struct arena *arena = &supervisor->arena;
     handover_constant(up, "state_folder", &options->state_folder, arena);
@@ -30,7 +29,7 @@ void carry_options(struct handover stack, struct supervisor *supervisor, struct 
     HANDOVER_FLAG(up, "shows_output", options->shows_output);
     HANDOVER_FLAG(up, "for_run", options->is_for_run);
     HANDOVER_FLAG(up, "last_good", options->keeps_last_good);
-    HANDOVER_WORD(up, "log_format", options->log_format, formats);
+    HANDOVER_WORD(up, "log_format", options->log_format, log_format_names);
     HANDOVER_FLAG(up, "colour_out", options->has_colour.out);
     HANDOVER_FLAG(up, "colour_error", options->has_colour.error);
 
@@ -65,7 +64,8 @@ static void carry_relay(struct handover process, struct invocation *invocation)
     free(relay.name);
 }
 
-/* The rest are attempts of probes, or are being killed already. Each probe starts over. */
+/* Helpers that no invocation has carried are attempts of probes, or are being killed already. Each probe
+ * starts over. */
 static void carry_other_helpers(struct handover stack, struct reaper *reaper)
 {
     AUTO_ARRAY struct helper_process **running = stack.is_taking ? NULL : helpers_list(reaper);
@@ -209,6 +209,8 @@ static void carry_sockets(struct handover stack, struct supervisor *supervisor)
             free(socket.key);
         }
     }
+    if (stack.is_taking)
+        sockets_find_users(supervisor);
 }
 
 void carry_tree(struct handover stack, struct supervisor *supervisor)

@@ -97,6 +97,7 @@ static void note_update_failure(struct supervisor *supervisor, const struct acti
 static void dispatch(struct supervisor *supervisor, const struct action *action, struct retired *retired)
 {
     supervisor->cause = action->cause;
+    supervisor->may_have_unused_socket = true;
     incidents_follow(supervisor, action);
     switch (action->kind) {
     case ACTION_START:

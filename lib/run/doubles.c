@@ -5,7 +5,6 @@
 #include "loop/paths.h"
 #include "proc/procfs.h"
 #include "run/report.h"
-#include "run/stored.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -42,21 +41,37 @@ static bool has_no_writers(const char *state_folder, struct text *problem)
     return !count;
 }
 
-/* A stack is known by the path of its file, so one that has been moved gets a new state folder. */
-static void warn_of_moved(struct supervisor *supervisor)
+/* A stack is known by the path of its file, so one that has been moved gets a new state folder. So does a
+ * release that is named by its own path, and not through the link that another was started by. */
+static void warn_if_same(struct supervisor *supervisor, const char *folder, const struct inputs *other)
+{
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO_ARRAY const char **files_now = inputs_real_files(other, &arena);
+    const char *file = inputs_real_path(other), *own = supervisor->proposed->stack.spec->file;
+    if (strcmp(files_now[0], own) == 0 && strcmp(file, own) != 0 && run_count_orphans(folder))
+        report_warning(supervisor, NULL,
+                       "a stack runs from %s, through a link that now leads here, so it now runs twice; "
+                       "to move it instead, stop this one, and reload it by the link",
+                       file);
+    else if (access(file, F_OK) < 0 && errno == ENOENT && run_count_orphans(folder))
+        report_warning(supervisor, NULL,
+                       "a stack still runs from %s, which is gone. If it was moved here, it now runs twice; "
+                       "'coppice down' with COPPICE_STATE_DIR=%s stops the old one",
+                       file, folder);
+}
+
+static void warn_of_others(struct supervisor *supervisor)
 {
     AUTO_FREE char *home = address_home();
     DIR *stacks = strncmp(supervisor->options->state_folder, home, strlen(home)) == 0 ? opendir(home) : NULL;
     if (!stacks)
         return;
     for (const struct dirent *entry; (entry = readdir(stacks));) {
-        AUTO_FREE char *folder = xasprintf("%s/%s", home, entry->d_name), *file = stored_stack_file(folder);
-        if (file && access(file, F_OK) < 0 && errno == ENOENT && run_count_orphans(folder))
-            report_warning(
-                supervisor, NULL,
-                "a stack still runs from %s, which is gone. If it was moved here, it now runs twice; "
-                "'coppice down' with COPPICE_STATE_DIR=%s stops the old one",
-                file, folder);
+        AUTO_FREE char *folder = xasprintf("%s/%s", home, entry->d_name);
+        struct inputs *other = NULL;
+        if (run_read_record(folder, &other) == 0)
+            warn_if_same(supervisor, folder, other);
+        inputs_free(other);
     }
     closedir(stacks);
 }
@@ -65,6 +80,6 @@ bool doubles_check(struct supervisor *supervisor, struct text *problem)
 {
     if (!has_no_writers(supervisor->options->state_folder, problem))
         return false;
-    warn_of_moved(supervisor);
+    warn_of_others(supervisor);
     return true;
 }

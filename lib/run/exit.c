@@ -129,6 +129,26 @@ static void report_stopped(const struct invocation *invocation)
     report_event(unit->supervisor, event, "its other process, pid %d, has stopped", invocation->tree.pid);
 }
 
+static void end_as_asked(struct invocation *invocation)
+{
+    struct unit *unit = invocation->unit;
+    bool has_failed = invocation->state == INVOCATION_FAILED;
+    if (!has_failed)
+        report_stopped(invocation);
+    causes_follow(unit->supervisor, invocation->cause);
+    enum verdict verdict =
+        core_exited(core_now(unit->supervisor), unit->node, invocation->id, REASON_SHUTDOWN);
+    unit->was_cut_short = unit->node->def.is_periodic && !unit->last_exit;
+    if (unit->was_cut_short && verdict == VERDICT_FAILED_RUN)
+        report_event(unit->supervisor,
+                     (struct event){.kind = EVENT_RUN_FAILED,
+                                    .name = unit->node->name,
+                                    .details = json_pack("{sI sb}", "runtime_ms",
+                                                         (json_int_t)invocation_runtime(invocation),
+                                                         "cut_short", true)},
+                     "was stopped in the middle of a run, which is not repeated without catch_up");
+}
+
 void exit_if_all_gone(struct invocation *invocation)
 {
     if (invocation->tree.is_alive || invocation->relay || invocation->stop_command)
@@ -140,11 +160,7 @@ void exit_if_all_gone(struct invocation *invocation)
     if (invocation->state < INVOCATION_FAILED) {
         end_unasked(invocation);
     } else {
-        if (invocation->state != INVOCATION_FAILED)
-            report_stopped(invocation);
-        struct unit *unit = invocation->unit;
-        causes_follow(unit->supervisor, invocation->cause);
-        core_exited(core_now(unit->supervisor), unit->node, invocation->id, REASON_SHUTDOWN);
+        end_as_asked(invocation);
     }
     finish(invocation);
 }

@@ -24,6 +24,8 @@ void explain_last_exit(const struct node *node, struct text *out)
     const struct unit *unit = node->user;
     if (unit && unit->last_exit)
         text_printf(out, "%s %s", node->name, unit->last_exit);
+    else if (unit && unit->was_cut_short && !node->desired.hold)
+        text_printf(out, "%s was stopped in the middle of its run", node->name);
     else
         text_printf(out, "%s is %s", node->name,
                     node->desired.hold ? "held down by 'stop'" : state_names[node_state(node)]);

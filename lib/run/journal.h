@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/containers.h"
+#include "control/address.h"
 #include "control/protocol.h"
 #include "core/saved.h"
 #include "proc/process_tree.h"
 
-#define JOURNAL_FILE "state.jsonl"
 #define RECORD_FILE "stack.record"
 #define LAST_GOOD_FILE "last-good.record"
 enum { JOURNAL_FORMAT = 1 };

@@ -63,16 +63,6 @@ static void choose_variables(struct launch *launch, const struct supervisor *sup
     publish_variables(launch);
 }
 
-static bool mentions_arguments(const char *script)
-{
-    for (const char *dollar = script; (dollar = strchr(dollar, '$')); dollar++) {
-        char next = dollar[dollar[1] == '{' ? 2 : 1];
-        if (next && strchr("@*123456789", next))
-            return true;
-    }
-    return false;
-}
-
 /* Takes the variables that the shell may drop past it under other names, and returns the start of a command
  * that restores them; or "" if there are none. */
 static const char *protect_variables(struct launch *launch)
@@ -106,7 +96,7 @@ static const char *adapt_script(struct launch *launch, const char *script, bool 
         script += strlen("exec ");
     return arena_printf(&launch->arena, "%s%s%.*s%s", is_program ? "exec " : "",
                         is_program ? protect_variables(launch) : "", (int)strcspn(script, "\n"), script,
-                        has_args && !mentions_arguments(script) ? " \"$@\"" : "");
+                        has_args && !script_mentions_arguments(script) ? " \"$@\"" : "");
 }
 
 static void choose_words(struct launch *launch, const struct command_line *command, char **args)

@@ -1,5 +1,6 @@
 #include "run/on_event.h"
 
+#include "base/instance_name.h"
 #include "control/event.h"
 #include "run/explain.h"
 #include "run/hooks.h"
@@ -32,8 +33,9 @@ static bool is_named(const struct event_hook *hook, const char *name)
 static bool concerns(struct supervisor *supervisor, const struct event_hook *hook, const json_t *event)
 {
     const char *name = json_get_string(event, "name");
-    struct node *node = core_find(supervisor->core, name);
-    for (node = node ? last_to_fail(node) : NULL; node; node = node->parent)
+    AUTO_FREE char *service = instance_service(name); /* a temporary instance may be gone by now */
+    struct node *node = core_find(supervisor->core, service);
+    for (node = node && !instance_number(name) ? last_to_fail(node) : node; node; node = node->parent)
         if (is_named(hook, node->name))
             return true;
     return *name && is_named(hook, name);

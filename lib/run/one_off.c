@@ -1,5 +1,6 @@
 #include "run/one_off.h"
 
+#include "base/instance_name.h"
 #include "proc/foreground.h"
 #include "run/launch.h"
 #include "run/limits.h"
@@ -41,10 +42,10 @@ int one_off_run(const struct one_off *one_off, struct text *problem)
 {
     AUTO_LAUNCH struct launch launch = {0};
     AUTO(diag_release) struct diag diag = {0};
-    const char *at = strchr(one_off->instance, '@');
+    int number = instance_number(one_off->instance);
     const struct service *service =
-        at ? spec_instance(one_off->spec, one_off->entry, (int)strtol(at + 1, NULL, 10), &launch.arena, &diag)
-           : one_off->entry->service;
+        number ? spec_instance(one_off->spec, one_off->entry, number, &launch.arena, &diag)
+               : one_off->entry->service;
     if (!service) {
         diag_render(&diag, false, problem);
         return -1;

@@ -1,6 +1,7 @@
 #include "run/port_conflict.h"
 
 #include "base/file.h"
+#include "base/instance_name.h"
 #include "probe/net_check.h"
 #include "proc/listeners.h"
 #include "run/report.h"
@@ -27,11 +28,8 @@ static enum relation relation_to(const struct invocation *invocation, const stru
     /* A process on a terminal has no pipe to tell its service by. */
     if (!holder->service)
         return invocation->service->tty ? SAME_SERVICE : SAME_STACK;
-    const char *name = invocation->unit->node->name;
-    size_t length = strcspn(name, "@");
-    return strcspn(holder->service, "@") == length && strncmp(holder->service, name, length) == 0
-               ? SAME_SERVICE
-               : SAME_STACK;
+    AUTO_FREE char *service = instance_service(invocation->unit->node->name);
+    return is_or_is_instance_of(holder->service, service) ? SAME_SERVICE : SAME_STACK;
 }
 
 /* The socket that has the port at this address or at localhost; or 0. `host` may be NULL. */

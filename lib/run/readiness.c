@@ -322,15 +322,12 @@ void readiness_describe_failure(const struct invocation *invocation, struct text
                        invocation->probe, out);
 }
 
-static bool changes_health(const struct invocation *invocation, const struct spec *new)
+static bool changes_health(const struct invocation *invocation, const struct spec *new_spec)
 {
-    const struct entry *entry = invocation->unit->node->def.entry;
-    if (!entry || (!entry->service->health->kind && !invocation->service->health->kind))
-        return false;
-    const struct spec *old = invocation->config->stack.spec;
-    AUTO(spec_change_release)
-    struct spec_change change = spec_compare(old, spec_entry_of(old, entry->name), new, entry);
-    return spec_change_has_key(&change, "health");
+    AUTO(arena_release) struct arena arena = {0};
+    AUTO(diag_release) struct diag ignored = {0};
+    const struct service *new = node_service(invocation->unit->node, new_spec, &arena, &ignored);
+    return new && !spec_same_health(invocation->config->stack.spec, invocation->service, new_spec, new);
 }
 
 void readiness_reconfigure(struct invocation *invocation, struct config *config)

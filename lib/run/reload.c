@@ -99,6 +99,16 @@ static void report_deploy(struct supervisor *supervisor, const json_t *steps)
                  "a reload begins, and goes step by step");
 }
 
+/* The request of the deploy that is under way, if that is of the very same files; or NULL. */
+static struct open_request *same_deploy(const struct supervisor *supervisor, const struct config *config)
+{
+    struct open_request *request = open_request_of(core_deploy_request(supervisor->core));
+    const struct text *record = request ? &supervisor->proposed->record : NULL;
+    bool is_same = record && record->length == config->record.length &&
+                   memcmp(record->bytes, config->record.bytes, record->length) == 0;
+    return is_same ? request : NULL;
+}
+
 void reload_serve(struct supervisor *supervisor, struct call *call, struct strings new_profiles,
                   bool is_dry_run, bool is_cast)
 {
@@ -115,6 +125,15 @@ void reload_serve(struct supervisor *supervisor, struct call *call, struct strin
         diag_render(&diag, false, &errors);
         call_fail(call, "bad_file", "nothing has changed, because the file is invalid:\n%s",
                   text_string(&errors));
+        return;
+    }
+    struct open_request *joined = same_deploy(supervisor, config);
+    if (joined) {
+        json_decref(result);
+        if (is_dry_run || is_cast)
+            call_succeed(call, json_incref(joined->result));
+        else
+            arrput(joined->calls, call);
         return;
     }
     json_object_set_new(result, "warnings", list_warnings(config->stack.plan));

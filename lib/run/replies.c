@@ -7,7 +7,9 @@
 struct open_request *open_request_new(struct call *call, bool is_cast)
 {
     struct open_request *request = xcalloc(1, sizeof *request);
-    *request = (struct open_request){.call = call, .is_cast = is_cast};
+    *request = (struct open_request){.is_cast = is_cast};
+    if (call)
+        arrput(request->calls, call);
     return request;
 }
 
@@ -16,8 +18,14 @@ uint64_t open_request_id(const struct open_request *request)
     return (uintptr_t)request;
 }
 
+struct open_request *open_request_of(uint64_t id)
+{
+    return (struct open_request *)(uintptr_t)id; // NOLINT(performance-no-int-to-ptr)
+}
+
 static void request_free(struct open_request *request)
 {
+    arrfree(request->calls);
     json_decref(request->result);
     text_release(&request->failure);
     free(request);
@@ -26,13 +34,11 @@ static void request_free(struct open_request *request)
 void open_request_submitted(struct supervisor *supervisor, struct open_request *request, refusal refused)
 {
     if (refused) {
-        if (request->call)
-            call_fail(request->call, core_is_stopping(supervisor->core) ? "superseded" : "refused", "%s",
-                      refused);
+        EACH (call, request->calls)
+            call_fail(call, core_is_stopping(supervisor->core) ? "superseded" : "refused", "%s", refused);
         request_free(request);
-    } else if (request->is_cast && request->call) {
-        call_succeed(request->call, json_incref(request->result));
-        request->call = NULL;
+    } else if (request->is_cast && request->calls) {
+        call_succeed(arrpop(request->calls), json_incref(request->result));
     }
     supervisor_dispatch(supervisor);
 }
@@ -48,13 +54,13 @@ static const char *aftermath(const struct open_request *request, enum reply repl
     return request->failure.length ? "\nthe restart has gone no further, and has nothing to go back to" : "";
 }
 
-static void reply(const struct supervisor *supervisor, const struct open_request *request,
+static void reply(const struct supervisor *supervisor, const struct open_request *request, struct call *call,
                   const struct action *action)
 {
     if (action->reply == REPLY_DONE) {
-        call_succeed(request->call, json_incref(request->result));
+        call_succeed(call, json_incref(request->result));
     } else if (action->reply == REPLY_SUPERSEDED) {
-        call_fail(request->call, "superseded", "superseded by %s",
+        call_fail(call, "superseded", "superseded by %s",
                   core_is_stopping(supervisor->core) ? "the end of the stack" : "a later request");
     } else {
         AUTO_TEXT struct text reason = {0};
@@ -62,19 +68,13 @@ static void reply(const struct supervisor *supervisor, const struct open_request
             text_add_string(&reason, request->failure.bytes);
         else
             explain_not_up(action->node, action->other, &reason);
-        call_fail(request->call, "failed", "%s%s", text_string(&reason), aftermath(request, action->reply));
+        call_fail(call, "failed", "%s%s", text_string(&reason), aftermath(request, action->reply));
     }
-}
-
-/* NULL for the boot's own. */
-static struct open_request *request_of(const struct action *action)
-{
-    return (struct open_request *)(uintptr_t)action->request; // NOLINT(performance-no-int-to-ptr)
 }
 
 void replies_note_failure(const struct action *action, const char *words)
 {
-    struct open_request *request = request_of(action);
+    struct open_request *request = open_request_of(action->request);
     if (!request)
         return;
     text_printf(&request->failure, "%s%s", request->failure.length ? "\n" : "", words);
@@ -83,8 +83,8 @@ void replies_note_failure(const struct action *action, const char *words)
 
 void replies_deliver(const struct supervisor *supervisor, const struct action *action)
 {
-    struct open_request *request = request_of(action);
-    if (request->call)
-        reply(supervisor, request, action);
+    struct open_request *request = open_request_of(action->request);
+    EACH (call, request->calls)
+        reply(supervisor, request, call, action);
     request_free(request);
 }

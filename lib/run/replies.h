@@ -5,7 +5,7 @@
 #include "run/supervisor.h"
 
 struct open_request {
-    struct call *call;   /* NULL if nobody waits: for a cast, or a request of the supervisor's own */
+    struct call **calls; /* a growing array; empty for a cast, or a request of the supervisor's own */
     json_t *result;      /* or NULL */
     struct text failure; /* of its update */
     bool is_cast, is_reload, has_rollback_failed;
@@ -14,6 +14,8 @@ struct open_request {
 struct open_request *open_request_new(struct call *call, bool is_cast);
 /* What the core knows it by. */
 uint64_t open_request_id(const struct open_request *request);
+/* NULL for 0, which the boot's own have. */
+struct open_request *open_request_of(uint64_t id);
 /* Call it with what the core returned. If that is a refusal, the call fails and the request is freed. */
 void open_request_submitted(struct supervisor *supervisor, struct open_request *request, refusal refused);
 /* Takes an ACTION_UPDATE_FAILED, and keeps its words for the reply. */

@@ -21,6 +21,11 @@ enum {
     TROUBLE_MEMORY_MS = 60 * 1000
 };
 
+const char *const log_format_names[LOG_FORMAT_COUNT] = {[LOG_FORMAT_AUTO] = "auto",
+                                                        [LOG_FORMAT_TEXT] = "text",
+                                                        [LOG_FORMAT_JSON] = "json",
+                                                        [LOG_FORMAT_RAW] = "raw"};
+
 struct reporter {
     struct supervisor *supervisor;
     struct log_dir dir;

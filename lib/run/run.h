@@ -4,7 +4,9 @@
 #include "core/core.h"
 #include "plan/stack.h"
 
-enum log_format { LOG_FORMAT_AUTO, LOG_FORMAT_TEXT, LOG_FORMAT_JSON, LOG_FORMAT_RAW };
+enum log_format { LOG_FORMAT_AUTO, LOG_FORMAT_TEXT, LOG_FORMAT_JSON, LOG_FORMAT_RAW, LOG_FORMAT_COUNT };
+
+extern const char *const log_format_names[LOG_FORMAT_COUNT];
 
 struct run_options {
     const char *state_folder;
@@ -30,8 +32,8 @@ struct run_options {
 int run_stack(const struct run_options *options, struct inputs *inputs, struct stack stack);
 /* Stops, in order, what a supervisor that was killed has left. */
 int run_stop_orphans(const char *state_folder);
-/* The new program's side of an upgrade; see specs/state.md. First, in a child, it answers this command with
- * this line if it can take over the state. Then it goes on as run_stack did. */
+/* The new program's side of an upgrade; see specs/state.md. First, in a child, it answers RUN_CHECK_COMMAND
+ * with RUN_CHECK_PASSED if it can take over the state. Then it goes on as run_stack did. */
 #define RUN_CHECK_COMMAND "__check-handover"
 #define RUN_CHECK_PASSED "coppice can take over"
 int run_check_handover(int state_fd);
@@ -41,6 +43,8 @@ int run_take_over(int state_fd);
 int run_vacate_cgroup(const char *state_folder);
 /* How many of its services still run. */
 int run_count_orphans(const char *state_folder);
+/* If there are any, the name that its file gives the stack, to be freed; otherwise NULL. */
+char *run_name_of_orphans(const char *state_folder);
 /* What the stack was loaded from. Returns 0 or a negative errno. */
 int run_read_record(const char *state_folder, struct inputs **out);
 /* The same, or else what it was last loaded from by a supervisor that `keeps_last_good`. */

@@ -51,7 +51,7 @@ static void serve_impact(const struct control_request *request)
         return;
     AUTO_FORECAST struct forecast forecast = forecasts[action](core_now(request->supervisor), node);
     json_t *result = forecast_json(&forecast);
-    if (forecasts[action] == forecast_stop) /* as it always has, `restarts` lists what a stop takes */
+    if (forecasts[action] == forecast_stop) /* as in 0.1.0, `restarts` lists what a stop takes */
         json_object_set(result, "restarts", json_object_get(result, "stops"));
     call_succeed(request->call, result);
 }

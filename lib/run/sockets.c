@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/instance_name.h"
 #include "core/forecast.h"
 #include "loop/listener.h"
 #include "proc/listeners.h"
@@ -28,6 +29,7 @@ static struct held_socket *hold(struct supervisor *supervisor, const char *addre
     struct held_socket new = {.key = (char *)address, .fd = fd};
     sh_new_strdup(new.users);
     shputs(supervisor->sockets, new);
+    supervisor->may_have_unused_socket = true;
     return find(supervisor, address);
 }
 
@@ -50,13 +52,12 @@ static const struct service *listening_service(const struct spec *spec, const ch
     const struct entry *entry = spec_entry_of(spec, name);
     if (!entry || !entry->service || !entry->service->listen.count)
         return NULL;
-    const char *at = strchr(name, '@');
+    int number = instance_number(name);
     bool differs = false;
     EACH_ENDPOINT (endpoint, entry->service->listen)
-        differs |= at && endpoint->is_per_instance;
+        differs |= number && endpoint->is_per_instance;
     AUTO(diag_release) struct diag ignored = {0};
-    return differs ? spec_instance(spec, entry, (int)strtol(at + 1, NULL, 10), arena, &ignored)
-                   : entry->service;
+    return differs ? spec_instance(spec, entry, number, arena, &ignored) : entry->service;
 }
 
 static bool config_has(const struct config *config, const char *name, const char *address)
@@ -89,6 +90,9 @@ static void close_socket(struct supervisor *supervisor, struct held_socket *held
 
 void sockets_close_unused(struct supervisor *supervisor)
 {
+    if (!supervisor->may_have_unused_socket)
+        return;
+    supervisor->may_have_unused_socket = false;
     for (ptrdiff_t index = shlen(supervisor->sockets); index-- > 0;) {
         struct held_socket *held = &supervisor->sockets[index];
         while (shlen(held->users) && !is_used_by(supervisor, held->users->key, held->key)) {
@@ -266,12 +270,10 @@ bool sockets_bind_for_reload(struct supervisor *supervisor, const struct plan *p
 bool sockets_bind_for_start(struct supervisor *supervisor, struct node **nodes, struct text *problem)
 {
     const struct spec *spec = supervisor_spec(supervisor);
-    for (ptrdiff_t i = 0; spec->has_listen && i < arrlen(nodes); i++) {
-        AUTO_FORECAST struct forecast forecast = forecast_start(core_now(supervisor), nodes[i]);
-        if (!bind_for_change(supervisor, spec, &forecast, problem))
-            return false;
-    }
-    return true;
+    if (!spec->has_listen || !arrlen(nodes))
+        return true;
+    AUTO_FORECAST struct forecast forecast = forecast_start_all(core_now(supervisor), nodes);
+    return bind_for_change(supervisor, spec, &forecast, problem);
 }
 
 bool sockets_bind_for_boot(struct supervisor *supervisor, const struct plan *plan, struct text *problem)
@@ -359,13 +361,30 @@ const struct held_socket *sockets_list(const struct supervisor *supervisor)
 
 void sockets_restore(struct supervisor *supervisor, const char *address, int fd)
 {
-    struct held_socket *held = find(supervisor, address);
-    if (held) /* it has been taken back from a process already */
+    if (find(supervisor, address)) /* it has been taken back from a process already */
         close(fd);
     else
-        held = hold(supervisor, address, fd);
-    struct node *root = core_root(supervisor->core);
-    EACH_IN_SUBTREE (node, root)
-        if (node_is_service(node) && is_used_by(supervisor, node->name, address))
-            add_user(held, node->name);
+        hold(supervisor, address, fd);
+}
+
+static void add_as_user(struct supervisor *supervisor, const char *name, const struct service *service)
+{
+    for (size_t i = 0; service && i < service->listen.count; i++) {
+        struct held_socket *held = find(supervisor, service->listen.items[i].address);
+        if (held)
+            add_user(held, name);
+    }
+}
+
+void sockets_find_users(struct supervisor *supervisor)
+{
+    struct node *root = supervisor->sockets ? core_root(supervisor->core) : NULL;
+    EACH_IN_SUBTREE (node, root) {
+        AUTO(arena_release) struct arena arena = {0};
+        if (node_is_service(node))
+            add_as_user(supervisor, node->name,
+                        listening_service(supervisor_spec(supervisor), node->name, &arena));
+        EACH_INVOCATION (invocation, node->user)
+            add_as_user(supervisor, node->name, invocation->service);
+    }
 }

@@ -32,3 +32,5 @@ void sockets_close(struct supervisor *supervisor);
  * invocations have been restored. */
 const struct held_socket *sockets_list(const struct supervisor *supervisor);
 void sockets_restore(struct supervisor *supervisor, const char *address, int fd);
+/* After the last of those. */
+void sockets_find_users(struct supervisor *supervisor);

@@ -8,7 +8,7 @@
 void stages_open(struct supervisor *supervisor);
 /* Starts the timer of `up --timeout`. Call it after core_boot. */
 void stages_limit_boot(struct supervisor *supervisor);
-/* In its place after an upgrade, as the stack has booted already. */
+/* For a stack that has booted already, before an upgrade. */
 void stages_skip_boot(struct supervisor *supervisor);
 /* Takes ACTION_BOOTED, ACTION_SHUTTING_DOWN and ACTION_FINISH, and ignores the rest. */
 void stages_follow(struct supervisor *supervisor, const struct action *action);

@@ -47,6 +47,15 @@ static void warn_of_variable(const struct invocation *invocation)
     }
 }
 
+static void warn_of_lost_arguments(const struct invocation *invocation, char **args)
+{
+    const char *script = invocation->service->command.script;
+    if (arrlen(args) && script && !script_is_one_command(script) && !script_mentions_arguments(script))
+        report_warning(invocation->unit->supervisor, invocation->unit->node->name,
+                       "it does not get its arguments, because its command is more than one plain command; "
+                       "put \"$@\" where they belong");
+}
+
 static bool prepare(struct spawn_task *task)
 {
     struct invocation *invocation = task->invocation;
@@ -63,6 +72,7 @@ static bool prepare(struct spawn_task *task)
         return false;
 
     warn_of_variable(invocation);
+    warn_of_lost_arguments(invocation, args);
     limits_prepare(invocation, launch);
     invocation->uid = launch->request.account ? launch->request.account->uid : geteuid();
     if (store_prepare_pid_record(invocation, &task->journal_line, &task->pid_record))
@@ -88,6 +98,7 @@ static void spawn_task_begin(struct spawn_task *task, struct invocation *invocat
         return;
 
     capture_forget_tail(&invocation->slot->capture);
+    invocation->unit->was_cut_short = false;
     errno = 0;
     if (!prepare(task)) {
         task->error = errno;

@@ -4,6 +4,7 @@
 #include "proc/controllers.h"
 #include "proc/procfs.h"
 #include "run/run.h"
+#include "spec/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,12 +73,15 @@ const char **run_changed_files(const char *state_folder, struct arena *arena)
     return changed;
 }
 
-char *stored_stack_file(const char *state_folder)
+char *run_name_of_orphans(const char *state_folder)
 {
-    AUTO(arena_release) struct arena arena = {0};
+    AUTO(diag_release) struct diag ignored = {0};
     struct inputs *inputs = NULL;
-    char *file =
-        run_read_record(state_folder, &inputs) == 0 ? xstrdup(inputs_copy_files(inputs, &arena)[0]) : NULL;
+    struct spec *spec = NULL;
+    if (run_count_orphans(state_folder) && run_read_record(state_folder, &inputs) == 0)
+        spec_load(inputs, &spec, &ignored);
+    char *name = spec && spec->name ? xstrdup(spec->name) : NULL;
+    spec_free(spec);
     inputs_free(inputs);
-    return file;
+    return name;
 }

@@ -7,6 +7,4 @@
 /* Returns 0 or a negative errno: -ENOENT also for a journal from before the machine or the container last
  * started, since nothing of that is left. */
 int stored_journal(const char *state_folder, struct journal_contents *out);
-/* The first file of the stack that runs there, to be freed; or NULL. */
-char *stored_stack_file(const char *state_folder);
 bool journal_process_is_alive(struct journal_process process);

@@ -74,9 +74,10 @@ struct supervisor {
 
     unsigned long exits; /* that were not asked for */
     unsigned long rollbacks;
-    struct call **down_calls; /* answered when everything has exited */
-    bool is_killing;          /* a second interrupt has ended all grace */
-    bool has_freed_much;      /* in this iteration, whose end then returns it to the system */
+    struct call **down_calls;    /* answered when everything has exited */
+    bool is_killing;             /* a second interrupt has ended all grace */
+    bool may_have_unused_socket; /* one has been opened, or the core has moved */
+    bool has_freed_much;         /* in this iteration, whose end then returns it to the system */
 };
 
 static inline const struct spec *supervisor_spec(const struct supervisor *supervisor)

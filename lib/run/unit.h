@@ -41,6 +41,7 @@ struct unit {
 
     cause_id incident; /* of its last failure */
     bool has_warned_of_variable;
+    bool was_cut_short; /* its last periodic run, by a stop */
 
     enum force force : 8;
 };
@@ -96,7 +97,7 @@ static inline millis invocation_runtime(const struct invocation *invocation)
 
 /* Makes one if the node has none. */
 struct unit *unit_of(struct supervisor *supervisor, struct node *node);
-/* `number` is that of a free one. */
+/* Makes it if it is new. */
 struct slot *unit_slot(struct unit *unit, int number);
 /* `unit` may be NULL in both. */
 struct invocation *unit_find_invocation(const struct unit *unit, invocation_id id);

@@ -54,7 +54,31 @@ static void forget_changes(struct pace *pace)
 static struct node *find_startable(struct supervisor *supervisor, const char *service)
 {
     struct node *node = core_find(supervisor->core, service);
-    return node && node_is_startable(node) && !core_is_stopping(supervisor->core) ? node : NULL;
+    return node && node_is_startable(node) && !node->desired.leaving && !core_is_stopping(supervisor->core)
+               ? node
+               : NULL;
+}
+
+/* False if the core refuses for now, as it does during a deploy. */
+static bool restart(struct watch_restarts *restarts, struct node **nodes)
+{
+    struct supervisor *supervisor = restarts->supervisor;
+    struct open_request *open = open_request_new(NULL, true);
+    causes_follow(supervisor, causes_begin(supervisor, NULL, 0));
+    refusal refused = core_restart(core_now(supervisor), open_request_id(open), nodes);
+    if (!refused) {
+        creates_request(supervisor, nodes, true);
+        EACH (node, nodes) {
+            struct pace *pace = shget(restarts->paces, node->name);
+            report_event(supervisor, (struct event){.kind = EVENT_CHANGED, .name = node->name},
+                         "%s has changed", pace->changed);
+            pace->restarted_at = loop_now();
+            pace->restarted_at_file_time = file_clock();
+            forget_changes(pace);
+        }
+    }
+    open_request_submitted(supervisor, open, refused);
+    return !refused;
 }
 
 static void restart_due(struct timer *timer)
@@ -67,23 +91,13 @@ static void restart_due(struct timer *timer)
         if (!pace->changed || timer_is_set(&pace->delay))
             continue;
         struct node *node = find_startable(supervisor, restarts->paces[index].key);
-        if (node) {
-            if (!nodes)
-                causes_follow(supervisor, causes_begin(supervisor, NULL, 0));
-            report_event(supervisor, (struct event){.kind = EVENT_CHANGED, .name = node->name},
-                         "%s has changed", pace->changed);
+        if (node)
             arrput(nodes, node);
-            pace->restarted_at = loop_now();
-            pace->restarted_at_file_time = file_clock();
-        }
-        forget_changes(pace);
+        else
+            forget_changes(pace);
     }
-    if (nodes) {
-        struct open_request *open = open_request_new(NULL, true);
-        creates_request(supervisor, nodes, true);
-        open_request_submitted(supervisor, open,
-                               core_restart(core_now(supervisor), open_request_id(open), nodes));
-    }
+    if (nodes && !restart(restarts, nodes))
+        timer_set(timer, QUIET_MS, restart_due);
     restarts->on_restarted(supervisor);
 }
 

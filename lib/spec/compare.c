@@ -282,6 +282,56 @@ struct spec_change spec_compare(const struct spec *old_spec, const struct entry 
     return comparison.change;
 }
 
+bool spec_same_health(const struct spec *old_spec, const struct service *old, const struct spec *new_spec,
+                      const struct service *new)
+{
+    return same_value(&(struct comparison){.old_spec = old_spec, .new_spec = new_spec},
+                      &service_table.keys[SERVICE_HEALTH], &(struct service_fields){.health = *old->health},
+                      &(struct service_fields){.health = *new->health});
+}
+
+static struct file_fields settings_of(const struct spec *spec)
+{
+    return (struct file_fields){.name = spec->name,
+                                .supervisor = {spec->policy, spec->scope},
+                                .logs = spec->logs,
+                                .on_failure = spec->on_failure};
+}
+
+/* Of two growing arrays of what `table` describes. */
+static bool same_items(const struct comparison *comparison, const struct table *table, const void *old,
+                       const void *new, size_t size)
+{
+    if (arrlenu(old) != arrlenu(new))
+        return false;
+    for (size_t at = 0; at < arrlenu(old) * size; at += size)
+        for (size_t i = 0; i < table->count; i++)
+            if (!same_value(comparison, &table->keys[i], (const char *)old + at, (const char *)new + at))
+                return false;
+    return true;
+}
+
+static bool same_setting(const struct comparison *comparison, const struct key *key)
+{
+    const struct spec *old = comparison->old_spec, *new = comparison->new_spec;
+    if (key->type == KEY_RULES)
+        return same_items(comparison, key->table, old->rules, new->rules, sizeof *old->rules);
+    if (key->type == KEY_HOOKS)
+        return same_items(comparison, key->table, old->on_event, new->on_event, sizeof *old->on_event);
+    struct file_fields old_fields = settings_of(old), new_fields = settings_of(new);
+    return key->type == KEY_ENTRIES || key->type == KEY_DEFAULTS ||
+           same_value(comparison, key, &old_fields, &new_fields);
+}
+
+const char **spec_compare_settings(const struct spec *old, const struct spec *new)
+{
+    const char **keys = NULL;
+    for (const struct key *key = file_table.keys; key < file_table.keys + file_table.count; key++)
+        if (!same_setting(&(struct comparison){.old_spec = old, .new_spec = new}, key))
+            arrput(keys, key->name);
+    return keys;
+}
+
 void spec_change_release(struct spec_change *change)
 {
     arrfree(change->keys);

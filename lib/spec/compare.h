@@ -17,5 +17,10 @@ struct spec_change {
  * Of a template, instances 1 and 2 are compared. */
 struct spec_change spec_compare(const struct spec *old_spec, const struct entry *old_entry,
                                 const struct spec *new_spec, const struct entry *new_entry);
+/* For one instance, which spares reading all the others. */
+bool spec_same_health(const struct spec *old_spec, const struct service *old, const struct spec *new_spec,
+                      const struct service *new);
+/* The top-level keys whose values differ, other than those that define services, as a growing array. */
+const char **spec_compare_settings(const struct spec *old, const struct spec *new);
 bool spec_change_has_key(const struct spec_change *change, const char *key);
 void spec_change_release(struct spec_change *change);

@@ -257,7 +257,9 @@ const char **inputs_changed_files(const struct inputs *inputs, struct arena *are
                            ? error && error != -EFBIG
                            : !error && now.length == then->contents.length &&
                                  memcmp(text_string(&now), text_string(&then->contents), now.length) == 0;
-        if (!is_same)
+        /* A link to a release may lead to another folder by now. */
+        AUTO_FREE char *real_path = strcmp(then->key, inputs->files[0]) == 0 ? path_absolute(path) : NULL;
+        if (!is_same || (real_path && strcmp(real_path, inputs->real_path) != 0))
             arrput(changed, arena_strdup(arena, then->key));
     }
     return changed;

@@ -31,8 +31,8 @@ void inputs_seal(struct inputs *inputs);
 void inputs_refuse_pipes(struct inputs *inputs);
 
 /* Who gives the automatic ports their numbers, for as long as the spec lasts. `recorded` is the number in the
- * record, or 0; so is the result, if no port is free. Without a source, a port that the record lacks gets a
- * placeholder. */
+ * record, or 0; so is the result, if no port is free. A result of -1 asks for a placeholder, which without a
+ * source is what a port gets that the record lacks. */
 struct port_source {
     int (*choose)(void *context, const char *owner, int recorded);
     void *context;

@@ -210,7 +210,7 @@ int port_choose(struct reader *reader, const char *owner)
     int port = reader->inputs ? inputs_recorded_port(reader->inputs, owner) : 0;
     if (source.choose)
         port = source.choose(source.context, owner, port);
-    else if (!port)
+    if (source.choose ? port == UNSET : !port)
         port = FIRST_PLACEHOLDER + (int)(shlen(origin->ports.chosen) % (LAST_PORT - FIRST_PLACEHOLDER));
     if (port)
         shputs(origin->ports.chosen, ((struct chosen_port){arena_strdup(&origin->arena, owner), port}));

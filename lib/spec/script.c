@@ -42,6 +42,16 @@ bool script_is_one_program(const char *script)
     return program;
 }
 
+bool script_mentions_arguments(const char *script)
+{
+    for (const char *dollar = script; (dollar = strchr(dollar, '$')); dollar++) {
+        char next = dollar[dollar[1] == '{' ? 2 : 1];
+        if (next && strchr("@*123456789", next))
+            return true;
+    }
+    return false;
+}
+
 bool script_may_drop(const char *variable)
 {
     const char *end = variable;

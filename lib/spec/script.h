@@ -11,6 +11,8 @@ char *script_first_program(const char *script);
 bool script_is_one_command(const char *script);
 /* Whether that command is a program, so that the shell can become that program. */
 bool script_is_one_program(const char *script);
+/* Whether it has "$@", "$1" or the like. */
+bool script_mentions_arguments(const char *script);
 /* Whether a shell may leave this K=V out of its programs' environment, as dash does if K is no identifier. */
 bool script_may_drop(const char *variable);
 /* A warning, to be freed, if the service's command may lose a variable in that way, or gets a port's as mere

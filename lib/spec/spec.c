@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/instance_name.h"
 #include "base/suggest.h"
 #include "spec/origin.h"
 
@@ -24,7 +25,7 @@ int spec_find(const struct spec *spec, const char *name)
 
 const struct entry *spec_entry_of(const struct spec *spec, const char *name)
 {
-    AUTO_FREE char *stem = strchr(name, '@') ? xasprintf("%.*s", (int)strcspn(name, "@"), name) : NULL;
+    AUTO_FREE char *stem = strchr(name, '@') ? instance_service(name) : NULL;
     int index = spec_find(spec, stem ? stem : name);
     return index == UNSET ? NULL : &spec->entries[index];
 }

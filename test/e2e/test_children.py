@@ -108,3 +108,12 @@ def test_terminate_restart_and_delete_follow_otp(stack):
     stack.run("child", "restart", "inner", code=1)
     assert stack.json("child", "count", "pool") == {"specs": 1, "active": 1, "supervisors": 0, "workers": 1}
     assert stack.crash("a") == {"a"}
+
+
+def test_arguments_that_a_script_cannot_get_are_warned_of(stack):
+    scripts = {"plain": "sleep infinity", "placed": 'sleep infinity "$@" 2>&1', "lost": "sleep infinity 2>&1"}
+    stack.define({name: {"command": command, "template": True} for name, command in scripts.items()})
+    stack.up()
+    for name in scripts:
+        stack.run("child", "start", name, "--", "1")
+    assert [event["name"] for event in stack.events("warning")] == ["lost@1"]

@@ -53,7 +53,13 @@ def test_it_tells_what_reload_and_impact_do(stack):
     diff = stack.json("diff", "old.yaml", "new.yaml")
     assert (diff["added"], diff["removed"], diff["changed"]) == (["web", "debug"], ["cron"], ["db", "api"])
     assert diff["edges"]["added"][1] == {"from": "web", "to": "api", "kind": "depends_on", "restart": False}
-    assert diff["impact"][0] == {"name": "statsd", "gained": ["db", "api"], "lost": [], "collateral": ["db"]}
+    assert diff["impact"][0] == {
+        "name": "statsd",
+        "gained": ["db", "api"],
+        "lost": [],
+        "collateral": ["db"],
+        "stopped": [],
+    }
     assert "debug" in stack.json("diff", "old.yaml", "new.yaml", "--profile", "debug")["reload"]["starts"]
     assert not stack.state_dir.exists()
 
@@ -124,3 +130,26 @@ def test_mistakes(stack):
         "old.yaml old.yaml --format html": "use text or markdown",
     }.items():
         assert message in stack.run("diff", *words.split(), code=2).err
+
+
+def test_it_names_the_settings_that_change_and_what_a_crash_now_leaves_down(stack):
+    services = {"db": {"command": "db"}, "api": {"command": "api", "depends_on": "db"}}
+    guards = {"rules": [{"protect": "db"}], "on_event": [{"command": "page"}], "on_failure": "page"}
+    stack.write({"services": services, **guards}, "old.yaml")
+    assert stack.run("diff", "old.yaml", "old.yaml").out == SAME
+    for key, value in (
+        ("rules", [{"protect": "api"}]),
+        ("on_event", []),
+        ("on_failure", None),
+        ("logs", "none"),
+    ):
+        stack.write({"services": services, **guards, key: value}, "new.yaml")
+        assert stack.json("diff", "old.yaml", "new.yaml")["settings"] == [key]
+
+    stack.write(
+        {"services": services, **guards, "supervisor": {"on_limit": "escalate", "max_restarts": 0}},
+        "new.yaml",
+    )
+    lines = stack.run("diff", "old.yaml", "new.yaml").out.splitlines()
+    assert lines[:2] == ["Settings:", "  changed supervisor"]
+    assert "  api: 1 -> 0; loses api; now leaves down api, db" in lines

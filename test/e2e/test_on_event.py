@@ -130,3 +130,15 @@ def test_a_pod_keeps_the_hooks_of_its_own_services(stack):
     stack.define({"db": idle(), "mail": idle()}, on_event=hooks)
     manifests = stack.run("export", "kubernetes", "--image", "shop:1").out
     assert (manifests.count("./page"), manifests.count("./log")) == (1, 2)
+
+
+def test_a_service_stands_for_an_instance_that_has_gone(stack):
+    hook = {"command": "cat >> seen", "events": ["exited"], "services": ["task"]}
+    stack.define(
+        {"task": script(f"{gate('go')}; exit 3", template=True, restart="temporary")}, on_event=[hook]
+    )
+    stack.up()
+    stack.run("child", "start", "task")
+    stack.touch("go")
+    wait_received(stack, "seen", 1)
+    assert received(stack, "seen")[0]["name"] == "task@1"

@@ -180,3 +180,12 @@ def test_two_copies_of_a_project_run_at_once(stack):
 def test_errors(stack, services, words):
     stack.write(f"services: {{{services}}}")
     assert words in stack.run("check", code=2).output
+
+
+def test_run_gets_the_port_of_an_instance_that_scale_has_added(stack):
+    stack.define({"api": {"command": ["sleep", "infinity"], "ports": "auto", "replicas": 1}})
+    stack.up()
+    stack.run("scale", "api", "2")
+    port_of = ("--", "printenv", "COPPICE_PORT_API")
+    assert stack.run("run", "api@2", *port_of).out == stack.run("port", "api@2").out
+    assert int(stack.run("run", "api@3", *port_of).out) >= 60000

@@ -109,3 +109,16 @@ def test_a_socket_outside_the_releases_stays_open(site, path):
                 waiting.connect(str(site.dir / "shared/api.sock"))
         assert folder_of(site, "web") == "releases/2"
         assert select.select([waiting], [], [], 0)[0] == [], "the connection has been closed"
+
+
+def test_a_link_that_has_moved_is_pointed_out(site):
+    release(site, 1)
+    deploy(site, *FILE)
+    assert site.json("status", *FILE)["changed_files"] == []
+    release(site, 2)
+    assert site.json("status", *FILE)["changed_files"] == ["current/coppice.yaml"]
+
+    inside = {"cwd": site.dir / "releases/2"}
+    warning = site.up(**inside).err
+    assert "through a link that now leads here" in warning and "is gone" not in warning
+    site.run("down", **inside)

@@ -59,7 +59,7 @@ def test_protect_covers_members_instances_and_what_is_switched_off(stack):
     # A pool that gives up takes its dependents along, but they do depend on it.
     services = {"db": {"replicas": 2}, "api": {"depends_on": "db"}}
     strict = {"max_restarts": 0, "on_limit": "escalate"}
-    assert breaches(stack, services, {"protect": "*"}, supervisor=strict) == []
+    assert breaches(stack, services, {"protect": "api"}, supervisor=strict) == []
 
 
 def test_an_edge_that_does_not_restart_excuses_no_restart(stack):
@@ -193,3 +193,11 @@ def test_up_and_reload_warn_and_a_collateral_restart_explains_itself(stack):
     assert stack.run("reload").err == ""
     assert stack.crash("db") == {"db", "api"}
     assert len(stack.events("collateral")) == 2
+
+
+def test_protect_counts_a_crash_that_ends_the_stack(stack):
+    services = {"db": {}, "api": {"depends_on": "db"}}
+    [message] = breaches(
+        stack, services, {"protect": "db"}, supervisor={"on_limit": "escalate", "max_restarts": 0}
+    )
+    assert message.startswith("'db' is protected, but a crash of 'api' stops it: ")

@@ -7,7 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from actors import idle, job, script
+from actors import gate, idle, job, script
 
 
 def time_of(row, key):
@@ -112,3 +112,27 @@ def test_run_timeout_stops_a_run_or_a_job(stack):
 def test_check_refuses(stack, keys, error):
     stack.write(f"services:\n  backup:\n    command: date\n    {keys}\n")
     assert error in stack.run("check", code=2).output
+
+
+@pytest.mark.parametrize(
+    "keys, is_repeated",
+    [
+        ({"schedule": "@yearly"}, False),
+        ({"schedule": "@yearly", "catch_up": True}, True),
+        ({"every": "1h"}, True),
+    ],
+)
+def test_a_run_that_a_restart_stops_is_repeated_or_reported(stack, keys, is_repeated):
+    stack.define(
+        {"db": idle(), "backup": script(f"echo begin >> runs; {gate('go')}; echo end >> runs", "db", **keys)}
+    )
+    stack.up()
+    trigger = stack.spawn("trigger", "backup") if "schedule" in keys else None
+    stack.wait_line("runs", "begin")
+    stack.run("restart", "db")
+    if trigger:
+        assert "backup was stopped in the middle of its run" in trigger.finish(1).err
+    stack.touch("go")
+    if is_repeated:
+        stack.wait_line("runs", "end")
+    assert [event["cut_short"] for event in stack.events("run_failed")] == [True] * (not is_repeated)

@@ -1,5 +1,8 @@
 """How a stack is found and described: `status`, `ls`, `--name` and the state folder."""
 
+import os
+import signal
+
 import pytest
 from actors import idle, job
 from harness import alive, wait_gone
@@ -148,3 +151,23 @@ def test_the_last_exit_is_forgotten_after_a_clean_stop(stack):
     assert "KILL" in stack.row("api")["last_exit"]
     stack.run("restart", "api")
     assert "last_exit" not in stack.row("api")
+
+
+def test_the_name_in_the_file_finds_a_stack_whose_supervisor_is_gone(homed):
+    homed.define({"api": idle()}, name="shop")
+    homed.up()
+    status = homed.json("status")
+    os.kill(status["pid"], signal.SIGKILL)
+    wait_gone(status["pid"])
+    assert "1 of its services is still running" in homed.run("status", "--name", "shop", cwd="/", code=4).err
+    homed.run("down", "--name", "shop", cwd="/")
+    assert not alive(status["services"][0]["pid"])
+    assert "one that is down is found by its file" in homed.run("logs", "--name", "shop", code=4).err
+
+
+def test_up_under_a_name_says_that_the_file_runs_without_one(homed):
+    homed.define({"api": idle()})
+    homed.up()
+    assert "its services will run twice" in homed.up("--name", "blue").err
+    homed.run("down", "--name", "blue")
+    homed.run("down")

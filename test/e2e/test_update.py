@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from actors import idle, job, script
+from actors import gate, idle, job, script
 from harness import alive, wait_until
 
 SERVE = 'echo "start $V $COPPICE_INSTANCE" >> journal; %s echo up; exec sleep infinity'
@@ -267,3 +267,83 @@ def test_a_port_that_the_old_process_would_keep_is_refused_beforehand(stack):
     stack.define({"api": api("2", listen=port, update={"order": "stop_first"})})
     stack.run("reload")
     assert versions(stack) == {"api": "2"}
+
+
+def define_migration(stack, schema, version):
+    migrate = job(f"echo begin >> migrations; {gate('go')}; echo end >> migrations", env={"SCHEMA": schema})
+    stack.define({"migrate": migrate, "api": api(version, depends_on={"migrate": {"restart": False}})})
+
+
+def begin_migration(stack):
+    """Returns the reload, which waits for the file `go`."""
+    define_migration(stack, "1", "1")
+    stack.touch("go")
+    stack.up()
+    stack.remove("go")
+    stack.remove("migrations")
+    define_migration(stack, "2", "2")
+    reload = stack.spawn("reload")
+    stack.wait_line("migrations", "begin")
+    return reload
+
+
+def test_a_repeated_reload_joins_the_deploy(stack):
+    first = begin_migration(stack)
+    with stack.connect() as second:
+        second.send("reload")
+        assert second.call("status")["result"]["deploy"] == "updating"
+        stack.touch("go")
+        assert second.receive()["ok"]
+    first.finish()
+    assert stack.lines("migrations") == ["begin", "end"] and versions(stack) == {"api": "2"}
+    assert not stack.events("rolled_back")
+
+
+def test_a_later_reload_lets_the_same_migration_finish(stack):
+    first = begin_migration(stack)
+    define_migration(stack, "2", "3")
+    stack.run("reload", "--no-wait")
+    stack.touch("go")
+    assert "superseded" in first.finish(1).err
+    stack.wait_event("reloaded")
+    assert stack.lines("migrations") == ["begin", "end"] * 2 and versions(stack) == {"api": "3"}
+
+
+def test_a_later_reload_stops_a_migration_that_it_corrects(stack):
+    first = begin_migration(stack)
+    define_migration(stack, "3", "3")
+    stack.run("reload", "--no-wait")
+    assert "superseded" in first.finish(1).err
+    wait_until(lambda: stack.lines("migrations") == ["begin", "begin"], "the corrected migration")
+
+
+def test_a_migration_outlasts_a_kill_of_the_supervisor(stack):
+    first = begin_migration(stack)
+    stack.kill_supervisor()
+    first.finish(None)
+    up = stack.spawn("up", "-d")
+    stack.wait_event("adopted", "migrate")
+    stack.wait_state("migrate", "starting")
+    stack.touch("go")
+    up.finish()
+    assert stack.lines("migrations") == ["begin", "end"] * 2 and versions(stack) == {"api": "2"}
+
+
+def test_a_save_during_a_deploy_is_not_lost(stack):
+    def define(version):
+        stack.define({"api": api(version, before=f"{gate('go')};", watch="src"), "other": idle(watch="src")})
+
+    define("1")
+    stack.write("", "src/main.py")
+    stack.touch("go")
+    stack.up()
+    other = stack.pid("other")
+    stack.remove("go")
+    define("2")
+    stack.run("reload", "--no-wait")
+    stack.wait_event("updating", "api")
+    stack.write("changed", "src/main.py")
+    stack.run("wait", "other", "--timeout", "300ms", code=1)
+    stack.touch("go")
+    stack.wait_replaced("other", other)
+    stack.wait_event("updated", "api", count=2)

@@ -348,11 +348,14 @@ void check_shortcut(struct world *world)
             continue;
         struct impact_count count = forecast_count(booted.core, node);
         AUTO_FORECAST struct forecast crash = forecast_crash(booted.core, node);
+        AUTO_OUTCOME struct crash_outcome outcome = forecast_outcome(booted.core, node);
+        size_t stops = arrlenu(outcome.stopped);
         EACH (effect, crash.effects) {
+            stops -= effect.kind == EFFECT_STOP;
             count.restarts -= effect.kind == EFFECT_RESTART;
             count.collateral -= effect.kind == EFFECT_RESTART && effect.is_collateral;
         }
-        require(world, count.restarts == 0 && count.collateral == 0,
+        require(world, count.restarts == 0 && count.collateral == 0 && stops == 0,
                 "the shortcut counts what a forecast lists", node->name);
     }
 }
