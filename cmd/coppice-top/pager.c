@@ -38,18 +38,26 @@ static void wrap_all(struct pager *pager)
     }
 }
 
+static void drop_lines(struct pager *pager, ptrdiff_t first, ptrdiff_t count)
+{
+    for (ptrdiff_t index = first; index < first + count; index++) {
+        pager->characters -= (size_t)pager->lines[index]->length;
+        free(pager->lines[index]);
+    }
+    arrdeln(pager->lines, first, count);
+    wrap_all(pager);
+}
+
 /* Drops many at a time, because the remaining lines must be wrapped again. */
 static void drop_old_lines(struct pager *pager)
 {
     if (arrlen(pager->lines) < 2 * HISTORY_LINES && pager->characters < 2 * HISTORY_CHARACTERS)
         return;
     ptrdiff_t count = 0;
-    for (; arrlen(pager->lines) - count > HISTORY_LINES || pager->characters > HISTORY_CHARACTERS; count++) {
-        pager->characters -= (size_t)pager->lines[count]->length;
-        free(pager->lines[count]);
-    }
-    arrdeln(pager->lines, 0, count);
-    wrap_all(pager);
+    for (size_t left = pager->characters;
+         arrlen(pager->lines) - count > HISTORY_LINES || left > HISTORY_CHARACTERS; count++)
+        left -= (size_t)pager->lines[count]->length;
+    drop_lines(pager, 0, count);
 }
 
 static void add_line(struct pager *pager, const char *time, const char *bytes, size_t length, bool is_gap)
@@ -78,26 +86,38 @@ static void add_event(struct pager *pager, const struct log_line *line)
         add_line(pager, part == text ? json_get_string(event, "time") : "", part, strlen(part), false);
 }
 
-/* Reads a limited amount, so that a service that floods its log cannot delay key presses. */
-static void read_new_lines(struct pager *pager)
+/* False if the log has no more. */
+static bool read_lines(struct pager *pager, size_t most_lines, size_t most_bytes)
 {
-    size_t count = 0, bytes = 0;
-    int result;
-    for (struct log_line line; (result = log_reader_next(pager->reader, &line)) > 0;) {
+    struct log_line line;
+    for (size_t count = 0, bytes = 0; count < most_lines && bytes < most_bytes;
+         count++, bytes += line.length) {
+        int result = log_reader_next(pager->reader, &line);
+        pager->error = MIN(result, 0);
+        if (result <= 0)
+            return false;
         if (pager->shows_events && !line.is_gap)
             add_event(pager, &line);
         else
             add_line(pager, line.time, line.text, line.length, line.is_gap);
-        bytes += line.length;
-        if (++count > HISTORY_LINES + LINES_AFTER_SKIPPING || bytes > HISTORY_CHARACTERS) {
-            static const char notice[] = "skipped to the newest lines; 'coppice logs' has the rest";
-            add_line(pager, "", notice, strlen(notice), true);
-            log_reader_close(pager->reader);
-            pager->reader = log_reader_open(pager->path, 0, LOG_FOLLOW);
-            break;
-        }
     }
-    pager->error = MIN(result, 0);
+    return true;
+}
+
+/* Reads a limited amount, so that a service that floods its log cannot delay key presses. It skips only if
+ * the lines that it would skip to are unread, so that none is shown twice. */
+static void read_new_lines(struct pager *pager)
+{
+    bool has_more = read_lines(pager, HISTORY_LINES, HISTORY_CHARACTERS);
+    ptrdiff_t kept = arrlen(pager->lines);
+    if (has_more && read_lines(pager, LINES_AFTER_SKIPPING + 1, SIZE_MAX)) {
+        static const char notice[] = "skipped to the newest lines; 'coppice logs' has the rest";
+        drop_lines(pager, kept, arrlen(pager->lines) - kept);
+        add_line(pager, "", notice, strlen(notice), true);
+        log_reader_close(pager->reader);
+        pager->reader = log_reader_open(pager->path, LINES_AFTER_SKIPPING, LOG_FOLLOW);
+        read_lines(pager, LINES_AFTER_SKIPPING, SIZE_MAX);
+    }
     drop_old_lines(pager);
 }
 

@@ -8,6 +8,7 @@
 #include "control/incident_file.h"
 #include "handlers.h"
 #include "log/reader.h"
+#include "loop/blocking.h"
 #include "supervisor.h"
 
 enum { WAIT_MS = 5000, BYTES_PER_BATCH = 65536 };
@@ -24,8 +25,8 @@ static bool produce(void *state, struct text *out)
         AUTO_JSON json_t *message = NULL;
         int error = client_receive(&subscription->client, 0, &message);
         if (error == -ETIMEDOUT)
-            return out->length ||
-                   http_wait(subscription->socket, subscription->client.fd, WAIT_MS) != -ECANCELED;
+            return out->length || blocking_wait_unless_hangup(subscription->client.fd, subscription->socket,
+                                                              WAIT_MS) != -ECANCELED;
         if (error)
             return false;
         if (json_object_get(message, "event"))

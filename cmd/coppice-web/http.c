@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "loop/blocking.h"
 #include "loop/clock.h"
 
 enum { MAX_LIMIT = 10000, STREAM_BLOCK = 32768, HEARTBEAT_MS = 10000 };
@@ -172,9 +171,4 @@ void stream_add(struct text *out, const json_t *value)
     text_add_string(out, "data: ");
     json_add_line(out, value);
     text_add_string(out, "\n");
-}
-
-int http_wait(int socket, int fd, int timeout_ms)
-{
-    return blocking_wait_unless_hangup(fd, socket, timeout_ms);
 }

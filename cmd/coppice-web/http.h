@@ -42,7 +42,3 @@ struct stream_source {
 
 void reply_stream(struct request *request, struct stream_source source);
 void stream_add(struct text *out, const json_t *value);
-
-/* Waits until `fd`, which may be -1, can be read. Returns 0, -ETIMEDOUT, or -ECANCELED once the client on
- * `socket` has hung up or the server is stopping. */
-int http_wait(int socket, int fd, int timeout_ms);

@@ -89,7 +89,7 @@ static int listen_on(const struct addrinfo *address)
     return take_descriptor(&fd);
 }
 
-enum exit_code listener_open(struct listener *out, const char *address)
+enum exit_code web_listener_open(struct listener *out, const char *address)
 {
     const char *bare_port = address + (address[0] == ':'), *port = NULL;
     AUTO_FREE char *whole = is_port(bare_port) ? xasprintf("127.0.0.1:%s", bare_port) : xstrdup(address);

@@ -13,7 +13,7 @@ struct listener {
 };
 
 /* Listens on HOST:PORT, [IPV6]:PORT or PORT. Returns an exit code, after saying what went wrong. */
-enum exit_code listener_open(struct listener *out, const char *address);
+enum exit_code web_listener_open(struct listener *out, const char *address);
 /* Leaves the socket open: the server takes it over. */
 void listener_release(struct listener *listener);
 

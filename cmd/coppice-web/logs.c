@@ -9,6 +9,7 @@
 #include "handlers.h"
 #include "log/printable.h"
 #include "log/reader.h"
+#include "loop/blocking.h"
 #include "supervisor.h"
 
 enum {
@@ -84,8 +85,7 @@ static bool find_sources_in_folder(struct tail *tail, const struct request *requ
         if (!extension || strcmp(extension, ".log") != 0)
             continue;
         AUTO_FREE char *name = xasprintf("%.*s", (int)(extension - file->d_name), file->d_name);
-        AUTO_FREE char *service = instance_service(name);
-        if (wants_all || strcmp(name, request->name) == 0 || strcmp(service, request->name) == 0)
+        if (wants_all || is_or_is_instance_of(name, request->name))
             add_source(tail, request, name);
     }
     closedir(folder);
@@ -112,7 +112,7 @@ static bool choose_sources(struct tail *tail, struct request *request)
 static void add_entry(struct tail *tail, const struct source *source, const struct log_line *line)
 {
     AUTO_TEXT struct text text = {0};
-    printable_add(&text, line->text, line->length, false);
+    printable_add_output(&text, line->text, line->length, false);
     json_t *object =
         json_pack("{ssssss}", "time", line->time, "name", source->name, "text", text_string(&text));
     if (line->is_gap)
@@ -211,7 +211,7 @@ static bool produce(void *state, struct text *out)
 {
     struct tail *tail = state;
     if (arrlen(tail->entries) == 0) {
-        if (http_wait(tail->socket, -1, POLL_MS) == -ECANCELED)
+        if (blocking_wait_unless_hangup(-1, tail->socket, POLL_MS) == -ECANCELED)
             return false;
         for (ptrdiff_t i = 0; i < arrlen(tail->sources); i++)
             if (catch_up(tail, &tail->sources[i]) < 0)

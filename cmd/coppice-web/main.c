@@ -59,7 +59,7 @@ static enum exit_code run(struct server *server, const char *address, char **all
             return EXIT_USAGE;
 
     AUTO(listener_release) struct listener listener = {0};
-    enum exit_code code = listener_open(&listener, address);
+    enum exit_code code = web_listener_open(&listener, address);
     if (code)
         return code;
     arrput(server->access.hosts, xstrdup(listener.host));

@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "loop/blocking.h"
+
 enum { REPLY_TIMEOUT_SECONDS = 10 };
 
 static int wait_for_change(const struct request *request, struct client *client)
 {
     /* The HTTP client is waiting for us, so its idle timeout must not run. */
     MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
-    int error = http_wait(request->socket, client->fd, -1);
+    int error = blocking_wait_unless_hangup(client->fd, request->socket, -1);
     MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
                               (unsigned)HTTP_IDLE_SECONDS);
     return error;

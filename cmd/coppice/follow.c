@@ -114,11 +114,11 @@ bool follower_matches(const struct follower *follower, const char *text, size_t 
 {
     if (!follower->pattern)
         return true;
-    if (strchrnul(text, '\033') == text + length && (!length || text[length - 1] != '\r'))
+    if (strcspn(text, "\033\r") == length)
         return pattern_matches(follower->pattern, text);
     /* The pattern was written for the line as people see it, without its colours. */
     AUTO_TEXT struct text plain = {0};
-    printable_add(&plain, text, length, false);
+    printable_add_output(&plain, text, length, false);
     return pattern_matches(follower->pattern, text_string(&plain));
 }
 

@@ -100,18 +100,27 @@ void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded
     pass_due_times(core, node);
     if (!spec_of(node)->schedule)
         node->periodic.next_run = wall_time(core) + spec_of(node)->every;
-    if (!node->pending.stop_due)
+    if (!node->pending.stop_due && !node_is_down(node))
         periodic_arm(core, node);
 }
 
-bool periodic_run_stopped(struct core *core, struct node *node)
+/* Not if a reload is stopping it to remove it, or to make it something else. */
+static bool stays_periodic(const struct core *core, const struct node *node)
+{
+    const struct entry *entry =
+        core->reload.plan ? spec_entry_of(core->reload.plan->spec, node->name) : node->def.entry;
+    return node->desired.wanted && entry && entry->service && service_is_periodic(entry->service);
+}
+
+bool periodic_run_cut_short(struct core *core, struct node *node)
 {
     const struct periodic_spec *spec = spec_of(node);
-    if (!spec->schedule || !node->desired.wanted) /* with `every`, its time is still due */
+    if (!stays_periodic(core, node))
         return false;
-    if (spec->catches_up)
-        node->periodic.next_run = wall_time(core);
-    return !spec->catches_up && !is_stopping(core);
+    if (spec->schedule && !spec->catches_up)
+        return !is_stopping(core);
+    node->periodic.next_run = wall_time(core);
+    return false;
 }
 
 unsigned periodic_trigger(struct core *core, struct node *node)

@@ -15,7 +15,7 @@ void periodic_run(struct core *core, struct node *node);
 void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded);
 /* Its run has been stopped from outside. True if that loses a time of its schedule, in a stack that goes on.
  */
-bool periodic_run_stopped(struct core *core, struct node *node);
+bool periodic_run_cut_short(struct core *core, struct node *node);
 /* Asks for a run as soon as there is none, and returns the number that it will have. */
 unsigned periodic_trigger(struct core *core, struct node *node);
 /* A reload may have changed when work is to run. */

@@ -104,9 +104,11 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
     actual_exited(core, service);
     if (!is_supervised(core, service)) /* its turn to stop would come, but it may not be left up alone */
         actual_stop_previous(core, service);
-    if (was.phase == PHASE_STOPPING && !was.is_aborted)
-        return service->def.is_periodic && periodic_run_stopped(core, service) ? VERDICT_FAILED_RUN
-                                                                               : VERDICT_IGNORED;
+    bool was_stopped = was.phase == PHASE_STOPPING && !was.is_aborted;
+    if (was_stopped && !service->def.is_periodic)
+        return VERDICT_IGNORED;
+    if (was_stopped && reason != REASON_NORMAL)
+        return periodic_run_cut_short(core, service) ? VERDICT_FAILED_RUN : VERDICT_IGNORED;
     if (was.is_aborted)
         reason = REASON_CRASH;
 

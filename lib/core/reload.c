@@ -12,7 +12,6 @@
 #include "core/rollout.h"
 #include "core/selection.h"
 #include "core/transaction.h"
-#include "spec/compare.h"
 
 static void freeze(struct core *core, struct node *node)
 {
@@ -246,21 +245,25 @@ static void begin_rollback(struct core *core, enum reply failure)
     prepare_deploy(core, core->deploy.recorded);
 }
 
-/* To stop a migration halfway does harm, and gains nothing if the later reload has the same one. */
+/* To stop a migration halfway does harm, and gains nothing if the later plan changes neither it nor what it
+ * needs. */
 static bool runs_job_of(const struct core *core, const struct rollout *rollout, const struct plan *plan)
 {
-    EACH (node, rollout->awaited) {
-        bool is_running_job = node->def.is_job && node->actual.phase == PHASE_STARTING;
-        const struct entry *entry =
-            is_running_job ? entry_in_plan(node_is_instance(node) ? node->parent : node, plan) : NULL;
-        if (!entry)
-            continue;
-        AUTO(spec_change_release)
-        struct spec_change change = spec_compare(core->plan->spec, node->def.entry, plan->spec, entry);
-        if (!change.needs_restart)
-            return true;
-    }
-    return false;
+    AUTO_ARRAY struct node **jobs = NULL;
+    EACH (node, rollout->awaited)
+        if (node->def.is_job && node->actual.phase == PHASE_STARTING)
+            arrput(jobs, node_is_instance(node) ? node->parent : node);
+    if (!jobs)
+        return false;
+    AUTO_SET struct node_set needed = reach_needs(jobs);
+    AUTO_CHANGES struct changes changes = changes_find(core, plan);
+    EACH (node, changes.outdated)
+        if (node_set_has(&needed, node))
+            return false;
+    EACH (node, changes.rewired)
+        if (node_set_has(&needed, node))
+            return false;
+    return true;
 }
 
 /* A later reload waits for no other step of a deploy or of a rollback. It replaces whatever they leave
@@ -326,7 +329,7 @@ static void commit(struct core *core)
     emit(core, (struct action){.kind = failure ? ACTION_DISCARD : ACTION_COMMIT, .reply = failure});
     clear(core);
     start_what_is_due(core, request);
-    if (failure == REPLY_SUPERSEDED) /* what it would wait for is the later reload's from now on */
+    if (failure == REPLY_SUPERSEDED) /* the later reload takes over its starts */
         request_close(core, request, failure, NULL);
     if (next_plan)
         reload_begin(core, next_request, next_plan);

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "base/pattern.h"
-#include "log/printable.h"
 #include "loop/clock.h"
 #include "loop/descriptors.h"
 #include "probe/net_check.h"
@@ -246,12 +245,9 @@ bool probe_wants_lines(const struct probe *probe)
     return probe && probe->pattern;
 }
 
-void probe_take_line(struct probe *probe, const char *line, size_t length)
+void probe_take_line(struct probe *probe, const char *line)
 {
-    /* The expression was written for the line as people see it: without colours or a carriage return. */
-    AUTO_TEXT struct text plain = {0};
-    printable_add(&plain, line, length, false);
-    if (pattern_matches(probe->pattern, text_string(&plain)))
+    if (pattern_matches(probe->pattern, line))
         probe->owner->on_verdict(probe->context);
 }
 

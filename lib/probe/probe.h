@@ -31,7 +31,7 @@ void probe_rebind(struct probe *probe, const struct probe_spec *spec);
 /* Frees `*probe`, which may be NULL, and sets it to NULL. */
 void probe_free(struct probe **probe);
 
-/* Whether its last attempt could not be made. In these four, `probe` may be NULL. */
+/* Whether its last attempt could not be made. Here and in the next three functions, `probe` may be NULL. */
 bool probe_lacks_resources(const struct probe *probe);
 /* Whether its last attempt failed. */
 bool probe_is_failing(const struct probe *probe);
@@ -42,7 +42,8 @@ void probe_postpone_watchdog(struct probe *probe, millis delay);
 
 /* True for a `log` probe, which must be given each line of the service's output through probe_take_line. */
 bool probe_wants_lines(const struct probe *probe);
-void probe_take_line(struct probe *probe, const char *line, size_t length);
+/* `line` is as people see it: without colours or a carriage return. */
+void probe_take_line(struct probe *probe, const char *line);
 
 /* Appends what is waited for and, if `probe` is not NULL, why its last attempt failed. */
 void probe_describe(const struct probe_spec *spec, const struct probe *probe, struct text *out);

@@ -59,8 +59,7 @@ bool cgroup_is_closed_to_caller(const char *folder)
     AUTO_FREE char *shared = own_folder();
     if (!shared || access(folder, F_OK) < 0)
         return false;
-    for (size_t length; length = strlen(shared),
-                        strncmp(shared, folder, length) != 0 || (folder[length] && folder[length] != '/');)
+    while (*shared && !path_below(shared, folder))
         *strrchr(shared, '/') = '\0';
     AUTO_FREE char *path = xasprintf("%s/cgroup.procs", shared);
     return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0;

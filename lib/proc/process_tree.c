@@ -77,7 +77,8 @@ bool process_tree_spawn(struct process_tree *tree, const struct spawn_request *r
         tree->pid = pid;
     else if (has_cgroup)
         cgroup_remove(reaper->cgroup_fd, name.text);
-    /* Beforehand, this would be a tenth of a restart. Now it costs the count its first moment. */
+    /* After the spawn, to keep restarts fast. So the time that the process has used until now is not counted.
+     */
     if (pid > 0 && is_reused)
         cgroup_restart_cpu_time(cgroup_fd);
     errno = pid > 0 ? 0 : -pid;
@@ -255,7 +256,7 @@ void process_tree_release(struct process_tree *tree)
     tree->is_alive = false;
 }
 
-pid_t *process_tree_members(const struct process_tree *tree, const struct orphan *orphans)
+pid_t *process_tree_members(const struct process_tree *tree, struct orphans *orphans)
 {
     pid_t *members = NULL;
     if (!tree->is_alive)
@@ -266,9 +267,9 @@ pid_t *process_tree_members(const struct process_tree *tree, const struct orphan
     }
     if (tree->has_main)
         arrput(members, tree->pid);
-    EACH (orphan, orphans)
-        if (orphan.tag == process_tree_tag(tree))
-            arrput(members, orphan.pid);
+    pid_t *own = orphans ? hmget(orphans, process_tree_tag(tree)) : NULL;
+    EACH (pid, own)
+        arrput(members, pid);
     procfs_add_descendants(&members);
     return members;
 }

@@ -40,9 +40,10 @@ struct reaper_identity {
     char *cgroup; /* the folder; NULL for a subreaper */
 };
 
-struct orphan {
-    pid_t pid;
-    uint64_t tag;
+/* A hash map from the tag of a tree to a growing array. */
+struct orphans {
+    uint64_t key;
+    pid_t *value;
 };
 
 /* With `earlier`, it carries on as that reaper. SIGCHLD must lead to reaper_reap. */
@@ -57,8 +58,9 @@ void reaper_reap(struct reaper *reaper, pid_t named);
  * sleeps. */
 bool reaper_collect(struct reaper *reaper);
 bool reaper_is_idle(const struct reaper *reaper);
-/* Without cgroups: the processes of its trees whose parents have gone, as a growing array. */
-struct orphan *reaper_orphans(struct reaper *reaper);
+/* Without cgroups: the processes of its trees whose parents have gone. */
+struct orphans *reaper_orphans(struct reaper *reaper);
+void orphans_release(struct orphans **orphans);
 /* Whether any tree has lost its main process, and has yet to end. */
 bool reaper_is_ending(const struct reaper *reaper);
 /* Children that the process had before it became coppice are never killed. */
@@ -102,7 +104,7 @@ void process_tree_release(struct process_tree *tree);
 /* Its folder, to be freed; or NULL. */
 char *process_tree_cgroup(const struct process_tree *tree);
 /* Its processes, as a growing array. `orphans` come from reaper_orphans. */
-pid_t *process_tree_members(const struct process_tree *tree, const struct orphan *orphans);
+pid_t *process_tree_members(const struct process_tree *tree, struct orphans *orphans);
 /* See controllers.h for these two, which do nothing without a cgroup. */
 int process_tree_set_limits(struct process_tree *tree, const struct cgroup_limits *limits);
 void process_tree_set_nice(struct process_tree *tree, int nice);

@@ -111,13 +111,12 @@ uint64_t procfs_tag(pid_t pid)
 char *procfs_descriptor_name(pid_t pid, int fd)
 {
     static const char deleted[] = " (deleted)";
-    const ssize_t suffix = sizeof deleted - 1;
     AUTO_FREE char *link = path_of_descriptor(pid, fd);
-    char name[PATH_MAX];
-    ssize_t length = readlink(link, name, sizeof name);
-    if (length > suffix && memcmp(name + length - suffix, deleted, (size_t)suffix) == 0)
-        length -= suffix;
-    return length > 0 ? xasprintf("%.*s", (int)length, name) : NULL;
+    char *name = link_read(AT_FDCWD, link);
+    size_t length = name ? strlen(name) : 0;
+    if (length > strlen(deleted) && strcmp(name + length - strlen(deleted), deleted) == 0)
+        name[length - strlen(deleted)] = '\0';
+    return name;
 }
 
 pid_t *procfs_listed_in(int folder_fd, const char *path)

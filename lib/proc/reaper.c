@@ -144,21 +144,35 @@ bool reaper_is_idle(const struct reaper *reaper)
     return !hmlen(reaper->children) && !reaper->ending;
 }
 
-struct orphan *reaper_orphans(struct reaper *reaper)
+static void add_orphan(struct orphans **orphans, uint64_t tag, pid_t pid)
+{
+    pid_t *pids = hmget(*orphans, tag);
+    arrput(pids, pid);
+    hmput(*orphans, tag, pids);
+}
+
+struct orphans *reaper_orphans(struct reaper *reaper)
 {
     if (reaper->cgroup_fd >= 0)
         return NULL;
     /* Those of an adopted tree do not come to this process. */
     AUTO_ARRAY pid_t *candidates = hmlen(reaper->adopted) ? procfs_all_pids() : procfs_children(getpid());
-    struct orphan *orphans = NULL;
+    struct orphans *orphans = NULL;
     EACH (pid, candidates) {
         bool is_main = hmgeti(reaper->children, pid) >= 0 || hmgeti(reaper->adopted, pid) >= 0;
         uint64_t tag = is_main ? 0 : procfs_tag(pid);
         struct procfs_stat process;
         if (tag && procfs_read_stat(pid, &process) && procfs_tag(process.parent) != tag)
-            arrput(orphans, ((struct orphan){pid, tag}));
+            add_orphan(&orphans, tag, pid);
     }
     return orphans;
+}
+
+void orphans_release(struct orphans **orphans)
+{
+    for (ptrdiff_t index = 0; index < hmlen(*orphans); index++)
+        arrfree((*orphans)[index].value);
+    hmfree(*orphans);
 }
 
 bool reaper_is_ending(const struct reaper *reaper)

@@ -376,7 +376,8 @@ pid_t spawn(const struct spawn_request *request, struct spawn_marks marks, milli
     if (child.error) {
         waitpid(pid, NULL, 0);
         explain(&child, problem);
-        return -child.error;
+        /* A program that does not fit its own limits is no shortage of the supervisor's. */
+        return child.step == STEP_EXEC && child.error == ENOMEM ? -E2BIG : -child.error;
     }
     *born = child.born;
     return pid;

@@ -132,13 +132,18 @@ static void report_stopped(const struct invocation *invocation)
 static void end_as_asked(struct invocation *invocation)
 {
     struct unit *unit = invocation->unit;
-    bool has_failed = invocation->state == INVOCATION_FAILED;
-    if (!has_failed)
+    if (invocation->state != INVOCATION_FAILED)
         report_stopped(invocation);
+    /* A periodic run may finish its work in the time that it has to stop. */
+    bool is_run = unit->node->def.is_periodic && !unit->last_exit;
+    bool has_succeeded = is_run && invocation->tree.pid &&
+                         reason_for(invocation->service, invocation->tree.status) == REASON_NORMAL;
+    unit->was_cut_short = is_run && !has_succeeded;
+    if (has_succeeded)
+        schedules_note_success(unit->supervisor, unit->node);
     causes_follow(unit->supervisor, invocation->cause);
-    enum verdict verdict =
-        core_exited(core_now(unit->supervisor), unit->node, invocation->id, REASON_SHUTDOWN);
-    unit->was_cut_short = unit->node->def.is_periodic && !unit->last_exit;
+    enum verdict verdict = core_exited(core_now(unit->supervisor), unit->node, invocation->id,
+                                       has_succeeded ? REASON_NORMAL : REASON_SHUTDOWN);
     if (unit->was_cut_short && verdict == VERDICT_FAILED_RUN)
         report_event(unit->supervisor,
                      (struct event){.kind = EVENT_RUN_FAILED,

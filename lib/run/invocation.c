@@ -117,7 +117,7 @@ static void tell_probe(struct invocation *invocation, const struct text *line)
         size_t length = end ? (size_t)(end - start) : line->length - at;
         AUTO_TEXT struct text plain = {0};
         printable_add_output(&plain, start, length, false);
-        probe_take_line(invocation->probe, text_string(&plain), plain.length);
+        probe_take_line(invocation->probe, text_string(&plain));
         at += length + 1;
     }
 }

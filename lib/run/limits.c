@@ -63,7 +63,7 @@ static void fail(struct invocation *invocation)
 static void on_watch(struct timer *timer)
 {
     struct supervisor *supervisor = CONTAINER_OF(timer, struct limiter, watch)->supervisor;
-    AUTO_ARRAY struct orphan *orphans = reaper_orphans(supervisor->reaper);
+    AUTO(orphans_release) struct orphans *orphans = reaper_orphans(supervisor->reaper);
     AUTO_ARRAY struct invocation **too_large = NULL;
     struct node *root = core_root(supervisor->core);
     EACH_IN_SUBTREE (node, root) {

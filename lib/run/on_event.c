@@ -128,11 +128,24 @@ static void serve(struct supervisor *supervisor, struct event_queue *queue, cons
     }
 }
 
+static void give_up(struct supervisor *supervisor, struct event_queue *queue)
+{
+    keep_latest(queue, 0);
+    if (queue->dropped)
+        hooks_warn(supervisor, "the stack has ended, and on_event has not been run for %zu event%s",
+                   queue->dropped, queue->dropped == 1 ? "" : "s");
+    queue->dropped = 0;
+}
+
 void on_event_end_iteration(struct supervisor *supervisor)
 {
     const struct event_hook *hooks = supervisor_spec(supervisor)->on_event;
-    for (ptrdiff_t i = 0; i < arrlen(supervisor->event_queues) && !hooks_have_ended(supervisor); i++)
-        serve(supervisor, supervisor->event_queues[i], i < arrlen(hooks) ? &hooks[i] : NULL);
+    for (ptrdiff_t i = 0; i < arrlen(supervisor->event_queues); i++) {
+        if (hooks_have_ended(supervisor))
+            give_up(supervisor, supervisor->event_queues[i]);
+        else
+            serve(supervisor, supervisor->event_queues[i], i < arrlen(hooks) ? &hooks[i] : NULL);
+    }
 }
 
 void on_event_carry(struct supervisor *supervisor, struct handover stack)

@@ -121,7 +121,10 @@ static int judge_ending(struct stages *stages, enum ending ending, struct node *
         return first_bad_code(stages);
     case ENDING_INTERRUPTED:
         text_printf(failure, "%s, which --exit-with names, could not run to its end: ", node->name);
-        explain_failure(root, failure);
+        if (last_to_fail(root) == root)
+            text_add_string(failure, "a request has stopped it");
+        else
+            explain_failure(root, failure);
         return EXIT_FAILED;
     }
     return EXIT_FAILED;

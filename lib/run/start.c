@@ -161,9 +161,8 @@ static void conclude(struct spawn_task *task)
     struct unit *unit = invocation->unit;
     AUTO_TEXT struct text problem = task->problem;
     if (problem.length) {
-        /* A want of memory may come from the service's own limits. */
-        bool is_own_trouble = (is_shortage(task->error) && task->error != ENOMEM) ||
-                              (task->error == ENOENT && repair_for_start(invocation->slot));
+        bool is_own_trouble =
+            is_shortage(task->error) || (task->error == ENOENT && repair_for_start(invocation->slot));
         if (!is_own_trouble || !postpone(invocation, problem.bytes))
             exit_without_process(invocation, problem.bytes);
     } else if (task->creates == CREATES_SKIP) {

@@ -50,8 +50,9 @@ void watch_filter_resolve(struct watch_filter *filter)
 
 static bool is_noise(const char *name)
 {
-    static const char *const patterns[] = {".git",   ".hg", "__pycache__", "*~",
-                                           ".*.sw?", ".#*", "#*#",         "4913"};
+    static const char *const patterns[] = {
+        ".git",        ".hg",           "__pycache__",     "*~", ".*.sw?", ".#*", "#*#", "4913",
+        ".*.kate-swp", "*___jb_???___", ".goutputstream-*"};
     for (size_t index = 0; index < COUNT_OF(patterns); index++) {
         if (fnmatch(patterns[index], name, 0) == 0)
             return true;

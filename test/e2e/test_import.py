@@ -65,6 +65,7 @@ def test_it_reads_as_if_written_by_hand(stack):
         '    command: [./migrate, --to, "12"]\n'
         "    depends_on: [db]\n"
         "    ready: exit\n"
+        "    restart: temporary\n"
         "\n"
         "  api:\n"
         "    command: [./api]\n"
@@ -442,7 +443,7 @@ def test_process_compose_keys(stack):
     probe = {"http": "http://127.0.0.1:${PORT:-80}/health", "timeout": "1s"}
     assert result.stack["defaults"] == {"env": {"TZ": "UTC"}, "shutdown": "infinity"}
     assert result.stack["services"] == {
-        "check": {"command": "./check", "ready": "exit", "allow_failure": True},
+        "check": {"command": "./check", "ready": "exit", "restart": "temporary", "allow_failure": True},
         "web": {
             "command": "serve world {{.Raw}}",
             "dir": "www",
@@ -509,6 +510,7 @@ def test_procfile(stack):
             "command": "migrate",
             "env": {"PORT": "3100", "PS": "release.1"},
             "ready": "exit",
+            "restart": "temporary",
             **common,
         },
         "services": {"command": "PORT=1 run", "env": {"PS": "services.1"}, **waiting},

@@ -153,3 +153,10 @@ def test_an_exit_with_that_waits_for_one_that_failed_is_not_waited_for(stack):
     stack.define({"db": idle(), "lint": job("exit 7"), "tests": job("echo ran > tested", "db", "lint")})
     stack.run("up", "--exit-with", "tests", "--exit-with", "lint", code=7)
     assert stack.lines("tested") == []
+
+
+def test_exit_with_says_that_a_request_has_stopped_its_service(stack):
+    stack.define({"tests": {"command": ["sleep", "infinity"]}})
+    up = stack.foreground("--exit-with", "tests")
+    stack.run("stop", "tests", code=None)
+    assert "could not run to its end: a request has stopped it" in up.finish(1).err

@@ -279,6 +279,11 @@ def test_grep_sees_through_colours_and_past_a_nul(stack):
     assert [line.rstrip()[-1] for line in shown.split("\n")[:-1]] == list("01234" + "5" * 100)
 
 
+def test_grep_sees_what_a_carriage_return_has_left(stack):
+    append(stack, "a.log", (1, "10%\r\x1b[2KReady"), (2, "Ready\r20%"))
+    assert len(stack.run("logs", "--json", "--grep", "^Ready").out.splitlines()) == 1
+
+
 def test_an_unfinished_line_shows_and_its_rest_follows(stack):
     append(stack, "a.log", (1, "whole"))
     with (stack.state_dir / "logs/a.log").open("ab", buffering=0) as log:

@@ -142,3 +142,12 @@ def test_a_service_stands_for_an_instance_that_has_gone(stack):
     stack.touch("go")
     wait_received(stack, "seen", 1)
     assert received(stack, "seen")[0]["name"] == "task@1"
+
+
+def test_the_events_that_are_left_at_the_end_are_counted(stack):
+    stack.define(
+        {"api": idle(replicas=3)}, on_event=[{"command": "exec sleep infinity", "events": ["started"]}]
+    )
+    stack.up()
+    stack.run("down")
+    assert any("has not been run for 2 events" in event["message"] for event in stack.events("warning"))

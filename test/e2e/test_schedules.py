@@ -114,25 +114,45 @@ def test_check_refuses(stack, keys, error):
     assert error in stack.run("check", code=2).output
 
 
+YEARLY = {"schedule": "@yearly"}
+
+
+def begin_backup(stack, keys, before=""):
+    """Returns the `trigger`, whose run waits for the file `go`."""
+    command = f"{before} echo begin >> runs; {gate('go')}; echo end >> runs"
+    stack.define({"db": idle(), "backup": script(command, "db", **keys)})
+    stack.up()
+    trigger = stack.spawn("trigger", "backup")
+    stack.wait_line("runs", "begin")
+    return trigger
+
+
 @pytest.mark.parametrize(
     "keys, is_repeated",
-    [
-        ({"schedule": "@yearly"}, False),
-        ({"schedule": "@yearly", "catch_up": True}, True),
-        ({"every": "1h"}, True),
-    ],
+    [(YEARLY, False), ({**YEARLY, "catch_up": True}, True), ({"every": "1h", "first_after": "1h"}, True)],
 )
-def test_a_run_that_a_restart_stops_is_repeated_or_reported(stack, keys, is_repeated):
-    stack.define(
-        {"db": idle(), "backup": script(f"echo begin >> runs; {gate('go')}; echo end >> runs", "db", **keys)}
-    )
-    stack.up()
-    trigger = stack.spawn("trigger", "backup") if "schedule" in keys else None
-    stack.wait_line("runs", "begin")
+def test_a_run_that_a_restart_cuts_short_is_repeated_or_reported(stack, keys, is_repeated):
+    trigger = begin_backup(stack, keys)
     stack.run("restart", "db")
-    if trigger:
-        assert "backup was stopped in the middle of its run" in trigger.finish(1).err
+    assert "backup was stopped in the middle of its run" in trigger.finish(1).err
     stack.touch("go")
     if is_repeated:
         stack.wait_line("runs", "end")
     assert [event["cut_short"] for event in stack.events("run_failed")] == [True] * (not is_repeated)
+
+
+def test_a_run_that_finishes_while_it_is_being_stopped_has_succeeded(stack):
+    trigger = begin_backup(stack, {**YEARLY, "catch_up": True}, before="trap 'touch go' TERM;")
+    stack.run("restart", "db")
+    trigger.finish()
+    row = stack.row("backup")
+    assert row["last_success"] and time_of(row, "next_run") > datetime.now(timezone.utc)
+    assert stack.lines("runs") == ["begin", "end"]
+
+
+def test_to_remove_work_in_the_middle_of_a_run_raises_no_alert(stack):
+    trigger = begin_backup(stack, YEARLY)
+    stack.define({"db": idle()})
+    stack.run("reload")
+    trigger.finish(1)
+    assert not stack.events("run_failed")

@@ -258,3 +258,11 @@ def test_top_needs_a_stack_and_a_terminal(stack):
     assert "top needs a terminal" in stack.run("top", code=2).err
     with Terminal(stack, "env", "TERM=dumb", "coppice", "top") as terminal:
         terminal.wait("cannot draw on this kind of terminal", "exit code 1")
+
+
+def test_a_log_of_long_lines_is_shown_to_its_end(stack):
+    stack.define({"api": script("seq -f '%0600.0f' 9999; echo the last line; exec sleep infinity")})
+    stack.up()
+    stack.wait_log("api", "the last line")
+    with top(stack) as terminal:
+        terminal.wait("the last line")

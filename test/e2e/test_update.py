@@ -347,3 +347,21 @@ def test_a_save_during_a_deploy_is_not_lost(stack):
     stack.touch("go")
     stack.wait_replaced("other", other)
     stack.wait_event("updated", "api", count=2)
+
+
+def test_a_later_reload_repairs_what_a_stuck_migration_needs(stack):
+    def define(version, database):
+        db = script(f"echo {database} > db; echo up; exec sleep infinity", ready={"log": "up"})
+        migrate = job(f"echo {version} >> migrations; until grep -q good db; do sleep 0.02; done", "db")
+        stack.define(
+            {"db": db, "migrate": migrate, "api": api(version, depends_on={"migrate": {"restart": False}})}
+        )
+
+    define("1", "good")
+    stack.up()
+    define("2", "broken")
+    stack.run("reload", "--no-wait")
+    stack.wait_line("migrations", "2")
+    define("2", "good")
+    stack.run("reload")
+    assert versions(stack) == {"api": "2"}

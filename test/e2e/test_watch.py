@@ -170,3 +170,11 @@ def test_a_bind_mounted_file(stack, watch):
     script = f"mount --bind outside etc/settings && exec {stack.binary} up -d"
     stack.run("sh", "-c", script, program=unshare("--mount"))
     assert restarted(stack, "outside") == {"api"}
+
+
+def test_editors_temporary_files_restart_nothing(stack):
+    stack.define({"api": idle(watch="src")})
+    stack.write("", "src/main.py")
+    stack.up()
+    names = ".main.py.swp", "main.py~", ".main.py.kate-swp", "main.py___jb_tmp___", ".goutputstream-AB12"
+    assert restarted(stack, lambda: [stack.write("", f"src/{name}") for name in names]) == set()

@@ -105,7 +105,8 @@ static void make_job(struct model *model, const struct model_service *service, s
     job->ready = job->health = (struct model_probe){0};
     job->ready_timeout = 0;
     job->update.count = 0;
-    job->restart = RESTART_TRANSIENT;
+    if (job->restart == RESTART_PERMANENT)
+        job->restart = RESTART_TRANSIENT;
 }
 
 static void provide_probe(struct model *model, const struct model_service *service, struct model_edge *edge)
@@ -141,8 +142,8 @@ static void review_edge(struct model *model, const struct model_service *service
         model_warn_once(
             model, edge->at,
             "a dependency that has a probe is now waited for until it is ready, here and elsewhere");
-    if (edge->restarts && service->restart == RESTART_TEMPORARY && !is_periodic(service) && !target->is_job &&
-        target->restart != RESTART_TEMPORARY)
+    if (edge->restarts && service->restart == RESTART_TEMPORARY && !is_periodic(service) &&
+        !service->is_job && !target->is_job && target->restart != RESTART_TEMPORARY)
         diag_warning(model->diag, service->at,
                      "'%s' is never restarted, so it now stops for good when a dependency restarts; "
                      "remove its 'restart' to have it come back",

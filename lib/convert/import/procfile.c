@@ -172,7 +172,7 @@ static void wait_for_release(struct model *model)
         return;
     release->is_job = true;
     release->stdin_open = false;
-    release->restart = RESTART_TRANSIENT;
+    release->restart = RESTART_TEMPORARY;
     for (size_t i = 0; i < model->services.count; i++) {
         struct model_service *service = model->services.items[i];
         if (service != release)
