@@ -84,8 +84,10 @@ const struct command command_diff = {
     .usage = "OLD NEW",
     .summary = "Compare two files: what a reload, and each crash, would restart",
     .details =
-        "Lists the services and edges that come and go, the keys that change, what a reload from OLD to NEW "
-        "would do, and whose crash would now restart more, or less. Nothing is run, and no value is shown. "
+        "Lists the services and edges that come and go, the settings and keys that change, what a reload "
+        "from OLD to NEW "
+        "would do, and whose crash would now restart more or less, or leave more down. Nothing is run, and "
+        "no value is shown. "
         "Exits 0 whether or not they differ.\n\n"
         "OLD is read as if it stood in the place of NEW. What it includes, and its dotenv files, are taken "
         "from beside OLD if they are there, and otherwise from beside NEW.",

@@ -24,7 +24,8 @@ const struct command command_restart = {
     .usage = "NAME...",
     .summary = "Restart services, with what depends on them",
     .details = "Returns when all are ready again. Replicas restart one at a time, each ready before the next "
-               "stops. It counts toward no limit, and works on temporary services and finished jobs too.\n\n"
+               "stops, and their dependents run on. It counts toward no limit, and works on temporary "
+               "services and finished jobs too.\n\n"
                "A service with 'update' is replaced while its dependents run on, and each step is shown on "
                "standard error. If a new process does not pass, it goes no further, and the exit code is 1.",
     .section = SECTION_STACK,

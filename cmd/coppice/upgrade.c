@@ -71,7 +71,8 @@ const struct command command_upgrade = {
         "The supervisor executes this program in place. It keeps its pid, its configuration and all that "
         "it knows, and no service is disturbed. The files are not read.\n\n"
         "This program first checks that it can take over; if not, nothing changes and the exit code is 1. "
-        "So it is during boot, an update or a shutdown. Stops, hooks and other commands that are under "
+        "It is also refused during boot, an update or a shutdown. Stops, hooks and other commands that are "
+        "under "
         "way are waited for.",
     .section = SECTION_STACK,
     .common_flags = ON_STACK | WITH_JSON,

@@ -163,11 +163,18 @@ class Chaos:
         assert self.stack.lines("duplicates") == []
         # Whether pages of the program count as private depends on who else runs it, so they are left out.
         memory = supervisor.memory_info()
-        return supervisor.num_fds(), (memory.rss - memory.shared) // 1024
+        return self.count_descriptors(), (memory.rss - memory.shared) // 1024
 
     def count_carried(self):
         assert (reply := self.stack.request("upgrade", program=str(COPPICE)))["ok"], reply
-        return self.stack.supervisor().num_fds()
+        return self.count_descriptors()
+
+    def count_descriptors(self):
+        """Open logs are a cache, which may or may not be full."""
+        supervisor = self.stack.supervisor()
+        logs = sum("/logs/" in file.path for file in supervisor.open_files())
+        assert logs <= 128
+        return supervisor.num_fds() - logs
 
     def unsettled(self):
         return [row for row in self.stack.rows().values() if row["state"] not in ("running", "done")]
@@ -194,7 +201,7 @@ def test_chaos(contained):
     descriptors_before, memory_before = chaos.calm()
     chaos.rage(0.4, faults)
     descriptors, memory = chaos.calm()
-    # An upgrade starts with fresh memory and closes idle logs, so what it carries over is counted apart.
+    # An upgrade starts with fresh memory, so what it carries over is counted apart.
     carried_before = chaos.count_carried()
     chaos.rage(0.2, faults | {"upgrade": 2})
     chaos.calm()
