@@ -2,7 +2,6 @@
 
 #include "run/persistent.h"
 #include "run/report.h"
-#include "run/store.h"
 
 #include <unistd.h>
 
@@ -29,7 +28,6 @@ enum creates_verdict creates_begin(struct invocation *invocation)
     if (exists)
         return unit->force == FORCE_NONE ? CREATES_SKIP : CREATES_RUN;
     persistent_set(supervisor->persistent, SECTION, name, json_incref(record));
-    store_save_persistent(supervisor);
     return CREATES_FIRST_RUN;
 }
 

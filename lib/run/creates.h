@@ -7,7 +7,7 @@
 enum creates_verdict {
     CREATES_SKIP,
     CREATES_RUN,       /* also for whatever has no `creates` */
-    CREATES_FIRST_RUN, /* it has just been put on record */
+    CREATES_FIRST_RUN, /* it has just been put on record, which must be saved before it is spawned */
 };
 
 /* Call it before the process is spawned. */

@@ -107,7 +107,17 @@ static void spawn_task_begin(struct spawn_task *task, struct invocation *invocat
     exit_attach(invocation);
     process_tree_begin(&invocation->tree, supervisor->reaper);
     invocation->tree.recurs = !invocation->unit->node->def.is_job;
-    thread_pool_add(supervisor->threads, &task->task);
+    if (task->creates != CREATES_FIRST_RUN)
+        thread_pool_add(supervisor->threads, &task->task);
+}
+
+/* A first run must be on record before it begins, and one write serves the whole batch. */
+static void begin_first_runs(struct supervisor *supervisor, struct spawn_task *tasks, int count)
+{
+    store_save_persistent(supervisor);
+    for (struct spawn_task *task = tasks; task < tasks + count; task++)
+        if (task->creates == CREATES_FIRST_RUN && !task->problem.length)
+            thread_pool_add(supervisor->threads, &task->task);
 }
 
 static void spawn_task_end(struct spawn_task *task)
@@ -195,6 +205,7 @@ int starts_carry_out(struct supervisor *supervisor, int most)
     AUTO_FREE struct spawn_task *tasks = xcalloc((size_t)count, sizeof *tasks);
     for (int index = 0; index < count; index++)
         spawn_task_begin(&tasks[index], supervisor->starts);
+    begin_first_runs(supervisor, tasks, count);
     thread_pool_finish(supervisor->threads);
     for (int index = 0; index < count; index++)
         spawn_task_end(&tasks[index]);
