@@ -81,3 +81,11 @@ void text_release(struct text *text)
     free(text->bytes);
     *text = (struct text){0};
 }
+
+void text_add_shell_quoted(struct text *text, const char *word)
+{
+    text_add_string(text, "'");
+    for (; *word; word++)
+        text_printf(text, *word == '\'' ? "'\\%c'" : "%c", *word);
+    text_add_string(text, "'");
+}

@@ -15,6 +15,8 @@ struct text {
 
 void text_add(struct text *text, const void *bytes, size_t length);
 void text_add_string(struct text *text, const char *string);
+/* Between single quotes, so that a shell takes it as one word. */
+void text_add_shell_quoted(struct text *text, const char *word);
 void text_printf(struct text *text, const char *format, ...) PRINTF(2);
 void text_vprintf(struct text *text, const char *format, va_list arguments);
 /* Makes room for `length` more bytes, and returns where they go. Follow it with text_resize. */

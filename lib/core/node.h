@@ -215,7 +215,8 @@ struct update {
     bool is_obsolete : 1;   /* only that plan has it */
     bool is_unrecorded : 1; /* the recorded plan lacks it, or has another kind of thing by its name */
     bool had_step : 1, was_replaced : 1;
-    bool stays_done : 1; /* a job that the rollback neither runs nor tears down */
+    bool stays_done : 1;     /* a job that the rollback neither runs nor tears down */
+    bool finishes_first : 1; /* a job that a later reload waits for */
     bool is_newly_selected : 1;
     bool was_selected : 1, was_wanted : 1, was_finished : 1, is_resized : 1;
     int recorded_number;

@@ -97,6 +97,8 @@ void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded
 {
     node->periodic.has_succeeded = has_succeeded;
     node->periodic.failed_runs = has_succeeded ? 0 : node->periodic.failed_runs + 1;
+    if (node_is_down(node) && node->periodic.next_run == UNSET) /* its next start plans afresh */
+        return;
     pass_due_times(core, node);
     if (!spec_of(node)->schedule)
         node->periodic.next_run = wall_time(core) + spec_of(node)->every;
@@ -109,16 +111,16 @@ static bool stays_periodic(const struct core *core, const struct node *node)
 {
     const struct entry *entry =
         core->reload.plan ? spec_entry_of(core->reload.plan->spec, node->name) : node->def.entry;
-    return node->desired.wanted && entry && entry->service && service_is_periodic(entry->service);
+    return entry && entry->service && service_is_periodic(entry->service);
 }
 
 bool periodic_run_cut_short(struct core *core, struct node *node)
 {
     const struct periodic_spec *spec = spec_of(node);
-    if (!stays_periodic(core, node))
+    if (!node->desired.wanted)
         return false;
     if (spec->schedule && !spec->catches_up)
-        return !is_stopping(core);
+        return !is_stopping(core) && stays_periodic(core, node);
     node->periodic.next_run = wall_time(core);
     return false;
 }

@@ -13,8 +13,8 @@ void periodic_disarm(struct core *core, struct node *node);
 /* Its timer has expired. */
 void periodic_run(struct core *core, struct node *node);
 void periodic_run_ended(struct core *core, struct node *node, bool has_succeeded);
-/* Its run has been stopped from outside. True if that loses a time of its schedule, in a stack that goes on.
- */
+/* Its run has been stopped, and has not succeeded. Makes it due again if it is to be repeated, and returns
+ * true if instead a time of its schedule is lost, which is a failure. */
 bool periodic_run_cut_short(struct core *core, struct node *node);
 /* Asks for a run as soon as there is none, and returns the number that it will have. */
 unsigned periodic_trigger(struct core *core, struct node *node);

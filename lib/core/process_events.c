@@ -90,6 +90,14 @@ static enum verdict job_exited(struct core *core, struct node *job, enum exit_re
     return is_allowed ? VERDICT_ALLOWED_FAILURE : verdict;
 }
 
+/* A temporary job that a restart has stopped does not return, and its dependents must not take it for done.
+ */
+static bool loses_only_run(const struct core *core, const struct node *job)
+{
+    return job->def.is_job && job->def.runs_once && !job->desired.listed && !job->desired.leaving &&
+           node_is_startable(job) && job->actual.outcome == OUTCOME_NONE && !is_stopping(core);
+}
+
 enum verdict core_exited(struct core *core, struct node *service, invocation_id invocation,
                          enum exit_reason reason)
 {
@@ -105,6 +113,8 @@ enum verdict core_exited(struct core *core, struct node *service, invocation_id 
     if (!is_supervised(core, service)) /* its turn to stop would come, but it may not be left up alone */
         actual_stop_previous(core, service);
     bool was_stopped = was.phase == PHASE_STOPPING && !was.is_aborted;
+    if (was_stopped && !was.owes_teardown && loses_only_run(core, service))
+        actual_set_outcome(core, service, OUTCOME_FAILED);
     if (was_stopped && !service->def.is_periodic)
         return VERDICT_IGNORED;
     if (was_stopped && reason != REASON_NORMAL)

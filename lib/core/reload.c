@@ -12,6 +12,8 @@
 #include "core/rollout.h"
 #include "core/selection.h"
 #include "core/transaction.h"
+#include "core/update.h"
+#include "spec/compare.h"
 
 static void freeze(struct core *core, struct node *node)
 {
@@ -81,8 +83,36 @@ static void prepare_deploy(struct core *core, const struct plan *plan)
     stop_outdated(core, conflicts);
 }
 
+static bool is_changed_by(const struct core *core, const struct plan *plan, const struct node *node)
+{
+    const struct entry *entry = entry_in_plan(node, plan);
+    if (!entry)
+        return true;
+    AUTO(spec_change_release)
+    struct spec_change change = spec_compare(core->plan->spec, node->def.entry, plan->spec, entry);
+    return change.keys;
+}
+
+/* To stop a migration halfway does harm. So a later reload does that only if it changes the job or what the
+ * job needs, which may be why it is stuck. */
+static bool may_finish_first(const struct core *core, const struct plan *plan, struct node *job)
+{
+    AUTO_ARRAY struct node **top = NULL;
+    arrput(top, node_is_instance(job) ? job->parent : job);
+    AUTO_SET struct node_set needed = reach_needs(top);
+    EACH (node, needed.nodes)
+        if (node->def.entry && !node_is_instance(node) &&
+            (node->update.is_obsolete || is_changed_by(core, plan, node)))
+            return false;
+    return true;
+}
+
 static void queue_reload(struct core *core, struct request *request, const struct plan *plan)
 {
+    struct node **awaited = core->reload.request ? core->reload.request->rollout.awaited : NULL;
+    EACH (node, awaited)
+        if (node->def.is_job && node->actual.phase == PHASE_STARTING)
+            update_set_finishes_first(node, may_finish_first(core, plan, node));
     if (core->next_reload.request)
         request_close(core, core->next_reload.request, REPLY_SUPERSEDED, NULL);
     core->next_reload.plan = plan;
@@ -245,25 +275,12 @@ static void begin_rollback(struct core *core, enum reply failure)
     prepare_deploy(core, core->deploy.recorded);
 }
 
-/* To stop a migration halfway does harm, and gains nothing if the later plan changes neither it nor what it
- * needs. */
-static bool runs_job_of(const struct core *core, const struct rollout *rollout, const struct plan *plan)
+static bool lets_job_finish(const struct rollout *rollout)
 {
-    AUTO_ARRAY struct node **jobs = NULL;
     EACH (node, rollout->awaited)
-        if (node->def.is_job && node->actual.phase == PHASE_STARTING)
-            arrput(jobs, node_is_instance(node) ? node->parent : node);
-    if (!jobs)
-        return false;
-    AUTO_SET struct node_set needed = reach_needs(jobs);
-    AUTO_CHANGES struct changes changes = changes_find(core, plan);
-    EACH (node, changes.outdated)
-        if (node_set_has(&needed, node))
-            return false;
-    EACH (node, changes.rewired)
-        if (node_set_has(&needed, node))
-            return false;
-    return true;
+        if (node->update.finishes_first && node->actual.phase == PHASE_STARTING)
+            return true;
+    return false;
 }
 
 /* A later reload waits for no other step of a deploy or of a rollback. It replaces whatever they leave
@@ -271,8 +288,7 @@ static bool runs_job_of(const struct core *core, const struct rollout *rollout, 
 static bool review_rollout(struct core *core)
 {
     struct request *request = core->reload.request;
-    bool is_superseded =
-        core->next_reload.plan && !runs_job_of(core, &request->rollout, core->next_reload.plan);
+    bool is_superseded = core->next_reload.plan && !lets_job_finish(&request->rollout);
     struct rollout_status status =
         is_superseded ? (struct rollout_status){.kind = ROLLOUT_FAILED} : request_advance(core, request);
     if (status.kind == ROLLOUT_PENDING)

@@ -107,6 +107,11 @@ void update_keep_done(struct node *job)
     job->update.stays_done = true;
 }
 
+void update_set_finishes_first(struct node *job, bool finishes_first)
+{
+    job->update.finishes_first = finishes_first;
+}
+
 void update_forget(struct core *core, struct node *node)
 {
     if (node->update.is_unrecorded || node->update.is_resized) /* both show in what is saved */

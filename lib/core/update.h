@@ -29,5 +29,6 @@ void update_set_obsolete(struct node *node, bool is_obsolete);
 /* A step has restarted it, or has replaced it alone. */
 void update_note_step(struct node *node, bool was_replaced);
 void update_keep_done(struct node *job);
+void update_set_finishes_first(struct node *job, bool finishes_first);
 /* Forgets all but its trial. */
 void update_forget(struct core *core, struct node *node);

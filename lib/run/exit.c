@@ -134,8 +134,9 @@ static void end_as_asked(struct invocation *invocation)
     struct unit *unit = invocation->unit;
     if (invocation->state != INVOCATION_FAILED)
         report_stopped(invocation);
-    /* A periodic run may finish its work in the time that it has to stop. */
-    bool is_run = unit->node->def.is_periodic && !unit->last_exit;
+    /* A periodic run may finish its work in the time that it has to stop, unless it has failed already. */
+    bool is_run = unit->node->def.is_periodic && invocation->state != INVOCATION_FAILED &&
+                  !unit->node->actual.is_aborted;
     bool has_succeeded = is_run && invocation->tree.pid &&
                          reason_for(invocation->service, invocation->tree.status) == REASON_NORMAL;
     unit->was_cut_short = is_run && !has_succeeded;

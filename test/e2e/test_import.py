@@ -322,6 +322,12 @@ def test_variables_that_may_be_unset(stack):
     assert ".env:3:1: warning: 'URL' is copied" in result.err
 
 
+def test_the_deepest_mount_gives_the_folder(stack):
+    service = {"command": "serve", "volumes": ["./src:/app/", "./sub:/app/sub"]}
+    for inside, outside in ("/app", "./src"), ("/app/sub/x", "./sub/x"), ("/apple", "/apple"):
+        assert convert(stack, compose(a={**service, "working_dir": inside})).services["a"]["dir"] == outside
+
+
 def test_where_a_compose_service_runs(stack):
     source = compose(
         host={"image": "a", "command": "serve", "working_dir": "/app/src", "volumes": ["./code:/app"]},

@@ -160,3 +160,16 @@ def test_exit_with_says_that_a_request_has_stopped_its_service(stack):
     up = stack.foreground("--exit-with", "tests")
     stack.run("stop", "tests", code=None)
     assert "could not run to its end: a request has stopped it" in up.finish(1).err
+
+
+def test_a_temporary_job_that_a_restart_stops_has_failed(stack):
+    migrate = {"command": "echo begin >> runs; exec sleep infinity", "ready": "exit", "restart": "temporary"}
+    web = {"command": ["sleep", "infinity"], "depends_on": {"migrate": {"restart": False}}}
+    stack.define(
+        {"db": {"command": ["sleep", "infinity"]}, "migrate": {**migrate, "depends_on": "db"}, "web": web}
+    )
+    up = stack.spawn("up", "-d")
+    stack.wait_line("runs", "begin")
+    stack.kill("db")
+    assert "migrate" in up.finish(1).err
+    assert not stack.events("started", "web") and stack.lines("runs") == ["begin"]

@@ -156,3 +156,12 @@ def test_to_remove_work_in_the_middle_of_a_run_raises_no_alert(stack):
     stack.run("reload")
     trigger.finish(1)
     assert not stack.events("run_failed")
+
+
+def test_stop_forgets_the_planned_run_however_the_present_one_ends(stack):
+    stack.define({"poll": script(f"trap 'exit 0' TERM; echo begin >> runs; {gate('go')}", every="1h")})
+    stack.up()
+    stack.wait_line("runs", "begin")
+    stack.run("stop", "poll")
+    stack.run("start", "poll")
+    stack.wait_event("started", "poll", count=2)

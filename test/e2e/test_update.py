@@ -365,3 +365,10 @@ def test_a_later_reload_repairs_what_a_stuck_migration_needs(stack):
     define("2", "good")
     stack.run("reload")
     assert versions(stack) == {"api": "2"}
+
+
+def test_a_later_reload_can_give_a_stuck_migration_a_time_limit(stack):
+    first = begin_migration(stack)
+    stack.write(stack.read("coppice.yaml").replace('"exit"', '"exit", "run_timeout": "100ms"'))
+    assert "run_timeout" in stack.run("reload", code=1).err
+    assert "superseded" in first.finish(1).err

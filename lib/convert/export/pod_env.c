@@ -160,14 +160,6 @@ void pod_env_add_env(struct pod_env *pod_env, int pod, json_t *env)
     shfree(variables);
 }
 
-static void add_shell_quoted(struct text *out, const char *word)
-{
-    text_add_string(out, "'");
-    for (; *word; word++)
-        text_printf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
-    text_add_string(out, "'");
-}
-
 void pod_env_explain_secret(const struct pod_env *pod_env, const char *namespace, struct text *out)
 {
     if (!pod_env->has_dotenv && !shlen(pod_env->variables) && !shlen(pod_env->files))
@@ -184,7 +176,7 @@ void pod_env_explain_secret(const struct pod_env *pod_env, const char *namespace
         text_add_string(out, " \\\n#     --from-file=" DOTENV_KEY "=.env");
     for (ptrdiff_t i = 0; i < shlen(pod_env->files); i++) {
         text_printf(out, " \\\n#     --from-file=%s=", pod_env->files[i].value);
-        add_shell_quoted(out, pod_env->files[i].key);
+        text_add_shell_quoted(out, pod_env->files[i].key);
     }
     for (ptrdiff_t i = 0; i < shlen(pod_env->variables); i++)
         text_printf(out, " \\\n#     --from-literal=%s=\"$%s\"", pod_env->variables[i].key,

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "convert/import/compose.h"
 #include "convert/import/shell.h"
 #include "convert/import/template_string.h"
@@ -10,16 +11,23 @@ static const char *host_folder(struct compose_service *compose, struct scalar fo
 {
     struct model *model = compose->model;
     const struct pair *volumes = field_peek(compose->fields, "volumes");
+    const char *found = folder.template_string;
+    size_t deepest = 0;
     for (size_t i = 0; volumes && volumes->value.kind == VALUE_LIST && i < volumes->value.count; i++) {
         struct mount mount = compose_mount(model, &volumes->value.items[i]);
         size_t length = mount.target ? strlen(mount.target) : 0;
-        if (!mount.is_path || *mount.source == '~' || !length ||
-            strncmp(folder.template_string, mount.target, length) != 0)
+        while (length && mount.target[length - 1] == '/')
+            length--;
+        if (!mount.is_path || *mount.source == '~' || length <= deepest)
             continue;
-        if (!folder.template_string[length] || folder.template_string[length] == '/')
-            return arena_printf(&model->arena, "%s%s", mount.source, folder.template_string + length);
+        const char *rest =
+            path_below(arena_strndup(&model->arena, mount.target, length), folder.template_string);
+        if (rest) {
+            found = arena_printf(&model->arena, "%s%s%s", mount.source, *rest ? "/" : "", rest);
+            deepest = length;
+        }
     }
-    return folder.template_string;
+    return found;
 }
 
 static void read_user(struct compose_service *compose)

@@ -144,12 +144,8 @@ const char *shell_quote(struct model *model, const char *word)
 const char *shell_quote_script(struct model *model, const char *script)
 {
     AUTO_TEXT struct text quoted = {0};
-    for (; *script; script++) {
-        if (*script == '\'')
-            text_add_string(&quoted, "'\\'");
-        text_add(&quoted, script, 1);
-    }
-    return arena_printf(&model->arena, "'%s'", text_string(&quoted));
+    text_add_shell_quoted(&quoted, script);
+    return arena_strdup(&model->arena, quoted.bytes);
 }
 
 const char *shell_words(struct model *model, const struct command_line *command)
