@@ -154,3 +154,7 @@ mutant(adoption_leaves_a_child_down saved.c "start_afresh(core, node, saved)" "(
        STORY "after a kill, a template's instance returns")
 mutant(adoption_forgets_a_teardown saved.c "node->actual.previous.invocation || node->actual.owes_teardown"
        "node->actual.previous.invocation" STORY "a job that a rollback has unselected is still torn down")
+mutant(reload_stops_a_migration reload.c "!lets_job_finish(&request->rollout)" "(lets_job_finish(&request->rollout), true)"
+       STORY "a later reload waits for a job that it does not change")
+mutant(run_cut_short_is_lost periodic.c "spec->schedule && !spec->catches_up" "spec->schedule"
+       STORY "a run that a restart cuts short is repeated")
