@@ -9,7 +9,7 @@
 #include "base/containers.h"
 #include "base/memory.h"
 
-enum { MAX_PATTERN_SIZE = 2000, MAX_DEPTH = 64 };
+enum { MAX_PATTERN_SIZE = 2000, MAX_DEPTH = 64, MAX_STACKED = 10 };
 
 struct pattern {
     regex_t compiled;
@@ -47,7 +47,7 @@ static const char *end_of_bounds(const char *at, size_t *copies)
  * reads as d. */
 static const char *pattern_problem(const char *pattern)
 {
-    size_t size = 0, atom_start = 0, depth = 0, group_starts[MAX_DEPTH];
+    size_t size = 0, atom_start = 0, depth = 0, stacked = 0, group_starts[MAX_DEPTH];
     for (const char *at = pattern; *at && size <= MAX_PATTERN_SIZE; at++, size++) {
         if (at[0] == '\\' && tolower((unsigned char)at[1]) == 'd')
             return "POSIX has no \\d; write [0-9]";
@@ -60,6 +60,9 @@ static const char *pattern_problem(const char *pattern)
             size_t copies = *at == '+' ? 2 : 1;
             at = *at == '{' ? end_of_bounds(at, &copies) : at;
             size += (size - atom_start) * (copies - 1);
+            bool is_stacked = at[1] == '*' || (at[0] == '*' && at[1] && strchr("?+{", at[1]));
+            if (is_stacked && ++stacked > MAX_STACKED)
+                return "it repeats repetitions too often; write \\ before a *, ? or + that stands for itself";
         } else if (*at == '(') {
             atom_start = group_starts[depth++] = size;
         } else {
@@ -187,8 +190,21 @@ static struct pattern *compile(const char *source, struct text *problem)
     return NULL;
 }
 
-struct pattern *pattern_compile(const char *source, struct text *problem)
+/* Stars in a row, as in a banner, mean the same as one, and cost regcomp exponential time. */
+static void write_single_stars(const char *source, struct text *out)
 {
+    for (const char *at = source, *last; *at; at = last + 1) {
+        at += *at == '*' ? strspn(at, "*") - 1 : 0;
+        last = *at == '[' ? end_of_brackets(at) : at + (at[0] == '\\' && at[1]);
+        text_add(out, at, (size_t)(last - at) + 1);
+    }
+}
+
+struct pattern *pattern_compile(const char *written, struct text *problem)
+{
+    AUTO_TEXT struct text simpler = {0};
+    write_single_stars(written, &simpler);
+    const char *source = text_string(&simpler);
     const char *reason = pattern_problem(source);
     if (reason) {
         text_add_string(problem, reason);

@@ -299,7 +299,10 @@ static void restore_dropped(struct core *core, struct node ***stopped)
 /* One that is no job under the recorded plan has no outcome to keep, and no teardown. */
 static void restore_kind(struct core *core, struct node *node, struct node ***stopped)
 {
-    if (!node->update.is_unrecorded || node->update.is_obsolete || !node_is_service(node))
+    /* `scale` may have added an instance since the deploy began. */
+    bool is_unrecorded =
+        node->update.is_unrecorded || (node_is_instance(node) && node->parent->update.is_unrecorded);
+    if (!is_unrecorded || node->update.is_obsolete || !node_is_service(node))
         return;
     actual_waive_teardown(node);
     actual_set_outcome(core, node, OUTCOME_NONE);

@@ -279,6 +279,12 @@ def test_grep_sees_through_colours_and_past_a_nul(stack):
     assert [line.rstrip()[-1] for line in shown.split("\n")[:-1]] == list("01234" + "5" * 100)
 
 
+def test_grep_takes_a_row_of_stars_for_one(stack):
+    append(stack, "a.log", (1, "ready"), (2, "reedy"), (3, "r*dy"))
+    assert stack.run("logs", "--raw", "--grep", "^re" + "*" * 100 + "dy").out == "reedy\n"
+    assert stack.run("logs", "--raw", "--grep", r"^r\***dy").out == "r*dy\n"
+
+
 def test_grep_sees_what_a_carriage_return_has_left(stack):
     append(stack, "a.log", (1, "10%\r\x1b[2KReady"), (2, "Ready\r20%"))
     assert len(stack.run("logs", "--json", "--grep", "^Ready").out.splitlines()) == 1

@@ -12,8 +12,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *source = strsep(&lines, "\n");
     struct pattern *pattern = pattern_compile(source, &problem);
     REQUIRE(!pattern == (problem.length > 0));
-    if (!pattern)
+    if (!pattern || strstr(source, "**")) { /* regcomp, left to itself, takes exponential time over stars */
+        pattern_free(&pattern);
         return 0;
+    }
 
     regex_t plain;
     REQUIRE(regcomp(&plain, source, REG_EXTENDED | REG_NOSUB) == 0);

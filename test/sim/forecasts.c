@@ -307,6 +307,10 @@ void try_reload(struct world *world)
     struct stack stack = operator_edit(world);
     const struct spec *before = world->stack.spec, *after = stack.spec;
     entries causes = touched_by_edit(before, after) | touched_by_edit(after, before) | those_not_up(world);
+    /* A child that was added by hand goes if the file takes its name, and so changes its groups. */
+    EACH (record, world->records)
+        if (!record->node->def.entry && spec_find(after, record->name) != UNSET)
+            causes |= ties_of(world, record->node).is;
     EACH (record, world->records)
         if (causes & needs_and_self(world, record->node) && record->node->def.entry)
             causes |= bit_of(record->node->def.entry);

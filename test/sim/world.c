@@ -262,7 +262,9 @@ static entries relied_on(const struct world *world, const struct node *node)
             bypassed |= ties.restarts_with & ~other->relies_on;
         else if (node_is_finished_job(each) && !each->pending.start_due)
             bypassed |= ties.restarts_with;
-        due |= each->pending.start_due ? ties.is : 0;
+        /* Its start may be among the actions that are yet to be obeyed. */
+        bool is_due = each->pending.start_due || (other->life == LIFE_NONE && !node_is_down(each));
+        due |= is_due ? ties.is : 0;
     }
     /* Either gap outlasts its cause, until the service behind it has started. */
     has_gap |= (bypassed & due) != 0;

@@ -158,3 +158,5 @@ mutant(reload_stops_a_migration reload.c "!lets_job_finish(&request->rollout)" "
        STORY "a later reload waits for a job that it does not change")
 mutant(run_cut_short_is_lost periodic.c "spec->schedule && !spec->catches_up" "spec->schedule"
        STORY "a run that a restart cuts short is repeated")
+mutant(rollback_misses_a_scaled_job deploy.c "node->parent->update.is_unrecorded" "false"
+       STORY "a rollback does not tear down an instance that was a job only in the deploy")
