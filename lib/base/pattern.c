@@ -200,25 +200,25 @@ static void write_single_stars(const char *source, struct text *out)
     }
 }
 
-struct pattern *pattern_compile(const char *written, struct text *problem)
+struct pattern *pattern_compile(const char *source, struct text *problem)
 {
     AUTO_TEXT struct text simpler = {0};
-    write_single_stars(written, &simpler);
-    const char *source = text_string(&simpler);
-    const char *reason = pattern_problem(source);
+    write_single_stars(source, &simpler);
+    const char *simple = text_string(&simpler);
+    const char *reason = pattern_problem(simple);
     if (reason) {
         text_add_string(problem, reason);
         return NULL;
     }
     /* First as it was written, because the added parentheses could hide or change a mistake. */
-    struct pattern *pattern = compile(source, problem);
+    struct pattern *pattern = compile(simple, problem);
     AUTO_TEXT struct text anchored = {0};
-    if (pattern && write_anchored(source, &anchored)) {
+    if (pattern && write_anchored(simple, &anchored)) {
         pattern_free(&pattern);
         pattern = compile(anchored.bytes, problem);
     }
     if (pattern)
-        pattern->needles = find_needles(&source, false);
+        pattern->needles = find_needles(&simple, false);
     return pattern;
 }
 

@@ -55,7 +55,8 @@ BAD_SERVICES = {
     "ready: {http: »'https://a'}": "'http' cannot probe https; use 'exec: [curl, -fsS, URL]'",
     "ready: {log: »'(up'}": f"{PATTERN} Unmatched ( or \\(",
     "ready: {log: »'port \\d+'}": f"{PATTERN} POSIX has no \\d; write [0-9]",
-    f"ready: {{log: »'a{'*?' * 30}'}}": f"{PATTERN} it repeats repetitions too often; write \\ before a *, ? or + that stands for itself",
+    f"ready: {{log: »'a{'*?' * 30}'}}": f"{PATTERN} it repeats repetitions too often; "
+    "write \\ before a *, ? or + that stands for itself",
     "ready: {log: »'(a{999}){999}'}": f"{PATTERN} it is too long, once its repetitions are written out",
     "health: {»log: up}": "unknown key 'log' in 'health'",
     "creates: »x": "'creates' is only for a job; add 'ready: exit'",
